@@ -1,7 +1,7 @@
 """Simulate the Dickey-Fuller family under its null, and fit the surfaces that give p-values.
 
-`python scripts/unit_root_surfaces.py` rewrites simstudy/methods/unit_root/surfaces.npz in about
-ten minutes on one core, and prints how well each surface fits.
+`python scripts/unit_root_surfaces.py` rewrites the package's surfaces.npz in about ten minutes on
+one core, and prints how well each surface fits.
 """
 
 import hashlib
@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from simstudy.arrays import Floats
-from simstudy.methods.lag_regression import FIXED, SEARCHES
-from simstudy.methods.sums import TREND_TERMS
-from simstudy.methods.unit_root import regressions, surfaces
-from simstudy.methods.unit_root.surfaces import SCORES, Null
+from simstudy.core.arrays import Floats
+from simstudy.methods.hypothesis.unit_root import regressions, surfaces
+from simstudy.methods.hypothesis.unit_root.surfaces import SCORES, Null
+from simstudy.numerics.lag_regression import FIXED, SEARCHES
+from simstudy.numerics.sums import TREND_TERMS
 
 SEED = 1976
 DF = (1, 2, 3, 4, 6, 9, 14, 22, 35, 60, 120, 300, 800)

@@ -6,16 +6,16 @@ from . import plots as plots
 from . import shipped as shipped
 from .analysis.published import Finding as Finding
 from .analysis.published import Published as Published
-from .errors import SimstudyError as SimstudyError
-from .grid import Grid as Grid
-from .protocol import Param as Param
-from .protocol import Sample as Sample
-from .protocol import Scored as Scored
-from .protocol import batched as batched
-from .results.results import Results as Results
-from .results.results import load as load
-from .runner.precision import Precision as Precision
-from .series.reading import read_series as read_series
-from .study import Study as Study
+from .api.results import Results as Results
+from .api.results import load as load
+from .api.study import Study as Study
+from .core.errors import SimstudyError as SimstudyError
+from .core.grid import Grid as Grid
+from .core.protocol import Param as Param
+from .core.protocol import Sample as Sample
+from .core.protocol import Scored as Scored
+from .core.protocol import batched as batched
+from .files.reading import read_series as read_series
+from .runner.planning.precision import Precision as Precision
 
 __version__: str

@@ -1,8 +1,8 @@
 """A study's figures. `results.plot(description)` draws one and returns the matplotlib figure."""
 
-from simstudy.analysis.plots.estimates import Curves, Heatmap, NestedLoop, Shares
-from simstudy.analysis.plots.replicates import Distribution, Zip
-from simstudy.analysis.plots.series import ACF, PACF, SamplePaths
+from simstudy.reporting.plots.estimates import Curves, Heatmap, NestedLoop, Shares
+from simstudy.reporting.plots.replicates import Distribution, Zip
+from simstudy.reporting.plots.series import ACF, PACF, SamplePaths
 
 __all__ = [
     "ACF",

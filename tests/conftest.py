@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from simstudy.results import memory
+from simstudy.store import memory
 from tests.projects import Project
 
 os.environ.setdefault("MPLBACKEND", "Agg")

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from statsmodels.tsa.arima_process import arma2ma, arma_acovf
 
-from simstudy import arma
-from simstudy.errors import OptionError
+from simstudy.core.errors import OptionError
+from simstudy.numerics import arma
 
 coefficients = st.lists(st.integers(-150, 150).map(lambda k: k / 100), max_size=5)
 

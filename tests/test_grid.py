@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy import Grid
-from simstudy.errors import StudyError
-from simstudy.grid import cell_frame
+from simstudy.core.errors import StudyError
+from simstudy.core.grid import cell_frame
 
 
 def axis(values):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.harness import Figure
 from simstudy import Grid, Study, dgp, measures, methods
-from simstudy.series.assessment import Assessment, assess, study_source
+from simstudy.apps.assessment import Assessment, assess, study_source
 
 SERIES, REPLICATES, DIRECT = 20, 100, 2000
 

@@ -14,7 +14,7 @@ from statsmodels.tsa.adfvalues import mackinnoncrit
 
 from benchmarks.harness import Figure, design_walks
 from simstudy import methods as m
-from simstudy.methods.unit_root.surfaces import Null, pvalue
+from simstudy.methods.hypothesis.unit_root.surfaces import Null, pvalue
 from tests.reference import r_fits
 
 TRENDS = ("n", "c", "ct")

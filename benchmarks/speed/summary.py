@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.harness import Figure, seconds
 from simstudy import Grid, Study, batched, measures
 from simstudy.analysis.summary import summarise
-from simstudy.results.stored import StoredRun
+from simstudy.store.stored import StoredRun
 
 ROWS = 1_000_000
 MEASURES = {"rejected": measures.Rate("reject"), "bias": measures.Bias("estimate", truth="mu")}

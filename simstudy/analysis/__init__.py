@@ -1,1 +1,1 @@
-"""Measures, plots, tables and reports, all made from stored replicates."""
+"""Measures, summaries and comparisons, all made from stored replicates."""

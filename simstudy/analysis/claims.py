@@ -10,7 +10,7 @@ from simstudy.analysis.levels import is_number, names, ordered, text
 from simstudy.analysis.published import Finding
 from simstudy.analysis.source import Source
 from simstudy.analysis.wording import joined, spoken
-from simstudy.arrays import Floats
+from simstudy.core.arrays import Floats
 
 _WORST_FIRST = ("Does not hold", "Unclear", "Holds")
 

@@ -14,9 +14,9 @@ from simstudy.analysis.levels import key, text
 from simstudy.analysis.published import Published
 from simstudy.analysis.source import Source
 from simstudy.analysis.wording import counted, joined
-from simstudy.arrays import Floats
-from simstudy.errors import StudyError
-from simstudy.grid import cell_frame
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import StudyError
+from simstudy.core.grid import cell_frame
 
 FALSE_ALARM = 0.01
 """The chance that a test calls a right table, or a true finding, wrong."""

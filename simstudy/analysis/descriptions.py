@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from simstudy.errors import StoreError, StudyError
-from simstudy.protocol import Param
+from simstudy.core.errors import StoreError, StudyError
+from simstudy.core.protocol import Param
 
 
 class Described:

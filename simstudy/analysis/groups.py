@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import Booleans, Floats, Integers
+from simstudy.core.arrays import Booleans, Floats, Integers
 
 Z = 1.959963984540054
 """Every Monte Carlo interval has a level of 95%."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from simstudy.analysis.groups import Z, proportion
 from simstudy.analysis.levels import key, listed, ordered, text
-from simstudy.errors import StudyError, suggest
+from simstudy.core.errors import StudyError, suggest
 
 ABSENT = -1
 Where = Mapping[str, Any]

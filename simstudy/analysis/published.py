@@ -10,12 +10,12 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy import options
 from simstudy.analysis.indexed import ABSENT, Indexed, Where
 from simstudy.analysis.levels import is_number, names
 from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.reader import Reader, require_dicts, require_fractions
-from simstudy.errors import DataFileError, OptionError, StudyError, suggest
+from simstudy.core import options
+from simstudy.core.errors import DataFileError, OptionError, StudyError, suggest
 
 
 @dataclass(frozen=True)

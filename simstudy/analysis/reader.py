@@ -7,7 +7,7 @@ from simstudy.analysis.descriptions import Described
 from simstudy.analysis.indexed import Where
 from simstudy.analysis.levels import listed
 from simstudy.analysis.measures.base import Measure
-from simstudy.errors import OptionError, StudyError, suggest
+from simstudy.core.errors import OptionError, StudyError, suggest
 
 
 class Reader(Described):

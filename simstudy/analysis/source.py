@@ -15,9 +15,9 @@ from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.measures.power import SizeAdjustedPower
 from simstudy.analysis.measures.rates import Share
 from simstudy.analysis.summary import VALUES, read_labels
-from simstudy.errors import StudyError, suggest
-from simstudy.grid import process_of
-from simstudy.results.stored import StoredRun
+from simstudy.core.errors import StudyError, suggest
+from simstudy.core.grid import process_of
+from simstudy.store.stored import StoredRun
 
 
 @dataclass(frozen=True)

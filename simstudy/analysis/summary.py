@@ -17,10 +17,10 @@ from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.measures.estimators import Mean
 from simstudy.analysis.measures.rates import Rate, Share
 from simstudy.analysis.measures.view import is_boolean, is_text
-from simstudy.arrays import Integers
-from simstudy.errors import StudyError
-from simstudy.grid import TABLE_COLUMNS, cell_frame
-from simstudy.results.block import Block, Rows
+from simstudy.core.arrays import Integers
+from simstudy.core.errors import StudyError
+from simstudy.core.grid import TABLE_COLUMNS, cell_frame
+from simstudy.store.block import Block, Rows
 
 VALUES = [*Estimate._fields, "failed"]
 Labels = tuple[tuple[str, Any], ...]

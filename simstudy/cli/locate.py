@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simstudy import shipped
-from simstudy.errors import SimstudyError, StudyError, suggest
+from simstudy.core.errors import SimstudyError, StudyError, suggest
 
 if TYPE_CHECKING:
-    from simstudy.study import Study
+    from simstudy.api.study import Study
 
 LOCAL = Path("studies")
 
@@ -49,7 +49,7 @@ def default_folder(name: str) -> Path:
 
 
 def load(name: str) -> "Study":
-    from simstudy.study import Study
+    from simstudy.api.study import Study
 
     file = find(name)
     _make_importable(file.resolve().parent)
@@ -71,7 +71,7 @@ def load(name: str) -> "Study":
 
 def _make_importable(folder: Path) -> None:
     """First on the path, unless a study such as `statistics.py` would then hide a library."""
-    from simstudy.runner import packages
+    from simstudy.runner.provenance import packages
 
     specs = [PathFinder.find_spec(file.stem) for file in folder.glob("*.py")]
     hides = any(spec and spec.origin and packages.is_installed(spec.origin) for spec in specs)

@@ -7,7 +7,7 @@ import typer
 
 from simstudy import __version__
 from simstudy.cli import results, series, studies
-from simstudy.errors import SimstudyError
+from simstudy.core.errors import SimstudyError
 
 app = typer.Typer(
     help="Monte Carlo studies of time-series methods.",

@@ -15,8 +15,8 @@ Where = Annotated[str, Argument(metavar="STUDY", help="A study, or a results fol
 
 def report(study: Where, out: Out = None) -> None:
     """Rebuild the summary, figures and report from stored results."""
-    from simstudy.results.folder import claim
-    from simstudy.results.results import load
+    from simstudy.api.results import load
+    from simstudy.store.folder import claim
 
     results = load(folder := _folder(study, out))
     with claim(folder):
@@ -29,9 +29,9 @@ def clean(
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Remove stored replicates that neither the last run nor the study now uses."""
-    from simstudy.results.folder import claim, require_manifest
-    from simstudy.runner.plan import Plan
-    from simstudy.workflows import cleaning
+    from simstudy.api import cleaning
+    from simstudy.runner.planning.plan import Plan
+    from simstudy.store.folder import claim, require_manifest
 
     require_manifest(folder := _folder(study, out))
     plan = None if _is_results(study) else Plan(locate.load(study).design)

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from simstudy import options
 from simstudy.cli import show
 from simstudy.cli.studies import Jobs
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core import options
+from simstudy.core.errors import OptionError, UnusableSeriesError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from simstudy.series.folder import Folder
-    from simstudy.series.prose import Account
+    from simstudy.apps.destination import Folder
+    from simstudy.apps.prose import Account
 
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="Where to write. [default: results/COMMAND_FILE]")
@@ -54,8 +54,8 @@ class Source:
     decimal: Annotated[str | None, _text("point|comma", "How to read 1.234.")] = None
 
     def read(self) -> "pd.Series":
-        from simstudy.series.prose import extent
-        from simstudy.series.reading import read_series
+        from simstudy.apps.prose import extent
+        from simstudy.files.reading import read_series
 
         if malformed := [pair for pair in self.where or () if "=" not in pair]:
             raise OptionError(f"--where takes COLUMN=VALUE, not {malformed[0]!r}.")
@@ -71,7 +71,7 @@ class Source:
 
     def name(self, *more: str) -> str:
         """Differs between the series of one file, so that one's results leave another's alone."""
-        from simstudy.series.folder import slug
+        from simstudy.apps.destination import slug
 
         values = (pair.partition("=")[2] for pair in self.where or ())
         stretch = (self.start and f"from {self.start}", self.end and f"to {self.end}")
@@ -112,15 +112,15 @@ def assess(
     jobs: Jobs = None,
 ) -> None:
     """Say whether a series has a trend, and how far to trust each method on it."""
-    from simstudy.series.folder import Folder
+    from simstudy.apps.destination import Folder
 
     options.whole_number("--replicates", replicates, 10, 1_000_000)
     drifts = [options.number("--drift", value) for value in drift or ()]
     name = source.name("log" * log)
     folder, y = Folder(out or Path("results", f"assess_{name}"), "assess"), source.read()
 
-    from simstudy.series import assessment
-    from simstudy.series.assess_report import run_assessment
+    from simstudy.apps import assessment
+    from simstudy.apps.assess_report import run_assessment
 
     found = assessment.assess(assessment.logged(y) if log else y, drifts)
     try:
@@ -138,12 +138,12 @@ def race(
     out: Out = None,
 ) -> None:
     """Find which forecaster does best on a series, and forecast with it."""
-    from simstudy.series.folder import Folder
+    from simstudy.apps.destination import Folder
 
     options.whole_number("--horizon", horizon, 1)
     folder, y = Folder(out or Path("results", f"race_{source.name()}"), "race"), source.read()
 
-    from simstudy.series.race_report import run_race
+    from simstudy.apps.race_report import run_race
 
     _print(run_race(y, source.file.name, horizon, folder), folder)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from simstudy.results.results import Results
+    from simstudy.api.results import Results
 
 _MOST_CAUSES = 8
 
@@ -26,8 +26,8 @@ def table(header: Iterable[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def results(found: "Results", written: Sequence[Path]) -> None:
-    from simstudy.results.tallies import by_cause
-    from simstudy.runner.progress import counted
+    from simstudy.runner.scheduling.progress import counted
+    from simstudy.store.tallies import by_cause
 
     findings = found.findings()
     print()

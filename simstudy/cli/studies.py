@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from simstudy.cli import locate, show
-from simstudy.errors import StudyError
+from simstudy.core.errors import StudyError
 
 StudyName = Annotated[
     str, Argument(metavar="STUDY", help="A path, a name under ./studies, or a shipped study.")
@@ -94,7 +94,7 @@ def replay(
     pdb: Annotated[bool, Option("--pdb", help="Open the debugger where it fails.")] = False,
 ) -> None:
     """Rebuild one replicate's data, and call one method in the foreground."""
-    from simstudy.runner.notes import users_traceback
+    from simstudy.runner.worker.notes import users_traceback
 
     loaded, cell = locate.load(study), _values(at)
     try:

@@ -1,3 +1,5 @@
+import simstudy.apps.likeness
+
 from .base import Process as Process
 from .deterministic import level_break as level_break
 from .deterministic import seasonal as seasonal
@@ -9,7 +11,6 @@ from .innovations import Normal as Normal
 from .innovations import Resampled as Resampled
 from .innovations import Skewed as Skewed
 from .innovations import StudentT as StudentT
-from .likeness import like as like
 from .linear import ar as ar
 from .linear import arima as arima
 from .linear import arma as arma
@@ -21,3 +22,5 @@ from .walks import fixed_series as fixed_series
 from .walks import random_walk as random_walk
 from .walks import walk_plus_noise as walk_plus_noise
 from .walks import white_noise as white_noise
+
+like = simstudy.apps.likeness.like

@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from simstudy import options
-from simstudy.arrays import Floats
-from simstudy.errors import OptionError, suggest
+from simstudy.core import options
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError, suggest
 
 MAX_LENGTH = 10_000_000
 

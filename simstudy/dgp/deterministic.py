@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy import arma as theory
-from simstudy.arrays import Floats, Integers
+from simstudy.core.arrays import Floats, Integers
+from simstudy.core.errors import OptionError
+from simstudy.core.options import number, whole_number
 from simstudy.dgp.base import MAX_LENGTH, Draw, Generators, length, numbers, process
 from simstudy.dgp.linear import ar
-from simstudy.errors import OptionError
-from simstudy.options import number, whole_number
+from simstudy.numerics import arma as theory
 
 
 @process

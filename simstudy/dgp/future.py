@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from simstudy import options
+from simstudy.core import options
+from simstudy.core.errors import OptionError
+from simstudy.core.protocol import Param, Sample, is_batched
 from simstudy.dgp.base import MAX_LENGTH, Process, brief, length
-from simstudy.errors import OptionError
-from simstudy.protocol import Param, Sample, is_batched
 
 
 def with_future(process: Callable[..., Any], h: int) -> "WithFuture":

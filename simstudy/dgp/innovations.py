@@ -10,11 +10,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy import options
-from simstudy.arrays import Floats
+from simstudy.core import options
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError, suggest
+from simstudy.core.protocol import params_in
 from simstudy.dgp.base import Generators, brief, numbers
-from simstudy.errors import OptionError, suggest
-from simstudy.protocol import params_in
 
 MAX_BURN_IN = 20_000
 

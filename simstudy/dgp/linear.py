@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy import arma as theory
-from simstudy.arrays import Floats
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError
+from simstudy.core.options import number, whole_number
 from simstudy.dgp.base import Draw, Generators, length, numbers, process
 from simstudy.dgp.innovations import MAX_BURN_IN, Innovations, Normal, as_innovations, last_points
 from simstudy.dgp.recursions import autoregress, make_stationary, moving_average
-from simstudy.errors import OptionError
-from simstudy.options import number, whole_number
+from simstudy.numerics import arma as theory
 
 MAX_ORDER = 10_000
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from simstudy.arma import step_down, step_up
-from simstudy.arrays import Floats
-from simstudy.compiled import kernel
+from simstudy.core.arrays import Floats
+from simstudy.numerics.arma import step_down, step_up
+from simstudy.numerics.compiling import kernel
 
 
 @kernel

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import Floats
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError
+from simstudy.core.options import number, whole_number
 from simstudy.dgp.base import MAX_LENGTH, Draw, Generators, length, numbers, process
 from simstudy.dgp.innovations import as_innovations
-from simstudy.errors import OptionError
-from simstudy.methods.ets.equations import SEASON_CODES
-from simstudy.methods.ets.forms import Form, parse, require_period
-from simstudy.methods.ets.paths import Models, generate
-from simstudy.options import number, whole_number
+from simstudy.numerics.ets.equations import SEASON_CODES
+from simstudy.numerics.ets.forms import Form, parse, require_period
+from simstudy.numerics.ets.paths import Models, generate
 
 
 @process

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import Floats
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError
+from simstudy.core.options import number
 from simstudy.dgp.base import Draw, Generators, length, numbers, process
 from simstudy.dgp.innovations import as_innovations
-from simstudy.errors import OptionError
-from simstudy.options import number
 
 
 @process

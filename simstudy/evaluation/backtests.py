@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simstudy import options
-from simstudy.arrays import Floats, Integers, Outputs
-from simstudy.errors import UnusableSeriesError
-from simstudy.evaluation.running import check_trials, run_trials
+from simstudy.core import options
+from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.core.errors import UnusableSeriesError
+from simstudy.core.missing_dates import unbroken_index
+from simstudy.evaluation.folds import check_trials, run_trials
 from simstudy.evaluation.scores import (
     POINT_SCORES,
     Outcomes,
@@ -22,9 +23,8 @@ from simstudy.evaluation.scores import (
 )
 from simstudy.evaluation.trials import Trial
 from simstudy.methods.base import Method, worked
-from simstudy.methods.custom import as_forecaster
-from simstudy.methods.forecaster import Levels, as_levels, named_columns
-from simstudy.methods.missing_dates import unbroken_index
+from simstudy.methods.forecasting.base import Levels, as_levels, named_columns
+from simstudy.methods.forecasting.custom import as_forecaster
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from simstudy import options
-from simstudy.arrays import Floats
+from simstudy.core import options
+from simstudy.core.arrays import Floats
+from simstudy.core.calendars import index_of
 from simstudy.evaluation.splits import folds_of, positions
 from simstudy.methods.base import MAX_LENGTH
-from simstudy.methods.dates import index_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

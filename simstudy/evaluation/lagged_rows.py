@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.arrays import Floats, Integers
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.arrays import Floats, Integers
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.evaluation.scores import Outcomes, without_dust
 from simstudy.evaluation.splits import folds_of, positions
 from simstudy.evaluation.trials import (
@@ -15,8 +15,8 @@ from simstudy.evaluation.trials import (
     guarded_prediction,
     require_few_enough,
 )
-from simstudy.methods.custom import name_of
-from simstudy.methods.forecaster import Forecaster, RowShape
+from simstudy.methods.forecasting.base import Forecaster, RowShape
+from simstudy.methods.forecasting.custom import name_of
 
 
 def shared_shape(forecasters: Sequence[Forecaster]) -> RowShape | None:

@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simstudy import options
-from simstudy.arrays import Floats, Outputs
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core import options
+from simstudy.core.arrays import Floats, Outputs
+from simstudy.core.calendars import future_index
+from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.core.missing_dates import unbroken_index
+from simstudy.core.protocol import params_in
 from simstudy.evaluation.figures import draw_forecast
 from simstudy.evaluation.trials import guarded_forecast
 from simstudy.methods.base import as_rows, gaps, only_row, worked
-from simstudy.methods.custom import as_forecaster, for_each_row
-from simstudy.methods.dates import future_index
-from simstudy.methods.forecaster import FittedModel, Levels, as_horizon
-from simstudy.methods.missing_dates import unbroken_index
-from simstudy.protocol import params_in
+from simstudy.methods.forecasting.base import FittedModel, Levels, as_horizon
+from simstudy.methods.forecasting.custom import as_forecaster, for_each_row
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

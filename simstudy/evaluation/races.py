@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simstudy import options
-from simstudy.arrays import Floats, Integers, Outputs
-from simstudy.errors import OptionError, UnusableSeriesError, suggest
+from simstudy.core import options
+from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.core.errors import OptionError, UnusableSeriesError, suggest
+from simstudy.core.missing_dates import unbroken_index
 from simstudy.evaluation.backtests import BacktestResult
+from simstudy.evaluation.candidates import Selector
 from simstudy.evaluation.residuals import ResidualCheck, check_residuals
 from simstudy.evaluation.scores import as_loss, one_series
-from simstudy.evaluation.selection import Selector
 from simstudy.evaluation.splits import ExpandingWindow
 from simstudy.methods.base import only_row
-from simstudy.methods.benchmarks import Drift, Naive, SeasonalNaive
-from simstudy.methods.custom import as_forecaster, name_of
-from simstudy.methods.forecaster import FittedModel, Forecaster, Levels, as_horizon, as_levels
-from simstudy.methods.missing_dates import unbroken_index
-from simstudy.methods.trend_season import Mean, TrendSeason
+from simstudy.methods.forecasting.base import FittedModel, Forecaster, Levels, as_horizon, as_levels
+from simstudy.methods.forecasting.benchmarks import Drift, Naive, SeasonalNaive
+from simstudy.methods.forecasting.custom import as_forecaster, name_of
+from simstudy.methods.forecasting.trend_season import Mean, TrendSeason
 
 _MOST_FOLDS = 20
 
@@ -164,8 +164,8 @@ def horse_race(
 
 def standard_forecasters(period: int = 1) -> dict[str, Forecaster]:
     """The benchmarks, regression on trend and season, and automatic ETS and ARIMA."""
-    from simstudy.methods.arima.model import ARIMA
-    from simstudy.methods.ets.model import ETS
+    from simstudy.methods.forecasting.arima.model import ARIMA
+    from simstudy.methods.forecasting.ets.model import ETS
 
     seasonal = {"seasonal naive": SeasonalNaive(period)} if period > 1 else {}
     return seasonal | {

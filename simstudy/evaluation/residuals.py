@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simstudy import options
-from simstudy.arrays import Outputs
+from simstudy.core import options
+from simstudy.core.arrays import Outputs
+from simstudy.core.calendars import index_of
 from simstudy.evaluation.figures import draw_residuals
 from simstudy.evaluation.scores import one_series
-from simstudy.methods.dates import index_of
-from simstudy.methods.diagnostics import LjungBox, enough_lags
-from simstudy.methods.forecaster import FittedModel
-from simstudy.methods.identification import ACF
+from simstudy.methods.forecasting.base import FittedModel
+from simstudy.methods.hypothesis.diagnostics import LjungBox, enough_lags
+from simstudy.methods.regression.identification import ACF
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simstudy import options
-from simstudy.arrays import Floats, Integers
-from simstudy.errors import OptionError, UnusableSeriesError, suggest
+from simstudy.core import options
+from simstudy.core.arrays import Floats, Integers
+from simstudy.core.errors import OptionError, UnusableSeriesError, suggest
 from simstudy.methods.base import as_rows, require_finite
-from simstudy.methods.forecaster import Forecasts, as_levels
+from simstudy.methods.forecasting.base import Forecasts, as_levels
 
 POINT_SCORES = ("me", "mse", "rmse", "mae", "mape", "smape", "mase", "r2")
 _INTERVAL_SCORE = re.compile(r"(coverage|interval_score)_(\d+(?:\.\d+)?)")

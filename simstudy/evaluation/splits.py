@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy import options
-from simstudy.arrays import Integers
-from simstudy.errors import OptionError, SimstudyError, UnusableSeriesError
-from simstudy.methods.seeding import seeded
-from simstudy.protocol import params_in
+from simstudy.core import options
+from simstudy.core.arrays import Integers
+from simstudy.core.errors import OptionError, SimstudyError, UnusableSeriesError
+from simstudy.core.protocol import params_in
+from simstudy.core.seeding import seeded
 
 MAX_SCATTERED = 50_000_000  # positions, over all the folds of a split that leaves holes
 

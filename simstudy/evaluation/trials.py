@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.arrays import Causes, Floats, Integers
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.arrays import Causes, Floats, Integers
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.evaluation.scores import Outcomes
 from simstudy.methods.base import worked
-from simstudy.methods.forecaster import Fits, Forecaster, Forecasts
+from simstudy.methods.forecasting.base import Fits, Forecaster, Forecasts
 
 MAX_FORECASTS = 50_000_000  # of one series
 

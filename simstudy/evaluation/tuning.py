@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy import options
-from simstudy.arrays import Floats, Integers, Outputs
-from simstudy.errors import OptionError, suggest
-from simstudy.evaluation.selection import Selector
-from simstudy.methods.custom import Custom, as_forecaster, name_of
-from simstudy.methods.forecaster import Forecaster
+from simstudy.core import options
+from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.core.errors import OptionError, suggest
+from simstudy.evaluation.candidates import Selector
+from simstudy.methods.forecasting.base import Forecaster
+from simstudy.methods.forecasting.custom import Custom, as_forecaster, name_of
 
 MAX_CANDIDATES = 10_000
 

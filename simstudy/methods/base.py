@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import Booleans, Causes, Floats, Outputs
-from simstudy.errors import UnusableSeriesError
-from simstudy.protocol import params_in
+from simstudy.core.arrays import Booleans, Causes, Floats, Outputs
+from simstudy.core.errors import UnusableSeriesError
+from simstudy.core.protocol import params_in
 
 MAX_LENGTH = 10_000_000
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from simstudy.arrays import Floats
-from simstudy.grid import Cell
-from simstudy.runner.shipping import Parcel
+from simstudy.core.arrays import Floats
+from simstudy.core.grid import Cell
+from simstudy.runner.provenance.shipping import Parcel
 
 
 class Span(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.summary import summarise
-from simstudy.results.block import Block, Rows
+from simstudy.store.block import Block, Rows
 
 
 def column(values):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from simstudy import Finding, Grid, Published, measures, plots
-from simstudy.analysis.figures.style import render
+from simstudy.reporting.figures.style import render
 from tests.analysis.z_study import run, sample, z_test
 
 EVERY_PLOT = [

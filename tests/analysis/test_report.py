@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from simstudy import Grid, Published, load, measures, plots
-from simstudy.results.results import Results
-from simstudy.results.stored import StoredRun
+from simstudy.api.results import Results
+from simstudy.store.stored import StoredRun
 from tests.analysis.z_study import AWKWARD, fragile, run, z_test
 
 CURVES = plots.Curves("bias", "mu", where={"n": 16})

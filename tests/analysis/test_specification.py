@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from simstudy import Finding, Published, SimstudyError, measures, plots
-from simstudy.analysis.specification import Analysis
+from simstudy.api.specification import Analysis
 from tests.analysis.blocks import block, rows
 from tests.analysis.z_study import MEASURES, run
 
@@ -54,7 +54,7 @@ def test_a_description_survives_json():
 
 
 def test_a_fresh_process_that_only_loads_results_knows_every_kind():
-    code = "import simstudy.results.results as r, simstudy.analysis.descriptions as d;"
+    code = "import simstudy.api.results as r, simstudy.analysis.descriptions as d;"
     code += "print(*d.Described.kinds)"
     known = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert {*measures.__all__, *plots.__all__, "Published", "Finding"} <= set(known.split())

@@ -5,7 +5,7 @@ from statsmodels.tsa.arima_process import arma_acovf
 from statsmodels.tsa.stattools import acovf
 
 from simstudy import dgp
-from simstudy.errors import OptionError
+from simstudy.core.errors import OptionError
 
 FORMS = [e + t + s for e in "AM" for t in ("N", "A", "Ad") for s in "NAM"]
 

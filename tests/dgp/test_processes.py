@@ -12,8 +12,8 @@ from scipy import linalg, signal, stats
 from statsmodels.tsa.arima_process import arma_acovf
 
 from simstudy import Param, Sample, batched, dgp
-from simstudy.errors import OptionError
-from simstudy.protocol import is_batched, resolve
+from simstudy.core.errors import OptionError
+from simstudy.core.protocol import is_batched, resolve
 
 RESIDUALS = np.random.default_rng(0).exponential(7, 200)
 INNOVATIONS = [

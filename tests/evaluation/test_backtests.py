@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from simstudy import evaluation, methods
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.evaluation import Backtest, ExpandingWindow, HoldOut, KFold, SlidingWindow, backtest
 
 ROWS = 100 + np.random.default_rng(0).normal(0.2, 1, size=(4, 120)).cumsum(axis=1)

@@ -8,7 +8,7 @@ from sklearn.model_selection import ShuffleSplit
 from statsmodels.stats.diagnostic import acorr_ljungbox
 
 from simstudy import evaluation, methods
-from simstudy.errors import OptionError
+from simstudy.core.errors import OptionError
 
 WALK = np.random.default_rng(0).normal(size=120).cumsum()
 INDEXES = [

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from simstudy import Grid, Param, Study, dgp, measures, methods
-from simstudy.errors import OptionError, StudyError, UnusableSeriesError
+from simstudy.core.errors import OptionError, StudyError, UnusableSeriesError
 from simstudy.evaluation import Backtest, HoldOut, accuracy, against_future, backtest
 
 

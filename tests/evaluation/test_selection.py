@@ -10,7 +10,7 @@ from sklearn.linear_model import ElasticNet, Ridge
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from simstudy import methods
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.evaluation import ExpandingWindow, HorseRace, KFold, Tuned, backtest, horse_race
 
 RNG = np.random.default_rng(0)

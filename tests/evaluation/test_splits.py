@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import model_selection
 from sklearn.linear_model import Ridge
 
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.evaluation import (
     Blocked,
     ExpandingWindow,

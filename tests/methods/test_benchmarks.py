@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from simstudy import methods
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from tests.reference import FOLDER
 
 # fmt: off

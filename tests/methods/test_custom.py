@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 from statsmodels.tsa.ar_model import AutoReg
 
 from simstudy import evaluation
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods import Custom, Difference, LagRegression, Log, Naive
 
 Y = np.random.default_rng(0).normal(size=40).cumsum()

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from simstudy.errors import UnusableSeriesError
-from simstudy.methods.dates import future_index, index_of
+from simstudy.core.calendars import future_index, index_of
+from simstudy.core.errors import UnusableSeriesError
 
 pytestmark = pytest.mark.filterwarnings("error")
 

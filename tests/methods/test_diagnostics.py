@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from statsmodels.stats.diagnostic import acorr_ljungbox
 
 from simstudy import dgp, evaluation, methods
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods import DriftTest, LjungBox
 
 

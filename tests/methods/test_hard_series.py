@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy import methods as m
-from simstudy.errors import UnusableSeriesError
+from simstudy.core.errors import UnusableSeriesError
 
 REGRESSIONS = [
     m.ADF(),

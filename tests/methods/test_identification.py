@@ -4,7 +4,7 @@ from scipy.signal import lfilter
 from statsmodels.tsa import arima_process, stattools
 from statsmodels.tsa.ar_model import AutoReg, ar_select_order
 
-from simstudy.errors import OptionError
+from simstudy.core.errors import OptionError
 from simstudy.methods import ACF, AR, PACF, arma_acf, arma_pacf
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")

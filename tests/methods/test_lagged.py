@@ -8,7 +8,7 @@ from sklearn.svm import SVR
 from statsmodels.tsa.ar_model import AutoReg
 
 from simstudy import dgp
-from simstudy.errors import UnusableSeriesError
+from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods import ElasticNet, LagRegression
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -9,7 +9,7 @@ from scipy import optimize
 from statsmodels.stats.stattools import durbin_watson
 
 from simstudy import Param
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods import LAD, OLS, TLS
 
 LINES = [OLS(), OLS(errors="hc3"), OLS(errors="hac"), LAD(), TLS()]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from simstudy import evaluation, methods
-from simstudy.errors import UnusableSeriesError
+from simstudy.core.errors import UnusableSeriesError
 
 HOURS = pd.date_range("2021-03-20", periods=400, freq="h", tz="Europe/Paris")
 DAYS = pd.date_range("2021-03-01", periods=60, tz="Europe/Paris")

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
 
 from simstudy import Param
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.core.protocol import resolve
 from simstudy.evaluation.backtests import backtest
 from simstudy.evaluation.splits import ExpandingWindow
 from simstudy.methods import (
@@ -30,8 +31,7 @@ from simstudy.methods import (
     Naive,
     SeasonalNaive,
 )
-from simstudy.methods.custom import as_forecaster
-from simstudy.protocol import resolve
+from simstudy.methods.forecasting.custom import as_forecaster
 
 TRANSFORMS = [
     Log(),

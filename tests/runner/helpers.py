@@ -1,7 +1,7 @@
 import numpy as np
 
 from simstudy import Grid, Study
-from simstudy.results import memory
+from simstudy.store import memory
 
 
 def noise(rng, n, mu=0.0):

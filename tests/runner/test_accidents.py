@@ -10,7 +10,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import simstudy
-from simstudy.errors import StoreError
+from simstudy.core.errors import StoreError
 from tests.runner.helpers import fresh, make
 
 SLOW_STUDY = """

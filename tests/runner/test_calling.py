@@ -12,11 +12,11 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 from simstudy import Grid, Param, Sample, Scored, batched, dgp, measures, methods
-from simstudy.errors import StudyError
-from simstudy.results.store import Store
-from simstudy.runner.drawing import draw
-from simstudy.runner.evaluate import Evaluator
-from simstudy.runner.plan import Plan
+from simstudy.core.errors import StudyError
+from simstudy.runner.planning.plan import Plan
+from simstudy.runner.worker.drawing import draw
+from simstudy.runner.worker.evaluate import Evaluator
+from simstudy.store.store import Store
 from tests.runner.helpers import average, fresh, make, noise, rows
 
 

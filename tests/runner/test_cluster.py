@@ -10,8 +10,8 @@ from distributed import Client
 from pandas.testing import assert_frame_equal
 
 import simstudy
-from simstudy.errors import StudyError
-from simstudy.runner import packages
+from simstudy.core.errors import StudyError
+from simstudy.runner.provenance import packages
 from tests.runner.helpers import fresh, make
 
 WORKER = """

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from simstudy import methods
-from simstudy.errors import StudyError
-from simstudy.runner import packages
-from simstudy.runner.fingerprints import Fingerprint
+from simstudy.core.errors import StudyError
+from simstudy.runner.provenance import packages
+from simstudy.runner.provenance.fingerprints import Fingerprint
 from tests.runner.helpers import rows
 
 SOURCE = """
@@ -90,7 +90,7 @@ def test_comments_layout_and_unused_names_do_not(old, new):
 def test_a_built_in_counts_by_its_options_its_own_source_and_its_libraries():
     kpss = Fingerprint(methods.KPSS())
     assert kpss.digest != Fingerprint(methods.KPSS(level=0.1)).digest
-    assert {"numpy", "numba", "simstudy.methods.unit_root.kpss"} <= kpss.versions.keys()
+    assert {"numpy", "numba", "simstudy.methods.hypothesis.unit_root.kpss"} <= kpss.versions.keys()
     assert not any("ets" in name for name in kpss.versions)
 
 

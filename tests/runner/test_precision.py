@@ -4,7 +4,7 @@ from pandas.testing import assert_frame_equal
 from scipy import optimize, stats
 
 from simstudy import Grid, Precision, dgp, measures, methods
-from simstudy.errors import NoSolutionError, StudyError
+from simstudy.core.errors import NoSolutionError, StudyError
 from tests.runner.helpers import fresh, make
 
 

@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 import simstudy
 from simstudy import Grid, measures
-from simstudy.errors import StoreError
+from simstudy.core.errors import StoreError
 from tests.runner.helpers import fresh, make
 
 

@@ -8,8 +8,8 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 from simstudy import Grid, Sample, batched, dgp, methods
-from simstudy.errors import StudyError
-from simstudy.runner.streams import Generators, stream
+from simstudy.core.errors import StudyError
+from simstudy.core.streams import Generators, stream
 from tests.runner.helpers import average, distinct, fresh, make, noise, rows
 
 

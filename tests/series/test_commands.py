@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 
 import simstudy
 from simstudy import SimstudyError
+from simstudy.apps.assessment import assess
+from simstudy.apps.destination import Folder
+from simstudy.apps.trust import verdicts
 from simstudy.cli.main import app
-from simstudy.series.assessment import assess
-from simstudy.series.folder import Folder
-from simstudy.series.trust import verdicts
 
 ODD_NAME = '=<b>"""$n\\'
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy import read_series
-from simstudy.errors import DataFileError
-from simstudy.series import cells
-from simstudy.series.values import parse_values
+from simstudy.core.errors import DataFileError
+from simstudy.files import cells
+from simstudy.files.values import parse_values
 
 MONTHS = pd.date_range("2018-01-01", periods=30, freq="MS")
 VALUES = [980.5 + 3.25 * t + 40 * (t % 3) for t in range(30)]

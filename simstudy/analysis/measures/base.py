@@ -12,10 +12,10 @@ from simstudy.analysis.descriptions import Described, function_name
 from simstudy.analysis.groups import Estimate, Groups
 from simstudy.analysis.levels import is_number, names, text
 from simstudy.analysis.measures.view import View
-from simstudy.arrays import Floats
-from simstudy.errors import OptionError
-from simstudy.protocol import Param
-from simstudy.results.block import Block
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError
+from simstudy.core.protocol import Param
+from simstudy.store.block import Block
 
 Output = str | Sequence[str] | Mapping[str, str]
 Labelled = Iterator[tuple[dict[str, Any], Estimate]]

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy import options
 from simstudy.analysis import groups
 from simstudy.analysis.descriptions import LostFunction, function_name
 from simstudy.analysis.levels import is_number
 from simstudy.analysis.measures.base import Labelled, Measure
 from simstudy.analysis.measures.view import Truth, View, arguments, call, is_boolean, is_text
-from simstudy.errors import OptionError, StudyError
+from simstudy.core import options
+from simstudy.core.errors import OptionError, StudyError
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from simstudy import options
 from simstudy.analysis import groups
 from simstudy.analysis.measures.base import Average, Labelled, Measure
 from simstudy.analysis.measures.view import Truth, View, is_boolean
-from simstudy.arrays import Floats
-from simstudy.errors import OptionError
+from simstudy.core import options
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from simstudy import options
 from simstudy.analysis.measures.base import Average
 from simstudy.analysis.measures.view import Truth, View
-from simstudy.arrays import Floats
-from simstudy.errors import OptionError, StudyError
+from simstudy.core import options
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError, StudyError
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from simstudy.analysis.groups import Groups
 from simstudy.analysis.measures.base import Average, Labelled, Measure, Output
 from simstudy.analysis.measures.estimators import Mean
 from simstudy.analysis.measures.view import View, is_boolean
-from simstudy.arrays import Floats
-from simstudy.errors import OptionError
-from simstudy.results.block import Block, Rows
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError
+from simstudy.store.block import Block, Rows
 
 
 @dataclass(frozen=True)

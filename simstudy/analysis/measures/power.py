@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from simstudy import options
 from simstudy.analysis import groups
 from simstudy.analysis.groups import Estimate, Z
 from simstudy.analysis.levels import key
 from simstudy.analysis.measures.base import Labelled, Measure
 from simstudy.analysis.measures.view import View
-from simstudy.arrays import Floats, Integers
-from simstudy.errors import OptionError, StudyError
-from simstudy.grid import describe
+from simstudy.core import options
+from simstudy.core.arrays import Floats, Integers
+from simstudy.core.errors import OptionError, StudyError
+from simstudy.core.grid import describe
 
 Draws = tuple[Integers, Floats]
 """A cell's replicate numbers, and the statistic in each."""

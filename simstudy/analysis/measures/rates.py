@@ -10,8 +10,8 @@ from simstudy.analysis import groups
 from simstudy.analysis.levels import listed, text
 from simstudy.analysis.measures.base import Average, Labelled, Measure
 from simstudy.analysis.measures.view import Truth, View, is_text
-from simstudy.arrays import Floats
-from simstudy.errors import OptionError, StudyError
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError, StudyError
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ import pandas as pd
 from simstudy.analysis.descriptions import function_name
 from simstudy.analysis.groups import Groups
 from simstudy.analysis.levels import is_number
-from simstudy.arrays import Floats
-from simstudy.errors import SimstudyError, StudyError
-from simstudy.grid import describe
-from simstudy.protocol import Param
-from simstudy.results.block import Block, Rows
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import SimstudyError, StudyError
+from simstudy.core.grid import describe
+from simstudy.core.protocol import Param
+from simstudy.store.block import Block, Rows
 
 Truth = str | float | Param | Callable[..., Any]
 """The name of a parameter or truth, a constant, or a function of these."""

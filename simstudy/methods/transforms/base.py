@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import Causes, Floats, Outputs
-from simstudy.errors import UnusableSeriesError
+from simstudy.core.arrays import Causes, Floats, Outputs
+from simstudy.core.calendars import future_index
+from simstudy.core.errors import UnusableSeriesError
+from simstudy.core.missing_dates import unbroken_index
+from simstudy.core.protocol import params_in
 from simstudy.methods.base import as_rows, gaps, only_row, require_length
-from simstudy.methods.dates import future_index
-from simstudy.methods.forecaster import Fits, Forecaster, Forecasts
-from simstudy.methods.missing_dates import unbroken_index
-from simstudy.protocol import params_in
+from simstudy.methods.forecasting.base import Fits, Forecaster, Forecasts
 
 Estimates = dict[str, Floats]
 """What a transform learnt from each row, by name. Each is 2-D, with a row for each."""

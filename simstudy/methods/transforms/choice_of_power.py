@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from simstudy.arrays import Floats
-from simstudy.compiled import kernel, subroutine
-from simstudy.methods.sums import ROUNDING
+from simstudy.core.arrays import Floats
+from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.sums import ROUNDING
 
 
 def guerrero(rows: Floats, block: int, lower: float, upper: float) -> Floats:

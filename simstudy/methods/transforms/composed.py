@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.arrays import Causes, Floats, Integers, Outputs
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.arrays import Causes, Floats, Integers, Outputs
+from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.core.protocol import is_batched
 from simstudy.methods.base import Method, spread, worked
-from simstudy.methods.custom import Custom
-from simstudy.methods.error_parts import ErrorParts
-from simstudy.methods.forecaster import Fits, Forecaster, Forecasts, RowShape
+from simstudy.methods.forecasting.base import Fits, Forecaster, Forecasts, RowShape
+from simstudy.methods.forecasting.custom import Custom
+from simstudy.methods.forecasting.error_parts import ErrorParts
 from simstudy.methods.transforms.base import Step, Transformation
-from simstudy.protocol import is_batched
 
 
 def compose(transform: Step, method: Any) -> Callable[..., Any]:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy import options
-from simstudy.arrays import Floats
-from simstudy.compiled import kernel
+from simstudy.core import options
+from simstudy.core.arrays import Floats
 from simstudy.methods.base import require_length
-from simstudy.methods.forecaster import Fits, Forecasts
-from simstudy.methods.sums import dot
+from simstudy.methods.forecasting.base import Fits, Forecasts
 from simstudy.methods.transforms.base import Estimates, Step, Transformation
 from simstudy.methods.transforms.filters import flatten_rounding
+from simstudy.numerics.compiling import kernel
+from simstudy.numerics.sums import dot
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,12 +5,13 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from simstudy import arma, options
-from simstudy.arrays import Floats
-from simstudy.methods.error_parts import along_steps
-from simstudy.methods.forecaster import Fits, Forecasts
+from simstudy.core import options
+from simstudy.core.arrays import Floats
+from simstudy.methods.forecasting.base import Fits, Forecasts
+from simstudy.methods.forecasting.error_parts import along_steps
 from simstudy.methods.transforms.base import Estimates, Step, Transformation
 from simstudy.methods.transforms.filters import convolve, flatten_rounding
+from simstudy.numerics import arma
 
 
 @dataclass(frozen=True, repr=False)

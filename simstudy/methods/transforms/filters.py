@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from simstudy.arrays import Floats
-from simstudy.compiled import kernel, subroutine
-from simstudy.methods.sums import ROUNDING, dot
+from simstudy.core.arrays import Floats
+from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.sums import ROUNDING, dot
 
 DIRECT = 512  # a value's cost is the lesser of this and its position, before the FFT takes over
 

@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from simstudy import options
-from simstudy.arrays import Causes, Floats, Outputs
-from simstudy.errors import OptionError
+from simstudy.core import options
+from simstudy.core.arrays import Causes, Floats, Outputs
+from simstudy.core.errors import OptionError
 from simstudy.methods.base import require_length
-from simstudy.methods.forecaster import Fits, Forecasts
+from simstudy.methods.forecasting.base import Fits, Forecasts
 from simstudy.methods.transforms.base import Estimates, Step, Transformation
 from simstudy.methods.transforms.choice_of_power import guerrero, maximum_likelihood
 

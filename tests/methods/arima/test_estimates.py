@@ -8,9 +8,10 @@ from scipy import linalg, stats
 from statsmodels.tsa.arima.model import ARIMA as Reference
 from statsmodels.tsa.arima_process import arma_acovf
 
-from simstudy import arma, dgp
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy import dgp
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods import ARIMA
+from simstudy.numerics import arma
 
 
 def draw(n, seed=1, **process):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy import dgp
-from simstudy.errors import UnusableSeriesError
+from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods import ARIMA, LjungBox
 from tests.reference import r_fits
 

@@ -11,7 +11,7 @@ from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
 from simstudy import dgp
 from simstudy.methods import ETS
-from simstudy.methods.ets import classic
+from simstudy.methods.forecasting.ets import classic
 from tests.reference import r_fits
 
 OPTIMIZERS = ["classic", "ml"]

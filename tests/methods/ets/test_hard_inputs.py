@@ -4,9 +4,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from simstudy import Param
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.core.protocol import resolve
 from simstudy.methods import ETS
-from simstudy.protocol import resolve
 
 pytestmark = pytest.mark.filterwarnings("error")
 both = pytest.mark.parametrize("optimizer", ["classic", "ml"])

@@ -4,9 +4,9 @@ from arch import unitroot
 from scipy.signal import lfilter
 from statsmodels.tsa.stattools import adfuller
 
-from simstudy.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods import ADF, DFGLS, JointVerdict, PhillipsPerron
-from simstudy.methods.unit_root.kpss import KPSS
+from simstudy.methods.hypothesis.unit_root.kpss import KPSS
 
 pytestmark = pytest.mark.filterwarnings("ignore:adfuller currently returns")
 

@@ -4,7 +4,7 @@ from scipy.special import kv
 from statsmodels.tsa.stattools import kpss
 
 from simstudy.methods import KPSS
-from simstudy.methods.unit_root.kpss_limit import kpss_pvalue
+from simstudy.methods.hypothesis.unit_root.kpss_limit import kpss_pvalue
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -7,8 +7,8 @@ from scipy import stats
 from statsmodels.tsa.adfvalues import mackinnoncrit
 
 from simstudy.methods import ADF, DFGLS, PhillipsPerron
-from simstudy.methods.unit_root import surfaces
-from simstudy.methods.unit_root.surfaces import Null, normal_score, pvalue
+from simstudy.methods.hypothesis.unit_root import surfaces
+from simstudy.methods.hypothesis.unit_root.surfaces import Null, normal_score, pvalue
 
 TABLE = Path(surfaces.__file__).with_name(surfaces.FILE)
 

@@ -1,0 +1,1 @@
+"""`Study`, `Results`, and what can be done with them."""

@@ -1,0 +1,50 @@
+"""Finding the stored files that nothing uses any more."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from simstudy.core.errors import StoreError
+from simstudy.runner.planning.plan import Plan
+from simstudy.runner.scheduling.execution import edited_inputs
+from simstudy.store.manifest import Manifest
+from simstudy.store.store import REPLICATES, Store
+from simstudy.store.writing import UNFINISHED
+
+
+class Leftover(NamedTuple):
+    path: Path
+    why: str
+
+
+def leftovers(folder: Path, manifest: Manifest, plan: Plan | None) -> list[Leftover]:
+    """What neither the last run nor, given its plan, the study as it is now would read."""
+    store = Store(folder)
+    last_keys = {key for keys in manifest.keys.values() for key in keys}
+    current_keys = {key for keys in plan.keys.values() for key in keys} if plan else set()
+    # Without the study, a method that the last run merely left out is taken to be current.
+    others = {
+        found[""] for title, found in manifest.ingredients.items() if title.startswith("method ")
+    }
+    others = set() if plan else others - set(manifest.fingerprints.values())
+    found = [Leftover(path, "unfinished writes") for path in folder.rglob(f".*{UNFINISHED}")]
+    found += [Leftover(path, "damaged parts") for path in folder.glob(f"{REPLICATES}/*/*.damaged")]
+    for name in store.names([path.name for path in folder.glob(f"{REPLICATES}/*/")]):
+        if name in manifest.parts or name.partition("/")[0] in others:
+            continue
+        try:
+            footer = store.footer(name)
+        except StoreError:
+            found.append(Leftover(store.path(name), "damaged parts"))
+            continue
+        keys = {segment.key for segment in footer.segments}
+        if not keys & (last_keys | current_keys) or edited_inputs(footer):
+            found.append(Leftover(store.path(name), f"earlier results of {footer.method}"))
+    return found
+
+
+def remove(unused: list[Leftover]) -> None:
+    for leftover in unused:
+        leftover.path.unlink(missing_ok=True)
+    for folder in {leftover.path.parent for leftover in unused}:
+        if folder.parent.name == REPLICATES and not any(folder.iterdir()):
+            folder.rmdir()

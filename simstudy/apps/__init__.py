@@ -1,0 +1,1 @@
+"""Answers about a user's own series: assess, race, and series like it."""

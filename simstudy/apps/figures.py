@@ -1,0 +1,120 @@
+"""The figures of an assessment and of a race."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import MaxNLocator
+
+from simstudy.apps.assessment import Assessment
+from simstudy.apps.destination import Folder
+from simstudy.apps.misfit import dated_residuals
+from simstudy.apps.prose import amount, each
+from simstudy.apps.trust import TARGET, Verdict
+from simstudy.evaluation.races import RaceResult
+from simstudy.reporting.figures import style
+from simstudy.reporting.html.page import Picture
+
+_WIDTH, _LOOKALIKES = 8.6, 5
+
+
+def saved(folder: Folder, name: str, figure: Figure, caption: str) -> Picture:
+    png = style.render(figure, "png")
+    folder.write(f"figures/{name}.png", png)
+    folder.write(f"figures/{name}.pdf", style.render(figure, "pdf"))
+    return Picture(png, caption, caption)
+
+
+@style.styled()
+def detection(found: Assessment, verdicts: list[Verdict]) -> Figure:
+    figure = _figure(4.1, "How often each method finds a trend in series like yours")
+    panels = figure.subplots(1, 1 + (len(found.lengths) > 1), sharey=True, squeeze=False)[0]
+    for axes, x, own in zip(panels, ("drift", "n"), (found.drift, len(found.y)), strict=False):
+        for verdict, pen in zip(verdicts, style.pens(len(verdicts)), strict=True):
+            rates = verdict.by_drift if x == "drift" else verdict.by_length
+            if verdict.tests_trend:
+                axes.plot(rates[x], rates["rate"], label=verdict.name, zorder=3, **pen._asdict())
+                axes.fill_between(
+                    rates[x], rates["lower"], rates["upper"], color=pen.color, alpha=0.15, lw=0
+                )
+            else:
+                name = f"{verdict.name}: not stationary"
+                axes.plot(rates[x], rates["rate"], "--", color=pen.color, lw=1.1, label=name)
+        axes.axhline(TARGET, color=style.MUTED, lw=0.7, linestyle=":")
+        axes.axvline(own, color=style.INK, lw=1)
+        axes.text(own, 1.01, "your series", transform=axes.get_xaxis_transform(), ha="center")
+        axes.set_ylim(-0.03, 1.03)
+        axes.yaxis.set_major_formatter(style.number_format(percent=True))
+    panels[0].set_xlabel(f"True drift (average change {each(found.y)}), at your length")
+    panels[0].xaxis.set(major_locator=MaxNLocator(5), major_formatter=style.number_format())
+    for axes in panels[1:]:
+        axes.set(xscale="log", xlabel=f"Length in {found.y.attrs['unit']}s, at your drift")
+        axes.set_xticks(found.lengths, [f"{n:,}" for n in found.lengths])
+        axes.minorticks_off()
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    return figure
+
+
+@style.styled()
+def lookalikes(found: Assessment) -> Figure:
+    figure = _figure(3.5, "Your series, among simulated ones")
+    titles = {"With no drift": 0.0, f"With a drift of {amount(found.drift)}": found.drift}
+    for axes, (title, drift) in zip(
+        figure.subplots(1, 2, sharey=True), titles.items(), strict=True
+    ):
+        paths = found.process([np.random.default_rng(k) for k in range(_LOOKALIKES)], drift=drift)
+        others = axes.plot(found.y.index, paths.T, color=style.COLOURS[5], lw=0.6, alpha=0.7)
+        (own,) = axes.plot(found.y.index, found.y.to_numpy(), color=style.INK, lw=1.1)
+        axes.set_title(title)
+        _over_time(axes, found.y)
+    figure.legend([own, others[0]], ["Yours", "Simulated"], loc="outside lower center", ncols=2)
+    return figure
+
+
+@style.styled()
+def surprises(found: Assessment) -> Figure:
+    figure = _figure(2.7, "The residuals: what the model did not foresee at each step")
+    axes, residuals = figure.add_subplot(), dated_residuals(found.y, found.process)
+    band = 3 * found.process.estimates["sigma"]
+    axes.axhspan(-band, band, color=style.FAINT)
+    axes.plot(residuals.index, residuals.to_numpy(), lw=0.8)
+    _over_time(axes, found.y)
+    return figure
+
+
+@style.styled()
+def errors_by_horizon(race: RaceResult, unit: str) -> Figure:
+    """The ranking as bars and, with more than one step, how the errors grow."""
+    figure = _figure(3.5, "Typical error in the trials (RMSE): lower is better")
+    scores = race.ranking["score"]
+    panels = figure.subplots(1, 1 + (len(race.forecast) > 1), squeeze=False)[0]
+    pens = style.pens(len(scores))
+    bars = panels[0].barh(scores.index, scores, color=[pen.color for pen in pens], height=0.65)
+    panels[0].bar_label(bars, list(map(amount, scores)), padding=3, fontsize=style.SMALL)
+    panels[0].invert_yaxis()
+    panels[0].margins(x=0.28)
+    panels[0].xaxis.set(major_locator=MaxNLocator(4), major_formatter=style.number_format())
+    for axes in panels[1:]:
+        for name, pen in zip(scores.index[:4], pens, strict=False):
+            errors = race.backtests[name].by_horizon[race.score]
+            axes.plot(errors, label=name, markevery=len(errors) // 24 + 1, **pen._asdict())
+        axes.set(xlabel=f"{unit.capitalize()}s ahead", ylim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.yaxis.set_major_formatter(style.number_format())
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=1)
+    return figure
+
+
+def _figure(height: float, title: str) -> Figure:
+    figure = Figure((_WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=0.08))
+    figure.suptitle(title, x=0.01, ha="left", fontsize=style.TITLE)
+    return figure
+
+
+def _over_time(axes: Axes, y: pd.Series) -> None:
+    axes.yaxis.set_major_formatter(style.number_format())
+    if isinstance(y.index, pd.DatetimeIndex):
+        locator = AutoDateLocator(minticks=3, maxticks=8)
+        axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))

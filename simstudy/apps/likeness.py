@@ -1,0 +1,221 @@
+"""Processes that are fitted to a series."""
+
+import inspect
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+import scipy
+from numpy.typing import ArrayLike
+
+from simstudy.core import options
+from simstudy.core.arrays import Floats
+from simstudy.core.calendars import index_of
+from simstudy.core.errors import OptionError, UnusableSeriesError, suggest
+from simstudy.dgp.base import Draw, Generators, Process, numbers
+from simstudy.dgp.innovations import Resampled
+from simstudy.dgp.linear import arima
+from simstudy.dgp.smoothing import ets
+from simstudy.dgp.walks import random_walk
+from simstudy.methods.forecasting.arima.fits import ARIMAFits
+from simstudy.methods.forecasting.arima.model import ARIMA
+from simstudy.methods.forecasting.ets.fits import ETSFits
+from simstudy.methods.forecasting.ets.model import ETS
+from simstudy.methods.hypothesis.unit_root.dickey_fuller import ADF
+from simstudy.methods.hypothesis.unit_root.kpss import KPSS
+
+MIN_POINTS = 8
+# Taking a walk for noise about a line would make every drift look far easier to find than it is.
+_EVIDENCE = 0.01
+
+
+class _Fit(NamedTuple):
+    recipe: Any
+    name: str
+    estimates: dict[str, Any]
+    residuals: Floats
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Like(Process):
+    """A process whose parameters default to `estimates`. `model` names it. See `like`."""
+
+    model: str
+    estimates: dict[str, Any]
+    residuals: Floats = field(repr=False)
+
+    def extended(
+        self, rng: np.random.Generator | Generators, h: int, /, *values: Any, **named: Any
+    ) -> Floats:
+        self._explain(values, named)
+        given = self.__signature__.bind(rng, *values, **named).arguments
+        parameters = self.estimates | self.fixed | {n: v for n, v in given.items() if n != "rng"}
+        if isinstance(shocks := parameters["innovations"], str) and shocks == "resampled":
+            parameters["innovations"] = Resampled(self.residuals)
+        return Process(self.recipe).extended(rng, h, **parameters)
+
+    @property
+    def __name__(self) -> str:
+        return "like"
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        free = [(name, value) for name, value in self.estimates.items() if name not in self.fixed]
+        parameters = [inspect.Parameter(name, kind, default=value) for name, value in free]
+        return inspect.Signature([inspect.Parameter("rng", kind), *parameters])
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("dgp.like", f"dgp.like(<{self.model}>)", 1)
+
+    def _refuse_unknown(self, names: dict[str, Any]) -> None:
+        for name in names.keys() - self.estimates.keys():
+            raise OptionError(
+                f"{self.model} has no parameter {name!r}. {suggest(name, self.estimates)}"
+            )
+
+
+def like(
+    y: ArrayLike,
+    model: str | ARIMA | ETS = "arima",
+    *,
+    period: int | None = None,
+    innovations: Any = "normal",
+) -> Like:
+    """A process fitted to `y`. Its parameters, `n` too, default to the estimates, and a grid can
+    override any of them. They are listed in `.estimates`.
+
+    `model` is one of:
+
+    - `"arima"`: a line, a fixed seasonal pattern if there is one, and ARIMA noise chosen by BIC.
+      The noise has one difference, or none if it clearly returns to the line, so `drift=0` always
+      means no trend. The parameters are those of `dgp.arima`, and the pattern `seasons`.
+    - `"walk"`: `dgp.random_walk`, with the mean and standard deviation of the steps.
+    - `"ets"`: `dgp.ets`, in the form that `methods.ETS` chooses.
+    - a `methods.ARIMA(...)` or `methods.ETS(...)` with options of your own.
+
+    `period` defaults to the one that `read_series` found, or else 1. `innovations` are those of any
+    process, or `"resampled"` to draw from the model's residuals.
+    """
+    index_of(y)  # refuses dates that run backwards
+    values = numbers("y", y)
+    if period is None:
+        period = y.attrs.get("period", 1) if isinstance(y, pd.Series) else 1
+    period = options.whole_number("period", period, 1)
+    if len(values) < MIN_POINTS:
+        raise UnusableSeriesError(f"too few points: {MIN_POINTS} are needed, not {len(values)}")
+    _require_noise(values, values)
+    if isinstance(model, ARIMA):
+        fit = _given_arima(values, model)
+    elif isinstance(model, ETS):
+        fit = _ets(values, model)
+    else:
+        options.one_of("model", model, ("arima", "walk", "ets"))
+        if model == "ets":
+            fit = _ets(values, ETS(period))
+        else:
+            fit = _walk(values) if model == "walk" else _line_and_noise(values, period)
+    estimates = {"n": len(values), **fit.estimates, "innovations": innovations}
+    process = Like(fit.recipe, model=fit.name, estimates=estimates, residuals=fit.residuals)
+    process.check()
+    return process
+
+
+def _require_noise(part: Floats, y: Floats) -> None:
+    if np.ptp(np.diff(part)) <= 1e-12 * np.abs(y).max():
+        shape = "constant" if np.ptp(y) == 0 else "an exact line or pattern"
+        raise UnusableSeriesError(f"the series is {shape}, so it has no noise to simulate")
+
+
+def _walk(y: Floats) -> _Fit:
+    steps = np.diff(y)
+    mu, sigma = float(steps.mean()), float(steps.std(ddof=1))
+    estimates = {"mu": mu, "sigma": sigma, "start": float(y[0] - mu)}
+    return _Fit(random_walk.recipe, "random walk with drift", estimates, steps - mu)
+
+
+def _ets(y: Floats, method: ETS) -> _Fit:
+    fits = cast(ETSFits, method.fit(y).fits)
+    estimates, errors = fits.parameters(), fits.residuals()[0]
+    shocks = errors / fits.fitted[0] if fits.initial.relative[0] else errors
+    return _Fit(ets.recipe, estimates["model"], estimates, shocks)
+
+
+def _line_and_noise(y: Floats, period: int) -> _Fit:
+    seasons = _pattern(y, period) if _is_seasonal(y, period) else np.zeros(1)
+    adjusted = y - np.resize(seasons, len(y))
+    _require_noise(adjusted, y)
+    search: dict[str, Any] = {"period": len(seasons), "D": 0, "criterion": "bic"}
+    if not _returns_to_a_line(adjusted):
+        fit = _given_arima(adjusted, ARIMA(d=1, constant=True, **search))
+    else:
+        time = np.arange(1, len(y) + 1)
+        drift, mean = np.polyfit(time, adjusted, 1).tolist()
+        fit = _given_arima(adjusted - mean - drift * time, ARIMA(d=0, constant=False, **search))
+        fit.estimates.update(mean=mean, drift=drift)
+        fit = fit._replace(name=f"{fit.name} about a straight line")
+    if len(seasons) == 1:
+        return fit
+    fit.estimates["seasons"] = tuple(seasons.tolist())
+    fit.estimates["sigma"] *= ((len(y) - 1) / (len(y) - period)) ** 0.5  # the pattern took some
+    return fit._replace(name=f"{fit.name}, plus a fixed seasonal pattern")
+
+
+def _returns_to_a_line(y: Floats) -> bool:
+    """One sharp dip and recovery can fool ADF, so KPSS must agree and the return be brisk."""
+    adf = ADF(trend="ct", lags="bic", level=_EVIDENCE)(y)
+    return adf["reject"] and adf["root"] < 0.9 and KPSS(trend="ct")(y)["pvalue"] >= _EVIDENCE
+
+
+def _given_arima(y: Floats, method: ARIMA) -> _Fit:
+    fitted = method.fit(y)
+    found = cast(ARIMAFits, fitted.fits).process()
+    differences = found.d + found.D
+    seasons = _pattern(y, found.period) if found.D else np.zeros(1)
+    # Beyond one difference the model has no constant, and its series need a slope to start with.
+    drift = (0.0, found.constant, float(_mean_steps(y, len(seasons)).mean()))[min(differences, 2)]
+    level = {"start": float(y[0] - seasons[0] - drift)} if differences else {"mean": found.constant}
+    estimates = {
+        **{"drift": drift, "sigma": found.sigma, **level},
+        **{"phi": tuple(found.ar.tolist()), "d": found.d, "theta": tuple(found.ma.tolist())},
+        **{"seasonal_phi": tuple(found.sar.tolist()), "D": found.D},
+        **{"seasonal_theta": tuple(found.sma.tolist()), "period": found.period},
+        "seasons": tuple(seasons.tolist()),
+    }
+    return _Fit(arima_with_seasons, fitted.outputs["model"], estimates, fitted.residuals)
+
+
+def arima_with_seasons(seasons: ArrayLike, **parameters: Any) -> Draw:
+    """`dgp.arima`, plus a pattern that repeats from the first point."""
+    pattern, noise = numbers("seasons", seasons), arima.recipe(**parameters)
+
+    def draw(rngs: Generators, h: int) -> Floats:
+        rows = noise(rngs, h)
+        rows += np.resize(pattern, rows.shape[1])
+        return rows
+
+    return draw
+
+
+def _mean_steps(y: Floats, period: int) -> Floats:
+    """The mean step out of each season. Steps are used so that a wandering level does no harm."""
+    season = np.arange(len(y) - 1) % period
+    return np.bincount(season, np.diff(y)) / np.bincount(season)
+
+
+def _pattern(y: Floats, period: int) -> Floats:
+    steps = _mean_steps(y, period)
+    levels = np.roll(np.cumsum(steps - steps.mean()), 1)
+    return levels - levels.mean()
+
+
+def _is_seasonal(y: Floats, period: int) -> bool:
+    """The F test that the mean step is the same in every season."""
+    if period == 1 or len(y) < 2 * period:
+        return False
+    steps = np.diff(y)
+    means, df = np.resize(_mean_steps(y, period), len(steps)), len(steps) - period
+    with np.errstate(divide="ignore"):
+        f = (np.var(means) / (period - 1)) / (np.var(steps - means) / df)
+    return bool(scipy.special.fdtrc(period - 1, df, f) < _EVIDENCE)

@@ -1,0 +1,145 @@
+"""How far to trust each method's verdict, from how it fared on simulated series."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from simstudy.apps.assessment import Assessment
+from simstudy.apps.prose import percent, span
+from simstudy.core.arrays import Floats
+
+TARGET = 0.8
+NAMES = {"ets": "ETS", "arima": "ARIMA", "drift_test": "Drift test", "adf": "ADF", "kpss": "KPSS"}
+_STATIONARITY = {
+    "adf": (
+        "finds the series stationary, rejecting a unit root",
+        "cannot rule out a unit root, that is, a series that wanders",
+    ),
+    "kpss": ("cannot rule out that the series is stationary", "finds the series not stationary"),
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One method's verdict. ADF and KPSS count as finding a trend when they say "not stationary".
+
+    `rates` has the columns `drift`, `n`, `rate`, `mcse`, `lower`, `upper` and `failed`.
+    """
+
+    method: str
+    found: Assessment
+    rates: pd.DataFrame
+
+    @property
+    def name(self) -> str:
+        return NAMES[self.method]
+
+    @property
+    def tests_trend(self) -> bool:
+        return self.method not in _STATIONARITY
+
+    @property
+    def finds(self) -> bool:
+        outputs = self.found.outputs[self.method]
+        return bool(outputs.get("trend", outputs.get("reject"))) != (self.method == "adf")
+
+    @property
+    def conclusion(self) -> str:
+        if not self.tests_trend:
+            return _STATIONARITY[self.method][self.finds]
+        return "finds a trend" if self.finds else "finds no trend"
+
+    @property
+    def short_conclusion(self) -> str:
+        words = ("no trend", "trend") if self.tests_trend else ("stationary", "not stationary")
+        return words[self.finds]
+
+    @property
+    def detail(self) -> str:
+        outputs = self.found.outputs[self.method]
+        if outputs.get("trend") and outputs.get("drift") is False:
+            return f"{outputs['model']}, whose two differences carry any recent slope on"
+        if "model" in outputs:
+            return outputs["model"]
+        return "p < 0.001" if outputs["pvalue"] < 0.001 else f"p = {outputs['pvalue']:.3f}"
+
+    @cached_property
+    def by_drift(self) -> pd.DataFrame:
+        return self.rates[self.rates["n"] == len(self.found.y)].sort_values("drift")
+
+    @cached_property
+    def by_length(self) -> pd.DataFrame:
+        own = np.isclose(self.rates["drift"], self.found.drift, rtol=1e-9, atol=0)
+        return self.rates[own].sort_values("n")
+
+    @property
+    def without_drift(self) -> pd.Series:
+        return self.by_drift[self.by_drift["drift"] == 0].iloc[0]
+
+    @property
+    def with_drift(self) -> pd.Series:
+        return self.by_length[self.by_length["n"] == len(self.found.y)].iloc[0]
+
+    @property
+    def false_alarms(self) -> str:
+        return percent(self.without_drift["rate"], self.without_drift["mcse"])
+
+    @property
+    def misses(self) -> str:
+        return percent(1 - self.with_drift["rate"], self.with_drift["mcse"])
+
+    @property
+    def weight(self) -> str:
+        """By how much likelier the verdict is if it is right than if it is wrong."""
+        false, hits = self.without_drift["rate"], self.with_drift["rate"]
+        right, wrong = (hits, false) if self.finds else (1 - false, 1 - hits)
+        ratio = (right + 0.01) / (wrong + 0.01)
+        return "good evidence" if ratio >= 5 else "some evidence" if ratio >= 2 else "says little"
+
+    @property
+    def length_needed(self) -> str:
+        """For a chance of `TARGET` of finding the estimated drift."""
+        found, curve = self.found, self.by_length
+        if self.without_drift["rate"] > 0.5:
+            return "no length makes it reliable"
+        enough = self.with_drift["rate"] >= TARGET
+        curve = curve[curve["n"] <= len(found.y)] if enough else curve[curve["n"] >= len(found.y)]
+        logarithm = _crossing(np.log(curve["n"].to_numpy(float)), curve["rate"].to_numpy())
+        about = logarithm and f"about {span(math.exp(logarithm), found.y)}"
+        if enough:
+            return f"{about.partition(' (')[0]}: you have enough" if about else "you have enough"
+        longest = found.lengths[-1]
+        if about or (guess := self._extrapolated_length()) <= longest:
+            return about or f"more than {span(longest, found.y, exact=True)}"
+        if guess > 100 * len(found.y):
+            return "over 100 times yours, by extrapolation"
+        return f"roughly {span(guess, found.y)}, by extrapolation"
+
+    def _extrapolated_length(self) -> float:
+        """In a wandering series, the drift that can be found shrinks as the root of the length."""
+        found = self.found
+        if not (self.tests_trend and found.drift and found.process.estimates["d"]):
+            return 0
+        curve = self.by_drift[self.by_drift["drift"] * np.sign(found.drift) >= 0]
+        curve = curve.sort_values("drift", key=abs)
+        visible = _crossing(curve["drift"].abs().to_numpy(), curve["rate"].to_numpy())
+        return len(found.y) * (visible / found.drift) ** 2 if visible else 0
+
+
+def verdicts(found: Assessment, summary: pd.DataFrame) -> list[Verdict]:
+    rates = summary.rename(columns={"estimate": "rate"}).astype({"drift": float, "n": int})
+    # A rate of 0 or 1 is not certain, though its standard error is 0.
+    rates["mcse"] = rates["mcse"].where(rates["mcse"] > 0, (rates["upper"] - rates["lower"]) / 4)
+    adf = rates["method"] == "adf"
+    flipped = 1 - rates.loc[adf, ["rate", "upper", "lower"]].to_numpy()
+    rates.loc[adf, ["rate", "lower", "upper"]] = flipped
+    return [Verdict(method, found, rates[rates["method"] == method]) for method in NAMES]
+
+
+def _crossing(x: Floats, rate: Floats) -> float | None:
+    """Where the line through the points first rises to `TARGET`."""
+    at = int((rate >= TARGET).argmax())
+    return float(np.interp(TARGET, rate[at - 1 : at + 1], x[at - 1 : at + 1])) if at else None

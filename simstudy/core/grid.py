@@ -1,0 +1,188 @@
+"""The cells of a study: every combination of its parameters' values."""
+
+import inspect
+import itertools
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simstudy.core.errors import StudyError, suggest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Cell = dict[str, Any]
+
+MAX_CELLS = 1_000_000
+TABLE_COLUMNS = (
+    *("replicate", "method", "failure", "warning"),
+    *("measure", "estimate", "mcse", "lower", "upper", "replicates", "failed"),
+)
+_DIGITS = 12  # a value within rounding error of a decimal this short is that decimal
+
+
+class Grid:
+    """Every combination of the axes: `Grid(mu=[0, 0.1], n=[120, 240])` has four cells.
+
+    An axis is a list, range or array, or one value. Values are numbers, strings, booleans, None or
+    tuples. 1 and 1.0 are one cell, and 0.30000000000000004 is 0.3. `+` joins two grids.
+    """
+
+    def __init__(self, /, **axes: Any) -> None:
+        for name in axes:
+            if name in (*TABLE_COLUMNS, "cell", "rng"):
+                raise StudyError(f"A parameter cannot be called {name!r}: simstudy uses that name.")
+        given = {name: _values(name, axis) for name, axis in axes.items()}
+        _limit(math.prod(map(len, given.values())))
+        levels = [_levels(name, values) for name, values in given.items()]
+        self.parameters = list(axes)
+        self.cells = [
+            dict(zip(axes, row, strict=True)) for row in itertools.product(*levels) if row
+        ]
+
+    def where(self, keep: Callable[..., Any]) -> "Grid":
+        """The cells for which `keep` is true, as in `grid.where(lambda n, lags: lags < n / 4)`.
+
+        Its arguments are filled by name; a parameter that a cell lacks is None.
+        """
+        asked = inspect.signature(keep).parameters.values()
+        names = [a.name for a in asked if a.default is a.empty or a.name in self.parameters]
+        if any(a.kind is a.VAR_KEYWORD for a in asked):
+            names = self.parameters
+        for name in names:
+            if name not in self.parameters:
+                raise StudyError(
+                    f"where() asks for {name!r}, which is not a parameter of the grid. "
+                    + suggest(name, self.parameters)
+                )
+        return Grid.of(cell for cell in self.cells if keep(**{n: cell.get(n) for n in names}))
+
+    def __add__(self, other: "Grid") -> "Grid":
+        if not isinstance(other, Grid):
+            return NotImplemented
+        return Grid.of([*self.cells, *other.cells])
+
+    def __radd__(self, other: int) -> "Grid":
+        """For `sum(grids)`, which starts from 0."""
+        return self if other == 0 else NotImplemented
+
+    @classmethod
+    def of(cls, cells: Iterable[Cell]) -> "Grid":
+        """A grid of exactly these cells, without repeats."""
+        distinct: dict[str, Cell] = {}
+        for cell in cells:
+            distinct.setdefault(cell_identity(cell), cell)
+        _limit(len(distinct))
+        grid = cls()
+        grid.cells = list(distinct.values())
+        grid.parameters = list(dict.fromkeys(name for cell in grid.cells for name in cell))
+        return grid
+
+    def __iter__(self) -> Iterator[Cell]:
+        return iter(self.cells)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __repr__(self) -> str:
+        return f"<Grid of {len(self):,} cells over {', '.join(self.parameters)}>"
+
+
+def identity(value: Any) -> str:
+    """Text that is equal just when two values are one level: 1 is 1.0, but neither is True."""
+    if isinstance(value, tuple):
+        return f"({','.join(map(identity, value))})"
+    return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def cell_identity(cell: Mapping[str, Any]) -> str:
+    return ",".join([f"{name}={identity(cell[name])}" for name in sorted(cell)])
+
+
+def process_of(cell: Mapping[str, Any], processes: Iterable[str]) -> str:
+    """The name of a cell's process. A study with only one need not name it in its cells."""
+    return cell.get("dgp", next(iter(processes)))
+
+
+def describe(cell: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in cell.items())
+
+
+def cell_frame(cells: Iterable[Cell], parameters: Sequence[str]) -> "pd.DataFrame":
+    """A row for each cell and a column for each parameter, null where the cell lacks it."""
+    import pandas as pd
+
+    cells = list(cells)
+    columns = {}
+    for name in parameters:
+        values = [cell.get(name) for cell in cells]
+        kinds = set(map(type, values))
+        plain = kinds <= {int, float, type(None)} or kinds == {bool} or kinds <= {str, type(None)}
+        columns[name] = pd.Series(values, dtype=None if plain else object)
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(cells)))
+
+
+def plain_value(name: str, value: Any) -> Any:
+    """A parameter's value as plain Python, free of rounding dust."""
+    if isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim):
+        return tuple(plain_value(name, part) for part in value)
+    if isinstance(value, np.floating):
+        value = float(str(value))  # so that a 32-bit 0.1 is 0.1
+    elif isinstance(value, np.generic | np.ndarray):
+        value = value.item()
+    if isinstance(value, float):
+        if math.isnan(value):
+            raise StudyError(f"The axis {name!r} holds NaN. Use None for no value.")
+        short = float(f"{value:.{_DIGITS}g}")
+        return (short if math.isclose(short, value, rel_tol=1e-14) else value) + 0.0
+    if value is None or type(value) in (bool, int, str):
+        return value
+    raise StudyError(
+        f"The axis {name!r} holds a {type(value).__name__}. Values must be numbers, strings, "
+        "booleans, None or tuples; give anything else a name, and look it up in your function."
+    )
+
+
+def _values(name: str, axis: Any) -> Sequence[Any]:
+    if isinstance(axis, tuple):
+        raise StudyError(
+            f"{name}={axis!r} is ambiguous. Write {list(axis)!r} for a cell with each value, "
+            f"or [{axis!r}] for one cell that holds the tuple."
+        )
+    if isinstance(axis, str | Mapping | set | frozenset) or not np.iterable(axis):
+        return [axis]
+    if isinstance(axis, Sized):
+        _limit(len(axis))
+    values = list(itertools.islice(axis, MAX_CELLS + 1))
+    if not values:
+        raise StudyError(f"The grid is empty: the axis {name!r} has no values.")
+    return values
+
+
+def _levels(name: str, axis: Sequence[Any]) -> list[Any]:
+    values = [plain_value(name, value) for value in axis]
+    if len(values) > 2 and all(type(value) is float and math.isfinite(value) for value in values):
+        values = _without_spacing_dust(values)
+    distinct: dict[str, Any] = {}
+    for value in values:
+        distinct.setdefault(identity(value), value)
+    return list(distinct.values())
+
+
+def _without_spacing_dust(values: list[float]) -> list[float]:
+    """On an even axis, rounding error follows the largest value, so -1.1e-16 can stand for 0."""
+    largest = max(map(abs, values))
+    dust = 2 * len(values) * sys.float_info.epsilon * largest
+    steps = np.diff(values)
+    if np.ptp(steps) > 4 * dust or abs(steps[0]) <= 1e4 * dust:
+        return values
+    decimals = _DIGITS - 1 - math.floor(math.log10(largest))
+    return [round(v, decimals) + 0.0 if abs(round(v, decimals) - v) <= dust else v for v in values]
+
+
+def _limit(count: int) -> None:
+    if count > MAX_CELLS:
+        raise StudyError(f"The grid would have {count:,} cells, and the limit is {MAX_CELLS:,}.")

@@ -1,0 +1,37 @@
+"""Checks on options and parameters, so that every refusal reads the same way."""
+
+import math
+from collections.abc import Collection
+from numbers import Real
+from typing import Any
+
+from simstudy.core.errors import OptionError, suggest
+
+
+def one_of(name: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in list(choices):
+        raise OptionError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """The value as a float, if it is finite and from `low` to `high` inclusive."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise OptionError(f"{name} must be a finite number, not {value!r}.")
+    if float(value) < low:
+        raise OptionError(f"{name} must be at least {low:,.12g}, not {value}.")
+    if float(value) > high:
+        raise OptionError(f"{name} must be at most {high:,.12g}, not {value}.")
+    return float(value)
+
+
+def whole_number(name: str, value: Any, low: float = 0, high: float = math.inf) -> int:
+    """The value as an int, if it is whole (as 12.0 is) and from `low` to `high` inclusive."""
+    if not number(name, value, low, high).is_integer():
+        raise OptionError(f"{name} must be a whole number, not {value}.")
+    return int(value)
+
+
+def probability(name: str, value: Any) -> float:
+    if not 0 < number(name, value) < 1:
+        raise OptionError(f"{name} must be between 0 and 1, not {value}.")
+    return float(value)

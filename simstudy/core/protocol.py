@@ -1,0 +1,107 @@
+"""What processes and methods share with the runner: `batched`, `Param`, `Sample` and `Scored`."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from simstudy.core.errors import StudyError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+if TYPE_CHECKING:
+    _AnyOption = Any  # lets a Param stand in for an option of any type
+else:
+    _AnyOption = object
+
+
+def batched(function: F) -> F:
+    """Mark a process or method that handles many replicates in one call.
+
+    Its `rng` is a list of generators, one for each replicate. A batched process returns an array
+    with a replicate in each row, a tuple of such arrays, a list, or a `Sample` of these. A batched
+    method gets the data stacked in that way and returns a dict of arrays, with a value a row. A
+    labelled vector is a DataFrame whose columns have a name, and an optional `failure` entry holds
+    the cause for each row that failed and None for the rest.
+    """
+    function.batched = True  # type: ignore[attr-defined]
+    return function
+
+
+def is_batched(function: Callable[..., Any]) -> bool:
+    while isinstance(function, functools.partial) and not hasattr(function, "batched"):
+        function = function.func
+    return getattr(function, "batched", False) is True
+
+
+@dataclass(frozen=True)
+class Param(_AnyOption):
+    """An option that takes its value from the grid: `ADF(lags=Param("lags"))`."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A replicate's data, with truths that scorers and measures see but methods do not.
+
+    Truths that are numbers, booleans, strings or labelled vectors are stored with the replicate.
+    """
+
+    data: Any
+    truth: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.truth, dict | Mapping):
+            raise StudyError('truth must be a dict, as in Sample(y, truth={"phi": phi})')
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A method whose result is judged against the truth, which the method itself never sees.
+
+    `scorer` gets whatever `method` returned as its first argument, and returns the outputs. It may
+    also ask by name for `truth` (a dict), `data`, `rng` and cell parameters. A batched scorer
+    needs a batched method, and gets each truth stacked as the data are. Where the method reports a
+    `failure`, the replicate has failed whatever the scorer says.
+    """
+
+    method: Callable[..., Any]
+    scorer: Callable[..., Any]
+
+
+def params_in(options: Any) -> set[str]:
+    """The names of the grid parameters that these options ask for, at any depth."""
+    if isinstance(options, Param):
+        return {options.name}
+    return {name for part in _parts(options).values() for name in params_in(part)}
+
+
+def resolve(options: Any, cell: Mapping[str, Any]) -> Any:
+    """These options with each `Param` replaced by its value in the cell."""
+    if isinstance(options, Param):
+        return cell[options.name]
+    if not params_in(options):
+        return options
+    parts = {key: resolve(part, cell) for key, part in _parts(options).items()}
+    if isinstance(options, functools.partial):
+        function, arguments = parts.pop(0), parts.pop(1)
+        return functools.partial(function, *arguments, **parts)
+    if isinstance(options, dict):
+        return parts
+    if isinstance(options, list | tuple):
+        return getattr(options, "_make", type(options))(parts.values())
+    return dataclasses.replace(options, **parts)
+
+
+def _parts(options: Any) -> Mapping[Any, Any]:
+    if isinstance(options, functools.partial):
+        return {0: options.func, 1: options.args, **options.keywords}
+    if isinstance(options, dict):
+        return options
+    if isinstance(options, list | tuple):
+        return dict(enumerate(options))
+    if dataclasses.is_dataclass(options) and not isinstance(options, type):
+        return {f.name: getattr(options, f.name) for f in dataclasses.fields(options) if f.init}
+    return {}

@@ -1,0 +1,1 @@
+"""Forecasters, all with the same verbs: fit, forecast and simulate."""

@@ -1,0 +1,173 @@
+"""Fitting one model: from conditional least squares to the exact likelihood and standard errors."""
+
+import math
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.methods.forecasting.arima.kalman import OBJECTIVE, VARIANCE, Order
+from simstudy.methods.forecasting.arima.likelihood import Problem, evaluate, set_coefficients
+from simstudy.methods.forecasting.arima.optimizer import (
+    PAIRS,
+    STANDARD,
+    inverse_hessian,
+    place,
+    slope_of,
+    straddle,
+)
+from simstudy.numerics.arma import roots_beyond, step_down
+from simstudy.numerics.compiling import subroutine
+
+SMALLEST_ROOT = 1.01
+_NEAR_ONE = math.atanh(0.99)
+_MOST_RETREATS = 1000
+
+
+@subroutine
+def to_exact_parameters(x: Floats, order: Order) -> bool:
+    """Make coefficients a start for the exact likelihood; False if they are not stationary."""
+    for first, count in ((0, order.p), (order.p + order.q, order.P)):
+        if not step_down(x[first : first + count]):
+            return False
+        for i in range(first, first + count):
+            x[i] = math.atanh(x[i])
+    make_invertible(x, order)
+    return True
+
+
+@subroutine
+def pull_inside(x: Floats, order: Order) -> None:
+    """Shrink AR coefficients until they are safely stationary."""
+    work = np.empty(len(x))
+    for first, count in ((0, order.p), (order.p + order.q, order.P)):
+        phi, shrinkage = x[first : first + count], 1e-3
+        while not roots_beyond(phi, -1.0, 1.0005, work) and shrinkage < 1e6:
+            factor = 1.0
+            for i in range(count):
+                factor /= 1 + shrinkage
+                phi[i] *= factor
+            shrinkage *= 2
+
+
+@subroutine
+def make_invertible(x: Floats, order: Order) -> None:
+    """Move the MA roots outside the unit circle, which leaves the exact likelihood as it is."""
+    work = np.empty(len(x))
+    for first, count in ((order.p, order.q), (order.p + order.q + order.P, order.Q)):
+        if not roots_beyond(x[first : first + count], 1.0, 1.0, work):
+            _reflect_roots(x[first : first + count])
+
+
+@subroutine
+def _reflect_roots(theta: Floats) -> None:
+    q = len(theta)
+    roots, product = np.empty(q, np.complex128), np.empty(q + 1, np.complex128)
+    _find_inverse_roots(theta, roots)
+    product[0] = 1.0
+    for i in range(q):
+        size = roots[i].real * roots[i].real + roots[i].imag * roots[i].imag
+        root = roots[i] * (1.0 / size if size > 1 else 1.0)
+        product[i + 1] = 0.0
+        for j in range(i, -1, -1):
+            product[j + 1] -= root * product[j]
+    for i in range(q):
+        theta[i] = product[i + 1].real
+
+
+@subroutine
+def _find_inverse_roots(theta: Floats, roots: np.ndarray) -> None:
+    """The roots of z^q + theta[0] z^(q-1) + ..., by the method of Durand and Kerner."""
+    q = len(theta)
+    for i in range(q):
+        angle = 0.4 + 2 * math.pi * i / q
+        roots[i] = complex(math.cos(angle), math.sin(angle)) * (1.1 + 0.1 * i / q)
+    for _ in range(500):
+        movement = 0.0
+        for i in range(q):
+            value = others = 1.0 + 0j
+            for j in range(q):
+                value = value * roots[i] + theta[j]
+                if j != i:
+                    others *= roots[i] - roots[j]
+            size = others.real * others.real + others.imag * others.imag
+            correction = value * others.conjugate() * (1.0 / size)  # complex division would raise
+            roots[i] -= correction
+            movement += abs(correction.real) + abs(correction.imag)
+        if not movement > 1e-13:
+            return
+
+
+@subroutine
+def fill_coefficients(problem: Problem, x: Floats, coefficients: Floats) -> None:
+    place(problem.kalman.parameters, x)
+    set_coefficients(problem)
+    for i in range(len(x)):
+        coefficients[i] = problem.kalman.coefficients[i, 0]
+
+
+@subroutine
+def clear_of_unit_circle(problem: Problem, x: Floats) -> bool:
+    """Whether every AR and MA root, in the ordinary lag, has a modulus above 1.01."""
+    order, seasonal = problem.order, SMALLEST_ROOT ** float(problem.series.period)
+    coefficients, work, first = np.empty(len(x)), np.empty(len(x)), 0
+    fill_coefficients(problem, x, coefficients)
+    for count, sign, radius in (
+        (order.p, -1.0, SMALLEST_ROOT),
+        (order.q, 1.0, SMALLEST_ROOT),
+        (order.P, -1.0, seasonal),
+        (order.Q, 1.0, seasonal),
+    ):
+        if not roots_beyond(coefficients[first : first + count], sign, radius, work):
+            return False
+        first += count
+    return True
+
+
+@subroutine
+def fill_standard_errors(problem: Problem, x: Floats, errors: Floats) -> bool:
+    """The coefficients' errors, from the observed information; False if any is not a number."""
+    k, kalman = len(x), problem.kalman
+    covariance, jacobian = inverse_hessian(problem, x), np.empty((k, k))
+    for first in range(0, k, PAIRS):
+        pairs = min(PAIRS, k - first)
+        place(kalman.parameters, x)
+        straddle(kalman.parameters, first, pairs, STANDARD.step)
+        set_coefficients(problem)
+        for pair in range(pairs):
+            for i in range(k):
+                jacobian[i, first + pair] = slope_of(kalman.coefficients, i, pair, STANDARD.step)
+    valid = True
+    for i in range(k):
+        variance = 0.0
+        for j in range(k):
+            for m in range(k):
+                variance += jacobian[i, j] * covariance[j, m] * jacobian[i, m]
+        positive = 0 < variance < math.inf
+        errors[i] = math.sqrt(variance / len(problem.series.w)) if positive else math.nan
+        valid &= positive
+    return valid
+
+
+@subroutine
+def variance_at(problem: Problem, x: Floats) -> float:
+    place(problem.kalman.parameters, x)
+    evaluate(problem)
+    return problem.kalman.results[VARIANCE, 0]
+
+
+@subroutine
+def back_from_the_edge(problem: Problem, x: Floats) -> float:
+    """The objective at x, after any retreat from the unit circle that computing it needs.
+
+    With almost no noise a search ends where rounding error is about to take over, and the
+    invertible twin of that model may lie just beyond.
+    """
+    order = problem.order
+    for _ in range(_MOST_RETREATS):
+        if not math.isnan(variance_at(problem, x)):
+            break
+        for first, count in ((0, order.p), (order.p + order.q, order.P)):
+            for i in range(first, first + count):
+                if abs(x[i]) > _NEAR_ONE:
+                    x[i] *= 0.999
+    return problem.kalman.results[OBJECTIVE, 0]

@@ -1,0 +1,135 @@
+"""Fitted ARIMA models: their outputs, residuals, forecasts and summaries."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core.arrays import Causes, Floats, Outputs
+from simstudy.methods.forecasting.arima.fitting import Estimates
+from simstudy.methods.forecasting.arima.kalman import Order
+from simstudy.methods.forecasting.arima.prediction import predict, propagate
+from simstudy.methods.forecasting.arima.search import CRITERIA
+from simstudy.methods.forecasting.base import Fits, Forecasts, normal_intervals
+
+_KINDS = ("ar", "ma", "sar", "sma", "constant")  # one for each field of Order
+
+
+class FittedProcess(NamedTuple):
+    """One fitted model. `constant` is the mean if d + D = 0, else the drift a step; 0 if absent."""
+
+    ar: Floats
+    ma: Floats
+    sar: Floats
+    sma: Floats
+    d: int
+    D: int
+    period: int
+    constant: float
+    sigma: float
+
+
+@dataclass(eq=False)
+class ARIMAFits(Fits):
+    rows: Floats
+    period: int
+    reported: Order  # the coefficients that have an output, whether or not a row has them
+    estimates: Estimates
+    failure: Causes
+
+    def process(self, row: int = 0) -> FittedProcess:
+        """The coefficients of one row's model."""
+        e = self.estimates
+        ar, ma, sar, sma, constant, _ = np.split(e.coefficients[row].copy(), e.orders[row].cumsum())
+        d, D, sigma = int(e.d[row]), int(e.D[row]), float(e.sigma[row])
+        return FittedProcess(ar, ma, sar, sma, d, D, self.period, float(constant.sum()), sigma)
+
+    def outputs(self) -> Outputs:
+        e = self.estimates
+        p, q, P, Q, constant = e.orders.T
+        drift = (constant == 1) & (e.d + e.D == 1)
+        with np.errstate(over="ignore"):
+            sigma2 = e.sigma**2
+        return {
+            "model": np.array([self._name(row) for row in range(len(p))], dtype=object),
+            **{"p": p, "d": e.d, "q": q, "P": P, "D": e.D, "Q": Q},
+            "drift": drift,
+            "trend": drift | (e.d + e.D >= 2),
+            "loglik": e.loglik,
+            **dict(zip(CRITERIA, e.criteria.T, strict=True)),
+            "sigma2": sigma2,
+            **self._coefficients(),
+        }
+
+    def _coefficients(self) -> Outputs:
+        e = self.estimates
+        kinds = np.repeat(np.arange(len(_KINDS)), self.reported)
+        lags = np.array([lag for count in self.reported for lag in range(count)])
+        rows, columns = np.nonzero(lags < e.orders[:, kinds])
+        packed = np.arange(e.coefficients.shape[1]) < e.orders.sum(axis=1, keepdims=True)
+        values, errors = np.full((2, len(kinds), len(e.orders)), np.nan)
+        values[columns, rows], errors[columns, rows] = e.coefficients[packed], e.errors[packed]
+        outputs = {}
+        for name, value, error in zip(_names(self.reported), values, errors, strict=True):
+            outputs[name], outputs[f"{name}_se"] = value, error
+        return outputs
+
+    def _name(self, row: int) -> str:
+        e = self.estimates
+        (p, q, P, Q, constant), d, D = e.orders[row].tolist(), e.d.item(row), e.D.item(row)
+        season = f"({P},{D},{Q})[{self.period}]" if P or D or Q else ""
+        ending = "" if not constant else " with drift" if d + D else " with mean"
+        return f"ARIMA({p},{d},{q}){season}{ending}"
+
+    def _predict(self, h: int, standardise: bool = False) -> tuple[Floats, Floats, Floats]:
+        residuals = np.full(self.rows.shape, np.nan)
+        mean, deviation = np.empty((2, len(self.rows), h))
+        predict(self.rows, self.estimates, self.period, standardise, residuals, mean, deviation)
+        return residuals, mean, deviation * self.estimates.sigma[:, None]
+
+    def residuals(self) -> Floats:
+        return self._predict(1)[0]
+
+    def innovations(self) -> Floats:
+        """The residuals, with the larger variances of the first ones divided out, as in R."""
+        return self._predict(1, standardise=True)[0]
+
+    def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
+        _, mean, deviation = self._predict(h)
+        return normal_intervals(mean, deviation, levels)
+
+    def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
+        estimates = Estimates._make(part[row : row + 1] for part in self.estimates)
+        alone = replace(self, rows=self.rows[row : row + 1], estimates=estimates)
+        # Drawn a step at a time, so that a shorter horizon gives the start of the same paths.
+        errors = rng.standard_normal((h, paths)).T.copy()
+        propagate(self.rows[row], estimates, self.period, errors)
+        return alone._predict(h)[1] + estimates.sigma[0] * errors
+
+    def apply(self, rows: Floats) -> "ARIMAFits":
+        return replace(self, rows=np.require(rows, np.float64, ["C", "W"]))
+
+    def arma_terms(self, row: int) -> int:
+        order = Order(*self.estimates.orders[row].tolist())
+        return order.p + order.q + order.P + order.Q
+
+    def describe(self, row: int) -> str:
+        e = self.estimates
+        lines = [self._name(row), ""]
+        if names := _names(Order(*e.orders[row])):
+            lines.append(f"{'':<10}{'estimate':>12}{'std. error':>12}")
+            table = zip(names, e.coefficients[row], e.errors[row], strict=False)
+            lines += [f"{name:<10}{value:>12.5g}{error:>12.4g}" for name, value, error in table]
+            lines.append("")
+        aicc, aic, bic = e.criteria[row]
+        lines.append(f"n {self.rows.shape[1]:,}, sigma {e.sigma[row]:.5g}")
+        lines.append(f"loglik {e.loglik[row]:.2f}, AICc {aicc:.2f}, AIC {aic:.2f}, BIC {bic:.2f}")
+        return "\n".join(lines)
+
+
+def _names(order: Order) -> list[str]:
+    return [
+        kind if kind == "constant" else f"{kind}{lag + 1}"
+        for kind, count in zip(_KINDS, order, strict=True)
+        for lag in range(count)
+    ]

@@ -1,0 +1,230 @@
+"""The Kalman filter of a stationary ARMA model, for sixteen models at once.
+
+The model does not change with time, so the state's covariance changes by a matrix of rank one at
+each step, and a step costs O(r) instead of O(r^2) (Morf, Sidhu and Kailath 1974; Melard 1984).
+Variances are in units of the innovation variance.
+"""
+
+import math
+from typing import NamedTuple
+
+from simstudy.core.arrays import Floats
+from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.lanes import (
+    Lanes,
+    Table,
+    any_lane,
+    borrowing,
+    broadcast,
+    fma,
+    new_table,
+    where,
+)
+
+WIDTH = 16
+OBJECTIVE, VARIANCE = range(2)
+_REGISTER_STATES = 5  # states up to this size are padded with zeros and filtered in registers
+_LARGEST_VARIANCE = 1e13  # beyond this, rounding error swamps the later variances, which are near 1
+_SETTLED = 1e-14  # the filter is steady once its covariance changes by less than this
+
+
+class Order(NamedTuple):
+    """How many coefficients of each kind a model has, in the order in which they are stored."""
+
+    p: int
+    q: int
+    P: int
+    Q: int
+    constant: int
+
+
+class Filter(NamedTuple):
+    parameters: Table  # as the optimiser sees them
+    coefficients: Table
+    phi: Table  # the AR polynomial times the seasonal one
+    theta: Table
+    state: Table  # state[0] is the next forecast
+    gain: Table  # Kalman's gain less phi, times the error's variance
+    change: Table  # the covariance next falls by change change' over the error's variance
+    predictor: Table
+    gamma: Table
+    results: Table  # of the last run, in the rows OBJECTIVE and VARIANCE
+
+
+@subroutine
+def size_of(order: Order) -> int:
+    return order.p + order.q + order.P + order.Q + order.constant
+
+
+@subroutine
+def new_filter(largest: Order, period: int) -> Filter:
+    """A filter with room for any model up to this order."""
+    rows = 2 * (largest.p + largest.q + period * (largest.P + largest.Q)) + _REGISTER_STATES + 1
+    return Filter(
+        parameters=new_table(rows, WIDTH),
+        coefficients=new_table(rows, WIDTH),
+        phi=new_table(rows, WIDTH),
+        theta=new_table(rows, WIDTH),
+        state=new_table(rows, WIDTH),
+        gain=new_table(rows, WIDTH),
+        change=new_table(rows, WIDTH),
+        predictor=new_table(rows, WIDTH),
+        gamma=new_table(rows, WIDTH),
+        results=new_table(2, WIDTH),
+    )
+
+
+@borrowing
+def expand(kalman: Filter, order: Order, period: int) -> tuple[int, int]:
+    """Multiply the coefficients out into phi and theta, clear the state, and give their degrees."""
+    p, q = order.p + period * order.P, order.q + period * order.Q
+    c, phi, theta = kalman.coefficients, kalman.phi, kalman.theta
+    for j in range(max(p, q, _REGISTER_STATES) + 1):
+        phi[j] = theta[j] = kalman.state[j] = kalman.gain[j] = kalman.change[j] = 0.0
+        if j < order.p:
+            phi[j] = c[j]
+        if j < order.q:
+            theta[j] = c[order.p + j]
+    for season in range(order.P):
+        lag, seasonal = (season + 1) * period, c[order.p + order.q + season]
+        phi[lag - 1] += seasonal
+        for j in range(order.p):
+            phi[lag + j] -= seasonal * c[j]
+    for season in range(order.Q):
+        lag, seasonal = (season + 1) * period, c[order.p + order.q + order.P + season]
+        theta[lag - 1] += seasonal
+        for j in range(order.q):
+            theta[lag + j] += seasonal * c[order.p + j]
+    return p, q
+
+
+@borrowing
+def levinson_step(a: Table, first: int, k: int, partial: Lanes, scale: Lanes) -> None:
+    """Set a(j) to (a(j) - partial a(k - 1 - j)) scale, for k coefficients from `first`."""
+    for j in range((k + 1) // 2):
+        front, back = a[first + j], a[first + k - 1 - j]
+        a[first + j] = fma(-partial, back, front) * scale
+        a[first + k - 1 - j] = fma(-partial, front, back) * scale
+
+
+@borrowing
+def _ar_autocovariances(kalman: Filter, p: int, lags: int) -> None:
+    """Fill gamma for the AR part alone, with NaN in lanes where that is not stationary."""
+    a, gamma = kalman.predictor, kalman.gamma
+    for j in range(p):
+        a[j] = kalman.phi[j]
+    gamma[0] = 1.0
+    for k in range(p - 1, -1, -1):
+        remaining = (1.0 - a[k]) * (1.0 + a[k])
+        scale = where(remaining > 0.0, 1.0 / remaining, math.nan)
+        gamma[0] *= scale
+        levinson_step(a, 0, k, -a[k], scale)
+    for k in range(lags):
+        if k < p:
+            levinson_step(a, 0, k, a[k], broadcast(1.0, WIDTH))
+        total = broadcast(0.0, WIDTH)
+        for j in range(min(k + 1, p) - 1, -1, -1):
+            total = fma(a[j], gamma[k - j], total)
+        gamma[k + 1] = total
+
+
+@borrowing
+def start(kalman: Filter, p: int, q: int) -> Lanes:
+    """Start from the stationary distribution. Returns the first error's variance."""
+    r, phi, theta, of_ar = max(p, q), kalman.phi, kalman.theta, kalman.gamma
+    _ar_autocovariances(kalman, p, r + q)
+    gamma = kalman.predictor
+    for lag in range(r + 1):
+        gamma[lag] = 0.0
+    for j in range(q + 1):
+        of_ma = theta[j - 1] if j else broadcast(1.0, WIDTH)
+        for i in range(q - j):
+            of_ma = fma(theta[i], theta[i + j], of_ma)
+        if j == 0:
+            of_ma *= 0.5
+        for lag in range(r + 1):
+            gamma[lag] = fma(of_ma, of_ar[lag + j] + of_ar[abs(lag - j)], gamma[lag])
+    for j in range(r):
+        covariance = gamma[j + 1]
+        for i in range(min(j, p)):
+            covariance = fma(-phi[i], gamma[j - i], covariance)
+        kalman.change[j] = covariance
+        kalman.gain[j] = fma(-phi[j], gamma[0], covariance)
+    # Where MA roots cancel AR ones the variance is modest, but is a difference of far larger terms.
+    trusted = (gamma[0] < _LARGEST_VARIANCE) & (of_ar[0] < _LARGEST_VARIANCE)
+    return where(trusted, gamma[0], math.nan)
+
+
+@subroutine(inline="always")
+def advance(kalman: Filter, r: int, x: Lanes, weighted_error: Lanes, variance: Lanes) -> Lanes:
+    """Take in x, given its error over that error's variance. Returns the next variance."""
+    leading = kalman.change[0]
+    partial = leading * (1.0 / variance)
+    for j in range(r):
+        gain, change = kalman.gain[j], kalman.change[j + 1]
+        kalman.state[j] = fma(gain, weighted_error, fma(kalman.phi[j], x, kalman.state[j + 1]))
+        kalman.gain[j] = fma(-partial, change, gain)
+        kalman.change[j] = fma(-partial, gain, change)
+    return fma(-partial, leading, variance)
+
+
+@borrowing
+def still_changing(change: Table, r: int) -> bool:
+    size = broadcast(0.0, WIDTH)
+    for j in range(r):
+        size = fma(change[j], change[j], size)
+    if any_lane(size < _SETTLED):
+        for j in range(r):  # a settled lane would go on to slow, denormal numbers
+            change[j] = where(size < _SETTLED, 0.0, change[j])
+    return any_lane(size >= _SETTLED)
+
+
+@borrowing
+def steady_squares(kalman: Filter, r: int, w: Floats, mean: Lanes) -> Lanes:
+    """The sum of squared errors over w, with the gain fixed at theta."""
+    if r <= 2:
+        return _squares_of_two(kalman, w, mean)
+    if r <= _REGISTER_STATES:
+        return _squares_of_five(kalman, w, mean)
+    state, phi, theta = kalman.state, kalman.phi, kalman.theta
+    squares = broadcast(0.0, WIDTH)
+    for value in w:
+        x = value - mean
+        error = x - state[0]
+        squares = fma(error, error, squares)
+        for j in range(r):
+            state[j] = fma(theta[j], error, fma(phi[j], x, state[j + 1]))
+    return squares
+
+
+@borrowing
+def _squares_of_two(kalman: Filter, w: Floats, mean: Lanes) -> Lanes:
+    """Most of a search is spent here, so each forecast follows the last in one operation."""
+    theta0, theta1 = kalman.theta[0], kalman.theta[1]
+    both0, both1 = kalman.phi[0] + theta0, kalman.phi[1] + theta1
+    forecast, carried = kalman.state[0], kalman.state[1]
+    squares = previous = broadcast(0.0, WIDTH)
+    for value in w:
+        x = value - mean
+        error = x - forecast
+        squares = fma(error, error, squares)
+        rest = fma(-theta1, previous, fma(both0, x, carried))
+        forecast, previous, carried = fma(-theta0, forecast, rest), forecast, both1 * x
+    return squares
+
+
+@borrowing
+def _squares_of_five(kalman: Filter, w: Floats, mean: Lanes) -> Lanes:
+    state, phi, theta = kalman.state, kalman.phi, kalman.theta
+    a0, a1, a2, a3, a4 = state[0], state[1], state[2], state[3], state[4]
+    squares = broadcast(0.0, WIDTH)
+    for value in w:
+        x = value - mean
+        error = x - a0
+        squares = fma(error, error, squares)
+        a0 = fma(theta[0], error, fma(phi[0], x, a1))
+        a1 = fma(theta[1], error, fma(phi[1], x, a2))
+        a2 = fma(theta[2], error, fma(phi[2], x, a3))
+        a3 = fma(theta[3], error, fma(phi[3], x, a4))
+        a4 = fma(theta[4], error, phi[4] * x)
+    return squares

@@ -1,0 +1,138 @@
+"""The conditional and the exact likelihood of a differenced series, at sixteen trial points."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.methods.forecasting.arima.kalman import (
+    OBJECTIVE,
+    VARIANCE,
+    WIDTH,
+    Filter,
+    Order,
+    advance,
+    expand,
+    levinson_step,
+    size_of,
+    start,
+    steady_squares,
+    still_changing,
+)
+from simstudy.numerics.lanes import Lanes, borrowing, broadcast, fma, split_exponent, where
+
+_STEPS_BETWEEN_CHECKS = 8
+_LARGEST_PARTIAL = 1 - 1e-11  # tanh itself rounds to 1
+_LEAST_VARIANCE = 1e-30  # keeps the likelihood of a perfect fit finite
+
+
+class Series(NamedTuple):
+    """A differenced series, less its mean and over its standard deviation."""
+
+    w: Floats
+    period: int
+    zero: float  # where zero lies on this scale: the mean of a model without a constant
+    mean_unit: float  # the mean is this times its parameter
+
+
+class Problem(NamedTuple):
+    series: Series
+    kalman: Filter
+    order: Order
+    exact: bool | np.bool_  # Numba would compile a copy of each function for a literal True
+
+
+@borrowing
+def set_coefficients(problem: Problem) -> None:
+    """Turn parameters into coefficients.
+
+    The exact likelihood needs stationarity, so its AR parameters are the inverse hyperbolic
+    tangents of partial autocorrelations (Jones 1980).
+    """
+    order, c = problem.order, problem.kalman.coefficients
+    for i in range(size_of(order)):
+        c[i] = problem.kalman.parameters[i]
+    if not problem.exact:
+        return
+    last = partial = 0.0
+    for first, count in ((0, order.p), (order.p + order.q, order.P)):
+        for k in range(count):
+            for lane in range(WIDTH):
+                if c[first + k, lane] != last:  # most lanes of a gradient are alike
+                    last = c[first + k, lane]
+                    partial = _LARGEST_PARTIAL * math.tanh(last)
+                c[first + k, lane] = partial
+            levinson_step(c, first, k, c[first + k], broadcast(1.0, WIDTH))
+
+
+@borrowing
+def evaluate(problem: Problem) -> None:
+    """Fill in the filter's results at its parameters.
+
+    The objective is minus the log-likelihood over n, without its constant (1 + log 2 pi) / 2.
+    """
+    series, kalman, order, exact = problem
+    set_coefficients(problem)
+    p, q = expand(kalman, order, series.period)
+    mean = broadcast(series.zero, WIDTH)
+    if order.constant:
+        mean = series.mean_unit * kalman.coefficients[size_of(order) - 1]
+    if exact:
+        variance, log_scale = _exact_variance(kalman, p, q, series.w, mean)
+    else:
+        variance = _conditional_variance(kalman, p, q, series.w, mean)
+        log_scale = broadcast(0.0, WIDTH)
+    variance += _LEAST_VARIANCE
+    kalman.results[VARIANCE] = variance
+    kalman.results[OBJECTIVE] = 0.5 * (_log(variance) + log_scale)
+
+
+@borrowing
+def _log(x: Lanes) -> Lanes:
+    """The logarithm, by the series of 2 atanh; NaN unless x is positive and finite."""
+    fraction, power = split_exponent(x)
+    s = (fraction - math.sqrt(2)) / (fraction + math.sqrt(2))
+    series = broadcast(0.0, WIDTH)
+    for term in range(9, -1, -1):
+        series = fma(series, s * s, 2 / (2 * term + 1))
+    return where((x > 0.0) & (x < math.inf), fma(s, series, (power + 0.5) * math.log(2)), math.nan)
+
+
+@borrowing
+def _conditional_variance(kalman: Filter, p: int, q: int, w: Floats, mean: Lanes) -> Lanes:
+    """The mean squared error, given the first p points and no errors before them."""
+    for t in range(min(p, len(w))):
+        x = w[t] - mean
+        for j in range(t + 1):
+            kalman.state[j] = fma(kalman.phi[p - 1 - t + j], x, kalman.state[j])
+    return steady_squares(kalman, max(p, q), w[p:], mean) / max(len(w) - p, 0)
+
+
+@borrowing
+def _exact_variance(kalman: Filter, p: int, q: int, w: Floats, mean: Lanes) -> tuple[Lanes, Lanes]:
+    """The variance's estimate, and the mean log of the errors' variances relative to it."""
+    n, r, t = len(w), max(p, q), 0
+    variance = lowest = start(kalman, p, q)
+    squares = doublings = broadcast(0.0, WIDTH)
+    product = broadcast(1.0, WIDTH)
+    while t < n and still_changing(kalman.change, r):
+        for _ in range(min(_STEPS_BETWEEN_CHECKS, n - t)):
+            x = w[t] - mean
+            error = x - kalman.state[0]
+            weighted_error = error * (1.0 / variance)
+            squares = fma(error, weighted_error, squares)
+            product *= variance
+            variance = advance(kalman, r, x, weighted_error, variance)
+            lowest = where(variance >= lowest, lowest, variance)
+            t += 1
+        product, power = split_exponent(product)
+        doublings += power
+    logs = _log(product) + math.log(2) * doublings
+    if t < n:
+        for j in range(r):
+            kalman.theta[j] = kalman.gain[j] / variance
+        squares += steady_squares(kalman, r, w[t:], mean) / variance
+        logs += (n - t) * _log(variance)
+    # No true variance is below 1: where one has been, rounding error has taken over.
+    return where(lowest > 0.99, squares / n, math.nan), logs / n

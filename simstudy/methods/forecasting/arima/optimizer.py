@@ -1,0 +1,202 @@
+"""A variable-metric search, and the curvature at its end, by differences taken side by side.
+
+ARMA likelihoods often have several maxima and long ridges, so where a search ends depends on its
+path. This is the BFGS method of Nash (Compact Numerical Methods, algorithm 21), which R uses too.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.methods.forecasting.arima.kalman import OBJECTIVE, WIDTH, size_of
+from simstudy.methods.forecasting.arima.likelihood import Problem, evaluate
+from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.lanes import Table, borrowing
+
+PAIRS = WIDTH // 2
+_SHRINK = 0.2
+_SUFFICIENT_DECREASE = 1e-4
+_SHORTEST_MOVE = 1e-15
+
+
+class Effort(NamedTuple):
+    step: float  # of the finite differences
+    tolerance: float  # on the objective, which does not depend on the data's units
+    iterations: int
+
+
+STANDARD = Effort(1e-3, 1.49e-8, 100)
+THOROUGH = Effort(1e-6, 1e-12, 500)
+
+
+@borrowing
+def place(parameters: Table, x: Floats) -> None:
+    for i in range(len(x)):
+        parameters[i] = x[i]
+
+
+@borrowing
+def straddle(parameters: Table, first: int, pairs: int, step: float) -> None:
+    """Move each of some parameters up and down, in a pair of lanes of its own."""
+    for pair in range(pairs):
+        parameters[first + pair, 2 * pair] += step
+        parameters[first + pair, 2 * pair + 1] -= step
+
+
+@borrowing
+def slope_of(table: Table, row: int, pair: int, step: float) -> float:
+    return (table[row, 2 * pair] - table[row, 2 * pair + 1]) / (2 * step)
+
+
+@borrowing
+def _fill_gradient(problem: Problem, x: Floats, step: float, known: int, gradient: Floats) -> None:
+    for first in range(known, len(x), PAIRS):
+        pairs = min(PAIRS, len(x) - first)
+        place(problem.kalman.parameters, x)
+        straddle(problem.kalman.parameters, first, pairs, step)
+        evaluate(problem)
+        for pair in range(pairs):
+            gradient[first + pair] = slope_of(problem.kalman.results, OBJECTIVE, pair, step)
+
+
+@borrowing
+def _backtrack(
+    problem: Problem,
+    x: Floats,
+    move: Floats,
+    value: float,
+    slope: float,
+    step: float,
+    gradient: Floats,
+) -> tuple[float, float, int]:
+    """The longest of 1, 0.2, 0.04, ... times the move that descends enough, and the value there.
+
+    The whole move usually does, so spare lanes find the gradient at its end. The last result is
+    how much of the gradient that has filled in.
+    """
+    parameters, results = problem.kalman.parameters, problem.kalman.results
+    size, length, pairs = 0.0, 1.0, min(len(x), PAIRS - 1)
+    for i in range(len(x)):
+        size += abs(move[i])
+    while _SHORTEST_MOVE < length * size < math.inf:
+        results[OBJECTIVE] = length
+        for lane in range(2 * pairs + 1, WIDTH):
+            results[OBJECTIVE, lane] = _SHRINK * results[OBJECTIVE, lane - 1]
+        for i in range(len(x)):
+            parameters[i] = x[i] + results[OBJECTIVE] * move[i]
+        straddle(parameters, 0, pairs, step)
+        evaluate(problem)
+        for pair in range(pairs):
+            gradient[pair] = slope_of(results, OBJECTIVE, pair, step)
+        for lane in range(2 * pairs, WIDTH):
+            if results[OBJECTIVE, lane] <= value + _SUFFICIENT_DECREASE * slope * length:
+                return length, results[OBJECTIVE, lane], pairs if lane == 2 * pairs else 0
+            length *= _SHRINK
+    return 0.0, value, 0
+
+
+@borrowing
+def _descend(inverse: Floats, gradient: Floats, restart: bool, direction: Floats) -> float:
+    """Fill in the direction of search, and return the slope along it."""
+    slope = 0.0
+    for i in range(len(gradient)):
+        direction[i] = 0.0
+        for j in range(len(gradient)):
+            if restart:
+                inverse[i, j] = i == j
+            direction[i] -= inverse[i, j] * gradient[j]
+        slope += direction[i] * gradient[i]
+    return slope
+
+
+@borrowing
+def _update(inverse: Floats, move: Floats, turn: Floats, image: Floats) -> bool:
+    """The BFGS update of the inverse Hessian; False if the move found no upward curvature."""
+    curvature = weight = 0.0
+    for i in range(len(move)):
+        image[i] = 0.0
+        for j in range(len(move)):
+            image[i] += inverse[i, j] * turn[j]
+        curvature += move[i] * turn[i]
+        weight += image[i] * turn[i]
+    scale = 1.0 / curvature
+    weight = 1.0 + weight * scale
+    for i in range(len(move)):
+        for j in range(len(move)):
+            cross = image[i] * move[j] + move[i] * image[j]
+            inverse[i, j] += (weight * move[i] * move[j] - cross) * scale
+    return curvature > 0
+
+
+@subroutine
+def minimize(problem: Problem, x: Floats, effort: Effort) -> tuple[float, bool]:
+    """Move x to a minimum. Returns the objective there, and whether the search converged."""
+    k = len(x)
+    place(problem.kalman.parameters, x)
+    evaluate(problem)
+    value = problem.kalman.results[OBJECTIVE, 0]
+    if size_of(problem.order) == problem.order.constant or not math.isfinite(value):
+        return value, math.isfinite(value)  # a mean alone starts at its estimate
+    inverse = np.empty((k, k))
+    gradient, move, turn, image = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
+    updates, iteration, known, moved = 0, 0, 0, True
+    while True:
+        if moved:
+            iteration += 1
+            if iteration == effort.iterations:
+                return value, False
+            _fill_gradient(problem, x, effort.step, known, turn)
+            for i in range(k):
+                gradient[i], turn[i] = turn[i], turn[i] - gradient[i]
+            learned = iteration > 1 and _update(inverse, move, turn, image)
+            updates = updates + 1 if learned and updates < 2 * k else 0
+        slope = _descend(inverse, gradient, updates == 0, move)
+        moved = False
+        if slope < 0:
+            length, lower, known = _backtrack(problem, x, move, value, slope, effort.step, turn)
+            for i in range(k):
+                move[i] = move[i] * length if length else 0.0
+                x[i] += move[i]
+            moved, value = value - lower > effort.tolerance, lower
+        if not moved:
+            if updates == 0:
+                return value, True
+            updates = 0  # steepest descent has the last word
+
+
+@subroutine
+def inverse_hessian(problem: Problem, x: Floats) -> Floats:
+    k, step, parameters = len(x), STANDARD.step, problem.kalman.parameters
+    matrix = np.empty((k, k))
+    for i in range(k):
+        for first in range(0, i + 1, WIDTH // 4):  # each entry comes from four corners
+            entries = min(WIDTH // 4, i + 1 - first)
+            place(parameters, x)
+            for corner in range(4 * entries):
+                parameters[i, corner] += -step if corner & 1 else step
+                parameters[first + corner // 4, corner] += -step if corner & 2 else step
+            evaluate(problem)
+            for j in range(entries):
+                rise = slope_of(problem.kalman.results, OBJECTIVE, 2 * j, step)
+                rise -= slope_of(problem.kalman.results, OBJECTIVE, 2 * j + 1, step)
+                matrix[i, first + j] = matrix[first + j, i] = rise / (2 * step)
+    _invert(matrix)
+    return matrix
+
+
+@borrowing
+def _invert(matrix: Floats) -> None:
+    """Gauss-Jordan elimination in place. A singular matrix is left with infinities or NaN."""
+    k = len(matrix)
+    for pivot in range(k):
+        scale = 1.0 / matrix[pivot, pivot]
+        matrix[pivot, pivot] = 1.0
+        for j in range(k):
+            matrix[pivot, j] *= scale
+        for i in range(k):
+            if i != pivot:
+                factor, matrix[i, pivot] = matrix[i, pivot], 0.0
+                for j in range(k):
+                    matrix[i, j] -= factor * matrix[pivot, j]

@@ -1,0 +1,209 @@
+"""The naive, seasonal naive, drift and moving-average forecasters."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from simstudy.core import options
+from simstudy.core.arrays import Causes, Floats, Outputs
+from simstudy.methods.base import require_length
+from simstudy.methods.forecasting.base import Fits, Forecaster, Forecasts, normal_intervals
+from simstudy.methods.forecasting.error_parts import ErrorParts
+
+
+@dataclass(frozen=True)
+class Naive(Forecaster):
+    """Forecasts the last value, with the intervals of a random walk, as R's `naive` does.
+
+    Output: `sigma`, the root mean square of the one-step errors.
+    """
+
+    def fit_rows(self, rows: Floats) -> Fits:
+        return _fit_walk("Naive", rows, lag=1)
+
+
+@dataclass(frozen=True)
+class SeasonalNaive(Forecaster):
+    """Forecasts the last value of the same season, as R's `snaive` does.
+
+    `period` is the number of points in a cycle. Output: `sigma`, the root mean square of the
+    seasonal differences.
+    """
+
+    period: int
+
+    def check_options(self) -> None:
+        options.whole_number("period", self.period, 1)
+
+    def fit_rows(self, rows: Floats) -> Fits:
+        return _fit_walk(f"Seasonal naive, period {self.period:g}", rows, lag=int(self.period))
+
+
+@dataclass(frozen=True)
+class Drift(Forecaster):
+    """Extends the line through the first and last values, as R's `rwf(drift = TRUE)` does.
+
+    The intervals allow for the error in the drift. Outputs: `slope` (the mean step), `slope_se`
+    and `sigma` (the steps' standard deviation).
+    """
+
+    def fit_rows(self, rows: Floats) -> Fits:
+        require_length(rows, 3, "the drift forecast")
+        steps = rows.shape[1] - 1
+        slope = (rows[:, -1] - rows[:, 0]) / steps
+        errors = _change(rows, 1)
+        errors -= slope[:, None]
+        sigma = np.sqrt(_mean_square(errors) * steps / (steps - 1))
+        return _WalkFits("Drift", rows, 1, sigma, slope, slope_error=steps**-0.5)
+
+
+@dataclass(frozen=True)
+class MovingAverage(Forecaster):
+    """Forecasts the mean of the last `window` values at every horizon.
+
+    The intervals start from the one-step errors, and widen as fast as the series' level is seen to
+    wander. Outputs: `level` (the forecast) and `sigma` (the one-step root mean square error).
+    """
+
+    window: int
+
+    def check_options(self) -> None:
+        options.whole_number("window", self.window, 1)
+
+    def fit_rows(self, rows: Floats) -> Fits:
+        window = int(self.window)
+        require_length(rows, window + 2, f"a moving average of {window}")
+        return _AverageFits(rows, window, training=rows)
+
+
+def _mean_square(errors: Floats) -> Floats:
+    """Of each row. The errors are overwritten."""
+    return np.square(errors, out=errors).sum(axis=1) / errors.shape[1]
+
+
+def _change(rows: Floats, lag: int) -> Floats:
+    return rows[:, lag:] - rows[:, :-lag]
+
+
+def _fit_walk(name: str, rows: Floats, lag: int) -> Fits:
+    require_length(rows, lag + 1, f"the forecast ({name.lower()})")
+    sigma = np.sqrt(_mean_square(_change(rows, lag)))
+    return _WalkFits(name, rows, lag, sigma, slope=np.zeros(len(rows)))
+
+
+@dataclass
+class _WalkFits(Fits):
+    """y(t) = y(t - lag) + slope + e(t)."""
+
+    name: str
+    rows: Floats
+    lag: int
+    sigma: Floats
+    slope: Floats
+    slope_error: float = 0  # in units of sigma, and 0 without a drift
+    failure: Causes = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.failure = np.full(len(self.rows), None)
+
+    def outputs(self) -> Outputs:
+        drift = {"slope": self.slope, "slope_se": self.sigma * self.slope_error}
+        return (drift if self.slope_error else {}) | {"sigma": self.sigma}
+
+    def residuals(self) -> Floats:
+        return after_blanks(_change(self.rows, self.lag) - self.slope[:, None], self.lag)
+
+    def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
+        cycle, season = np.divmod(np.arange(h), self.lag)
+        steps = cycle + 1
+        mean = self.rows[:, season - self.lag] + self.slope[:, None] * steps
+        deviation = np.outer(self.sigma, np.sqrt(steps + (self.slope_error * steps) ** 2))
+        return normal_intervals(mean, deviation, levels)
+
+    def error_parts(self, rows: Floats, h: int) -> ErrorParts:
+        """A shock stays in every later point of its season, and an error in the drift builds up."""
+        steps = np.arange(h)[None, None]
+        return ErrorParts(1.0 * (steps % self.lag == 0), self.slope_error * (steps + 1.0))
+
+    def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
+        slope = rng.normal(self.slope[row], self.sigma[row] * self.slope_error, (paths, 1, 1))
+        steps = rng.normal(slope, self.sigma[row], (paths, -(-h // self.lag), self.lag))
+        return (self.rows[row, -self.lag :] + steps.cumsum(axis=1)).reshape(paths, -1)[:, :h]
+
+    def apply(self, rows: Floats) -> Fits:
+        return replace(self, rows=rows)
+
+    def describe(self, row: int) -> str:
+        return describe_estimates(self.name, self.outputs(), row)
+
+
+@dataclass
+class _AverageFits(Fits):
+    """The error is that of a walk plus noise, whose variances come from the training rows."""
+
+    rows: Floats
+    window: int
+    training: Floats
+    failure: Causes = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.failure = np.full(len(self.rows), None)
+
+    def outputs(self) -> Outputs:
+        return {"level": self._level(), "sigma": np.sqrt(_mean_square(self._errors(self.training)))}
+
+    def residuals(self) -> Floats:
+        return after_blanks(self._errors(self.rows), self.window)
+
+    def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
+        mean = self._level()[:, None].repeat(h, axis=1)
+        if not levels:  # which spares a pass over the whole series
+            return Forecasts(mean, *np.empty((2, len(mean), 0, h)))
+        first, walk, _ = self._variances()
+        return normal_intervals(mean, np.sqrt(first[:, None] + np.outer(walk, range(h))), levels)
+
+    def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
+        first, walk, noise = (variance[row] for variance in self._variances())
+        steps = rng.normal(0, np.sqrt([first - noise] + [walk] * (h - 1)), (paths, h))
+        return rng.normal(self._level()[row] + steps.cumsum(axis=1), np.sqrt(noise))
+
+    def apply(self, rows: Floats) -> Fits:
+        return replace(self, rows=rows)
+
+    def describe(self, row: int) -> str:
+        return describe_estimates(f"Moving average of {self.window}", self.outputs(), row)
+
+    def error_parts(self, rows: Floats, h: int) -> ErrorParts:
+        """The weights of the noise and of the walk's steps, and the error in the level."""
+        first, walk, noise = (variance[:, None, None] for variance in self._variances())
+        later = np.arange(h) > 0
+        moving = np.hstack([np.sqrt(noise) * ~later, np.sqrt(walk) * later])
+        return ErrorParts(moving, np.sqrt(first - noise) * np.ones(h))
+
+    def _level(self) -> Floats:
+        return self.rows[:, -self.window :].sum(axis=1) / self.window
+
+    def _errors(self, rows: Floats) -> Floats:
+        centred = rows - rows[:, :1]  # so that the running totals keep their digits
+        totals_before = centred.cumsum(axis=1) - centred
+        return centred[:, self.window :] - _change(totals_before, self.window) / self.window
+
+    def _variances(self) -> tuple[Floats, Floats, Floats]:
+        """Of the one-step error, the walk's steps and the noise.
+
+        A change over k points has variance k * walk + 2 * noise, so two values of k give both.
+        """
+        k = max(self.window, 2)
+        first = _mean_square(self._errors(self.training))
+        near, far = (_mean_square(_change(self.training, lag)) for lag in (1, k))
+        walk = np.clip((far - near) / (k - 1), 0, near)
+        return first, walk, np.minimum((near - walk) / 2, first)
+
+
+def after_blanks(errors: Floats, blanks: int) -> Floats:
+    """Errors in the data's shape, with NaN for the first points, which have no forecast."""
+    return np.hstack([np.full((len(errors), blanks), np.nan), errors])
+
+
+def describe_estimates(name: str, estimates: Outputs, row: int) -> str:
+    return "\n".join([name, *(f"  {key} = {values[row]:.6g}" for key, values in estimates.items())])

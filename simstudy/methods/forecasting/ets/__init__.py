@@ -1,0 +1,1 @@
+"""Exponential smoothing, of a given form or chosen automatically."""

@@ -1,0 +1,104 @@
+"""What both optimisers minimise.
+
+The deviance is n log(sum of squared errors), plus 2 sum log|forecast| when the errors are
+relative: minus twice the log-likelihood, without its constant.
+"""
+
+import math
+from typing import NamedTuple
+
+from simstudy.core.arrays import Booleans, Floats, Integers
+from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.ets.equations import MULTIPLICATIVE, Smoothing
+from simstudy.numerics.lanes import Lanes, Mask, Table, fma, inlined, split_exponent, where
+
+# The coordinates of a point in the search. From SEASON on come the seasonal states of the second
+# to the last season; that of the first follows from their sum.
+GAMMA, ALPHA, BETA, PHI, LEVEL, SLOPE, SEASON = range(7)
+
+NO_TREND, UNDAMPED, DAMPED = range(3)
+TREND_CODES = {"N": NO_TREND, "A": UNDAMPED, "Ad": DAMPED}
+INVALID = 1e35
+"""The deviance of a point outside the region, and of a form that was not fitted."""
+
+
+class Problem(NamedTuple):
+    """Forms with one kind of season, each to be fitted to some rows of a batch."""
+
+    rows: Floats
+    perfect: Floats  # for each row, the deviance at which only rounding error is left
+    to_win: Floats  # for each row, the lowest deviance plus penalty among earlier forms
+    wanted: Booleans  # for each row and form
+    relative: Booleans  # for each form, whether its errors are multiplicative
+    trends: Integers  # for each form
+    penalties: Floats  # for each form, what AICc adds to the deviance
+    seasonality: int
+    period: int
+
+    def select(self, rows: slice) -> "Problem":
+        return self._replace(
+            rows=self.rows[rows],
+            perfect=self.perfect[rows],
+            to_win=self.to_win[rows],
+            wanted=self.wanted[rows],
+        )
+
+
+class Sums(NamedTuple):
+    """The running parts of the deviance. The divisors' product is `fraction * 2**exponent`."""
+
+    squares: Lanes
+    fraction: Lanes
+    exponent: Lanes
+
+
+@inlined
+def add_error(sums: Sums, error: Lanes, divisor: Lanes, relative: bool) -> Sums:
+    """Count an error, which is already divided. A product saves a logarithm at each step."""
+    squares = fma(error, error, sums.squares)
+    if not relative:
+        return Sums(squares, sums.fraction, sums.exponent)
+    fraction, exponent = split_exponent(sums.fraction * divisor)
+    return Sums(squares, fraction, sums.exponent + exponent)
+
+
+@inlined
+def deviance(sums: Sums, n: int) -> Lanes:
+    value = n * log(sums.squares) + 2 * fma(sums.exponent, math.log(2), log(sums.fraction))
+    return where(sums.squares < math.inf, value, INVALID)
+
+
+@subroutine
+def log(x: Lanes) -> Lanes:
+    """The logarithm of finite, positive lanes, from the series for artanh."""
+    fraction, exponent = split_exponent(x)
+    large = fraction > math.sqrt(2)
+    fraction = where(large, fraction * 0.5, fraction)
+    ratio = (fraction - 1) / (fraction + 1)
+    square = ratio * ratio
+    series = square * (2 / 21)
+    for power in range(19, 1, -2):
+        series = (series + 2 / power) * square
+    return fma(where(large, exponent + 1, exponent), math.log(2), (series + 2) * ratio)
+
+
+@inlined
+def smoothing_of(point: Table) -> Smoothing:
+    return Smoothing(point[ALPHA], point[BETA], point[GAMMA], point[PHI])
+
+
+@inlined
+def unpack_seasons(point: Table, seasonality: int, period: int, seasons: Table) -> None:
+    seasons[0] = period if seasonality == MULTIPLICATIVE else 0
+    for season in range(1, period):
+        seasons[season] = point[SEASON + season - 1]
+        seasons[0] -= seasons[season]
+
+
+@inlined
+def has_negative_factor(point: Table, period: int, scratch: Table) -> Mask:
+    unpack_seasons(point, MULTIPLICATIVE, period, scratch)
+    negative = scratch[0] < 0
+    for season in range(1, period):
+        negative = negative | (scratch[season] < 0)
+    return negative

@@ -1,0 +1,236 @@
+"""The `ml` optimiser: the highest likelihood that the bounds allow.
+
+The likelihood often has several peaks, some on a bound. So each lane takes one region of one
+form's smoothing parameters, scans a few points there with the initial states solved for, and
+climbs from the best by damped Gauss-Newton steps. All lanes work on the same series.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core.arrays import Floats, Integers
+from simstudy.methods.forecasting.ets import regions
+from simstudy.methods.forecasting.ets.derivatives import (
+    WIDTH,
+    Task,
+    Workspace,
+    new_workspace,
+    normal_equations,
+)
+from simstudy.methods.forecasting.ets.elimination import eliminate_states, solve_states
+from simstudy.methods.forecasting.ets.likelihood import ALPHA, GAMMA, INVALID, LEVEL, Problem, log
+from simstudy.methods.forecasting.ets.polytope import (
+    Polytope,
+    clip,
+    keep_in_bounds,
+    new_polytope,
+    solve_smoothing,
+)
+from simstudy.methods.forecasting.ets.starts import starting_points
+from simstudy.numerics.compiling import kernel
+from simstudy.numerics.ets.equations import NO_SEASON
+from simstudy.numerics.lanes import (
+    Lanes,
+    Mask,
+    Table,
+    any_lane,
+    borrowing,
+    broadcast,
+    fma,
+    inlined,
+    local_table,
+    new_table,
+    where,
+)
+
+TOLERANCE = 1e-4
+"""A climb ends when its next step promises to lower the deviance by less than this."""
+MAX_STEPS = 100
+HOPE, MARGIN = 10.0, 4.0
+"""A climb is given up when this many times its promise, plus this margin, would not win."""
+
+
+class Climb(NamedTuple):
+    """Each lane's best point and its step from there; the same for the point on trial; scratch."""
+
+    point: Table
+    step: Table
+    trial: Table
+    trial_step: Table
+    work: Workspace
+    polytope: Polytope
+
+
+def optimise(problem: Problem) -> tuple[Floats, Floats]:
+    """The deviance and the point of each row and form. A form that cannot win may stop short."""
+    forms, scans = regions.layout(
+        tuple(problem.relative.tolist()),
+        tuple(problem.trends.tolist()),
+        problem.period,
+        problem.rows.shape[1] < regions.SHORT,
+    )
+    # A start without a slope keeps every forecast of a positive series positive.
+    starts = starting_points(problem, sloped=False)
+    deviances, points = np.full(problem.wanted.shape, INVALID), starts.copy()
+    _search(problem, forms, scans, starts, deviances, points)
+    return deviances, points
+
+
+@kernel
+def _search(
+    problem: Problem,
+    forms: Integers,
+    scans: Floats,
+    starts: Floats,
+    deviances: Floats,
+    points: Floats,
+) -> None:
+    size = points.shape[2]
+    climb = Climb(
+        new_table(size, WIDTH),
+        new_table(size, WIDTH),
+        new_table(size, WIDTH),
+        new_table(size, WIDTH),
+        new_workspace(size, problem.period),
+        new_polytope(),
+    )
+    start, penalties, reached = new_table(size, WIDTH), new_table(1, WIDTH), new_table(1, WIDTH)
+    for row in range(len(points)):
+        to_win = problem.to_win[row]
+        for team in range(len(forms)):
+            if not problem.wanted[row, forms[team, 0]]:
+                continue
+            for lane in range(WIDTH):
+                penalties[0, lane] = problem.penalties[forms[team, lane]]
+                for coordinate in range(size):
+                    start[coordinate, lane] = starts[row, forms[team, lane], coordinate]
+            relative = problem.relative[forms[team, 0]]
+            task = Task(problem.rows[row], relative, problem.seasonality, problem.period, size)
+            _scan(task, scans[team], start, climb)
+            reached[0] = _climb(task, penalties[0], to_win, problem.perfect[row], climb)
+            for lane in range(WIDTH):
+                form, value = forms[team, lane], reached[0, lane]
+                to_win = min(to_win, value + penalties[0, lane])
+                if value < deviances[row, form]:
+                    deviances[row, form] = value
+                    for coordinate in range(size):
+                        points[row, form, coordinate] = climb.point[coordinate, lane]
+
+
+@borrowing
+def _scan(task: Task, scan: Floats, start: Table, climb: Climb) -> None:
+    """Put each lane's most promising point in `climb.trial`."""
+    candidate, best = climb.point, broadcast(math.inf, WIDTH)
+    for position in range(len(scan)):
+        for coordinate in range(LEVEL):
+            for lane in range(WIDTH):
+                candidate[coordinate, lane] = scan[position, coordinate, lane]
+        keep_in_bounds(candidate, start, task.period)
+        _reset_states(candidate, start, task.size)
+        promised, _ = _profile(task, candidate, False, climb)
+        if task.relative:
+            promised, squares = _profile(task, candidate, True, climb)
+            # A relative error below -1 is a negative forecast, which no climb gets away from.
+            if any_lane((squares > 0.5) | (promised >= INVALID)):
+                best = _keep_best(promised, best, task.size, climb)
+                _reset_states(candidate, start, task.size)
+                promised, _ = _profile(task, candidate, True, climb)
+        best = _keep_best(promised, best, task.size, climb)
+
+
+@inlined
+def _reset_states(point: Table, start: Table, size: int) -> None:
+    for coordinate in range(LEVEL, size):
+        point[coordinate] = start[coordinate]
+
+
+@inlined
+def _keep_best(promised: Lanes, best: Lanes, size: int, climb: Climb) -> Lanes:
+    _copy_where(promised < best, climb.point, climb.trial, size)
+    return where(promised < best, promised, best)
+
+
+@borrowing
+def _profile(task: Task, point: Table, relative: bool, climb: Climb) -> tuple[Lanes, Lanes]:
+    """The deviance that better initial states promise, and the sum of squares without them.
+
+    For additive errors the states are then moved there, by least squares.
+    """
+    n, products = len(task.y), climb.work.products
+    value, variance = normal_equations(task, point, LEVEL, relative, climb.work)
+    left = 1 - eliminate_states(products, point, LEVEL, task.size) / (n * variance)
+    if not relative:
+        solve_states(products, LEVEL, task.size, climb.step)
+        for coordinate in range(LEVEL, task.size):
+            point[coordinate] += climb.step[coordinate]
+    # Relative errors are not linear in the states, so a large promise is not believed.
+    return value + n * log(clip(left, 0.7 if relative else 1e-10, 1)), n * variance
+
+
+@borrowing
+def _climb(task: Task, penalty: Lanes, to_win: float, perfect: float, climb: Climb) -> Lanes:
+    """Climb from `climb.trial` to `climb.point`, and give the deviance there."""
+    size, first = task.size, ALPHA if task.seasonality == NO_SEASON else GAMMA
+    zero = broadcast(0, WIDTH)
+    value, promise, length, damping = zero + INVALID, zero, zero + 1, zero
+    climbing = length > 0
+    for coordinate in range(size):
+        climb.step[coordinate] = 0  # a lane that never finds a valid point stays where it is
+    for _ in range(MAX_STEPS):
+        reached, variance = normal_equations(task, climb.trial, first, task.relative, climb.work)
+        taken = clip(length, 0, 1)
+        kept = (value - reached) / (promise * length * (2 - taken))  # the share of the promise
+        damping = where(kept > 0.75, damping * 0.3, where(kept > 0.3, damping, 2 * damping + 0.2))
+        trial_promise = _plan_step(task, first, variance, damping, climb)
+
+        better = climbing & (reached < value)
+        _copy_where(better, climb.trial, climb.point, size)
+        _copy_where(better, climb.trial_step, climb.step, size)
+        value = where(better, clip(reached, perfect, INVALID), value)
+        promise = where(better, trial_promise, promise)
+        # A fall of nearly twice the promise means that the surface is flatter than it seemed.
+        onward = where((kept > 1.5) & (kept < 3), clip(2 * length, 1, 64), 1)
+        length = where(better, onward, taken * 0.3)
+
+        to_win = min(to_win, _lowest(value + penalty))
+        undamped = promise * (1 + damping)
+        climbing = climbing & (undamped * length > TOLERANCE) & (value > perfect)
+        far_off = promise > 0.2 * len(task.y)
+        hopeful = far_off | (value + penalty - HOPE * undamped - MARGIN < to_win)
+        if not any_lane(climbing & hopeful):
+            break
+        for coordinate in range(size):
+            climb.trial[coordinate] = fma(length, climb.step[coordinate], climb.point[coordinate])
+        keep_in_bounds(climb.trial, climb.point, task.period)
+    return value
+
+
+@inlined
+def _plan_step(task: Task, first: int, variance: Lanes, damping: Lanes, climb: Climb) -> Lanes:
+    """Set `climb.trial_step` from the normal equations, and give the fall that it promises."""
+    products, size, step = climb.work.products, task.size, climb.trial_step
+    gain = eliminate_states(products, climb.trial, first, size)
+    for i in range(first, LEVEL):
+        products[i * size + i] *= 1 + damping
+    negligible = variance * (0.01 * TOLERANCE)
+    gain += solve_smoothing(products, climb.trial, task.period, negligible, climb.polytope, step)
+    solve_states(products, first, size, step)
+    return gain / variance
+
+
+@inlined
+def _copy_where(mask: Mask, source: Table, target: Table, size: int) -> None:
+    for coordinate in range(size):
+        target[coordinate] = where(mask, source[coordinate], target[coordinate])
+
+
+@inlined
+def _lowest(lanes: Lanes) -> float:
+    table = local_table(1, WIDTH)
+    table[0] = lanes
+    lowest = table[0, 0]
+    for lane in range(1, WIDTH):
+        lowest = min(lowest, table[0, lane])
+    return lowest

@@ -1,0 +1,56 @@
+"""Exponential smoothing as a method and a forecaster."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from simstudy.core import options
+from simstudy.core.arrays import Floats
+from simstudy.methods.base import require_length
+from simstudy.methods.forecasting.base import Forecaster
+from simstudy.methods.forecasting.ets import classic, maximum_likelihood
+from simstudy.methods.forecasting.ets.fits import ETSFits
+from simstudy.methods.forecasting.ets.selection import fit_best
+from simstudy.numerics.ets.forms import Form, candidates, parse
+
+MAX_PERIOD = 400
+OPTIMISERS = {"ml": maximum_likelihood.optimise, "classic": classic.optimise}
+
+
+@dataclass(frozen=True)
+class ETS(Forecaster):
+    """Exponential smoothing state space models, chosen by AICc (Hyndman et al. 2002, 2008).
+
+    `period` is the number of points in a season, up to 400; 1 means none. `model` names the error
+    (A or M), the trend (N, A or Ad, for damped) and the season (N, A or M), as in "AAdN" or
+    "ETS(A,Ad,N)"; a part that is "Z" is chosen. A choice leaves out the multiplicative forms unless
+    every value is positive, and the forms that have too many parameters for the series.
+
+    `optimizer="ml"` finds the maximum of the likelihood, whatever the units of the data.
+    `"classic"` follows the search of R's `ets()`, which often stops short of it, and so reproduces
+    results that were published with R.
+
+    Outputs: `model`, as in "ETS(A,Ad,N)"; whether it has a `trend` (damped or not), is `damped`
+    and is `seasonal`; `aicc` and `loglik`, from the full Gaussian likelihood; `alpha`, `beta`,
+    `gamma` and `phi`, which are NaN where the form has none; and `sigma`, the standard deviation
+    of the errors (of the relative errors, if they are multiplicative).
+    """
+
+    period: int = 1
+    _: KW_ONLY
+    optimizer: Literal["ml", "classic"] = "ml"
+    model: str = "ZZZ"
+
+    def check_options(self) -> None:
+        options.whole_number("period", self.period, 1, MAX_PERIOD)
+        options.one_of("optimizer", self.optimizer, OPTIMISERS)
+        self._candidates()
+
+    def fit_rows(self, rows: Floats) -> ETSFits:
+        period, forms = int(self.period), self._candidates()
+        needed = [form.parameter_count(period) + 2 for form in forms]  # for a finite AICc
+        require_length(rows, needed[0], str(forms[0]))
+        forms = tuple(form for form, n in zip(forms, needed, strict=True) if n <= rows.shape[1])
+        return fit_best(rows, forms, period, OPTIMISERS[self.optimizer])
+
+    def _candidates(self) -> tuple[Form, ...]:
+        return candidates(parse(self.model), int(self.period))

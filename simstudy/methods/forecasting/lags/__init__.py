@@ -1,0 +1,1 @@
+"""Forecasting with a regressor on a series' own past values."""

@@ -1,0 +1,131 @@
+"""Regressors fitted to a batch of tables: features (rows, examples, lags) and their targets."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from simstudy.core.arrays import Booleans, Causes, Floats
+from simstudy.core.seeding import seeded_clone
+from simstudy.methods.forecasting.custom import for_each_row
+from simstudy.numerics.cholesky import factorise, substitute
+from simstudy.numerics.compiling import kernel
+
+
+class Predictor(Protocol):
+    """A fitted regressor for each row of a batch."""
+
+    failure: Causes
+
+    def predict(self, features: Floats, rows: slice) -> Floats:
+        """Targets for these rows of the batch, from features of shape (rows, examples, lags)."""
+
+
+class LinearSolver(ABC):
+    """A linear regressor that fits a whole batch in one call."""
+
+    @abstractmethod
+    def solve(self, features: Floats, targets: Floats) -> tuple[Floats, Causes]:
+        """Coefficients of shape (rows, lags, targets) for centred data, and the failures."""
+
+
+@dataclass(frozen=True)
+class OrdinaryLeastSquares(LinearSolver):
+    def solve(self, features: Floats, targets: Floats) -> tuple[Floats, Causes]:
+        gram, weights = features.mT @ features, targets.mT @ features
+        solved = _solve_normal_equations(gram, weights, 1e-6)
+        coefficients = np.ascontiguousarray(weights.mT)
+        for row in np.flatnonzero(~solved):
+            coefficients[row] = _solve_with_care(features[row], targets[row], gram[row : row + 1])
+        return coefficients, np.full(len(features), None)
+
+
+def _solve_with_care(features: Floats, targets: Floats, gram: Floats) -> Floats:
+    """Cross-products lose digits on a long trend, which solving for the residuals wins back."""
+    weights = (targets.T @ features)[None]
+    if not _solve_normal_equations(gram, weights, 1e-9)[0]:  # an explosive series, or a line
+        return np.linalg.lstsq(features, targets, rcond=1e-13)[0].astype(np.float64)
+    correction = ((targets - features @ weights[0].T).T @ features)[None]
+    _solve_normal_equations(gram, correction, 1e-9)
+    return (weights + correction)[0].T
+
+
+@kernel
+def _solve_normal_equations(gram: Floats, weights: Floats, least_pivot: float) -> Booleans:
+    """Overwrite each row's right-hand sides with the solution, and say which rows have one."""
+    count, targets, lags = weights.shape
+    upper, every_lag = np.empty((lags, lags)), np.arange(lags)
+    solved = np.empty(count, dtype=np.bool_)
+    for row in range(count):
+        solved[row] = factorise(gram[row], every_lag, upper, least_pivot)
+        for target in range(targets):
+            substitute(upper, weights[row, target])
+    return solved
+
+
+def fit_regressor(regressor: Any, features: Floats, targets: Floats) -> Predictor:
+    """Fit each row. The tables may be overwritten."""
+    if isinstance(regressor, LinearSolver):
+        feature_means, target_means = _centre(features), _centre(targets)
+        coefficients, failure = regressor.solve(features, targets)
+        return _Linear(coefficients, target_means - feature_means @ coefficients, failure)
+    failure = np.full(len(features), None)
+    models = for_each_row(lambda row: _fit_one(regressor, features[row], targets[row]), failure)
+    return _Estimators(models, targets.shape[2], failure)
+
+
+@kernel
+def _centre(tables: Floats) -> Floats:
+    """Take each column's mean from it, and return the means."""
+    count, examples, columns = tables.shape
+    means = np.zeros((count, 1, columns))
+    for row in range(count):
+        table, mean = tables[row], means[row, 0]
+        for i in range(examples):
+            for j in range(columns):
+                mean[j] += table[i, j]
+        for j in range(columns):
+            mean[j] /= examples
+        for i in range(examples):
+            for j in range(columns):
+                table[i, j] -= mean[j]
+    return means
+
+
+@dataclass
+class _Linear:
+    coefficients: Floats
+    intercepts: Floats
+    failure: Causes
+
+    def predict(self, features: Floats, rows: slice) -> Floats:
+        return features @ self.coefficients[rows] + self.intercepts[rows]
+
+
+def _fit_one(regressor: Any, features: Floats, targets: Floats) -> Any:
+    from sklearn.multioutput import MultiOutputRegressor
+    from sklearn.utils import get_tags
+
+    model = seeded_clone(regressor)
+    if targets.shape[1] == 1 and get_tags(model).target_tags.single_output:
+        return model.fit(features, targets[:, 0])
+    if not get_tags(model).target_tags.multi_output:
+        model = MultiOutputRegressor(model)
+    return model.fit(features, targets)
+
+
+@dataclass
+class _Estimators:
+    models: list[Any]
+    targets: int
+    failure: Causes
+
+    def predict(self, features: Floats, rows: slice) -> Floats:
+        models, predicted = self.models[rows], np.full((*features.shape[:2], self.targets), np.nan)
+
+        def fill(row: int) -> None:
+            predicted[row] = models[row].predict(features[row]).reshape(-1, self.targets)
+
+        for_each_row(fill, self.failure[rows])
+        return predicted

@@ -1,0 +1,184 @@
+"""Tests of a drift, and of autocorrelation left in a series or in a model's residuals."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from simstudy.core import options
+from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.methods.base import only_row, require_length, worked
+from simstudy.methods.forecasting.base import Fits, FittedModel, Forecaster
+from simstudy.methods.hypothesis.base import HypothesisTest
+from simstudy.methods.hypothesis.lag_rules import SCHWERT, check_lags, schwert_lags
+from simstudy.numerics.compiling import kernel
+from simstudy.numerics.correlations import autocorrelations
+from simstudy.numerics.sums import (
+    CAUSES,
+    CONSTANT,
+    PERFECT_FIT,
+    ROUNDING,
+    WORKED,
+    detrend,
+    dot,
+    rescale,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriftTest(HypothesisTest):
+    """Student's t test of the steps. The null hypothesis is a random walk with a mean step of 0.
+
+    It is exact, and the most powerful unbiased test, when the steps are independent and normal.
+    `alternative` is `"two-sided"`, `"greater"` or `"less"`.
+
+    Outputs: `statistic`, `pvalue`, `reject` and `mean_step`.
+    """
+
+    alternative: str = "two-sided"
+
+    def check_options(self) -> None:
+        super().check_options()
+        options.one_of("alternative", self.alternative, ("two-sided", "greater", "less"))
+
+    def compute(self, rows: Floats) -> Outputs:
+        require_length(rows, 3, "DriftTest")
+        count, n = rows.shape
+        (t, mean), fate = np.full((2, count), np.nan), np.empty(count, np.int64)
+        _test_steps(rows, np.empty(n), np.empty(n - 1), t, mean, fate)
+        if self.alternative == "two-sided":
+            pvalue = 2 * scipy.special.stdtr(n - 2, -np.abs(t))
+        else:
+            pvalue = scipy.special.stdtr(n - 2, t if self.alternative == "less" else -t)
+        return self.decide(t, pvalue, mean_step=mean, failure=CAUSES[fate])
+
+
+@kernel
+def _test_steps(
+    rows: Floats, y: Floats, steps: Floats, t: Floats, mean: Floats, fate: Integers
+) -> None:
+    n = len(steps)
+    for row in range(len(rows)):
+        factor = rescale(rows[row], y)
+        for i in range(n):
+            steps[i] = y[i + 1] - y[i]
+        detrend(steps, 1)
+        deviation = math.sqrt(dot(steps, 0, steps, 0, n) / (n - 1))
+        fate[row] = CONSTANT if factor == 0 else PERFECT_FIT if deviation <= ROUNDING else WORKED
+        if fate[row] == WORKED:
+            step = (y[n] - y[0]) / n
+            t[row], mean[row] = step * math.sqrt(n) / deviation, step / factor
+
+
+@dataclass(frozen=True)
+class LjungBox(HypothesisTest):
+    """The test of Ljung and Box (1978). The null hypothesis is no autocorrelation up to `lags`.
+
+    Residuals have fewer degrees of freedom than lags: one less for each AR or MA coefficient. To
+    have them counted, call the test on a fitted model, or give a forecaster as `model`, which is
+    then fitted to each series. For residuals from elsewhere, give the count as `fitted`. A model's
+    residuals are first brought to one variance: multiplicative ETS errors are taken as shares of
+    the forecast, the first ARIMA errors are scaled down, and a transform is not undone.
+
+    Options:
+
+    - `lags`: a number, Schwert's `"l4"` or `"l12"`, or `"auto"`: the smaller of 10 and n / 5. A
+      rule leaves at least three degrees of freedom, and as many as the coefficients take.
+    - `box_pierce`: use the statistic of Box and Pierce (1970), which has no small-sample weights.
+    - `demean`: whether autocorrelations are taken around the mean, or around zero.
+
+    Outputs: `statistic`, `pvalue` (chi-squared), `reject`, `lags` and `df`.
+    """
+
+    lags: int | str = "auto"
+    _: dataclasses.KW_ONLY
+    model: Forecaster | None = None
+    fitted: int | None = None
+    box_pierce: bool = False
+    demean: bool = True
+
+    def check_options(self) -> None:
+        super().check_options()
+        check_lags(self.lags, ("auto", *SCHWERT))
+        options.one_of("box_pierce", self.box_pierce, (False, True))
+        options.one_of("demean", self.demean, (False, True))
+        fitted = 0 if self.fitted is None else options.whole_number("fitted", self.fitted)
+        if not isinstance(self.lags, str) and self.lags <= fitted:
+            raise OptionError(_too_few(self.lags, fitted))
+        if not isinstance(self.model, Forecaster | None):
+            raise OptionError(
+                f"model must be a forecaster such as ARIMA(), not a {type(self.model).__name__}. "
+                "To test a fitted model, call the test on it."
+            )
+
+    def __call__(self, y: ArrayLike | FittedModel) -> Outputs:
+        if isinstance(y, FittedModel):
+            return only_row(self._test_fits(y.fits, y.y[None]))
+        return super().__call__(y)
+
+    def compute(self, rows: Floats) -> Outputs:
+        if self.model is None:
+            return self._test(rows, int(self.fitted or 0))
+        return self._test_fits(self.model.fit_rows(rows), rows)
+
+    def _test(self, rows: Floats, fitted: int) -> Outputs:
+        count, n = rows.shape
+        if isinstance(self.lags, str):
+            require_length(rows, fitted + 3, "LjungBox")
+            wanted = min(10, n // 5) if self.lags == "auto" else schwert_lags(self.lags, n)
+            lags = enough_lags(wanted, fitted, n)
+        else:
+            lags = int(self.lags)
+            require_length(rows, max(lags + 1, 3), f"LjungBox with {lags} lags")
+            if lags <= fitted:
+                raise UnusableSeriesError(_too_few(lags, fitted))
+        r, failure = autocorrelations(rows, lags, self.demean)
+        weights = n if self.box_pierce else n * (n + 2.0) / np.arange(n - 1, n - 1 - lags, -1)
+        statistic = (weights * r * r).sum(axis=1)
+        return self.decide(
+            statistic,
+            scipy.special.chdtrc(lags - fitted, statistic),
+            lags=np.full(count, lags),
+            df=np.full(count, lags - fitted),
+            failure=failure,
+        )
+
+    def _test_fits(self, fits: Fits, rows: Floats) -> Outputs:
+        residuals, failure = fits.residuals(), fits.failure.copy()
+        size = np.abs(np.nan_to_num(residuals)).max(axis=1)
+        exact = size <= ROUNDING * np.abs(rows).max(axis=1)
+        failure[exact & worked(failure)] = CAUSES[PERFECT_FIT]
+        residuals = fits.innovations()
+        (statistic, pvalue), (lags, df) = (
+            np.full((2, len(rows)), np.nan),
+            np.zeros((2, len(rows)), int),
+        )
+        outputs = self.decide(statistic, pvalue, lags=lags, df=df, failure=failure)
+
+        # Automatic models differ in how many residuals and coefficients they have.
+        groups: dict[tuple[int, int], list[int]] = {}
+        first = np.isnan(residuals).argmin(axis=1)
+        for row in np.flatnonzero(worked(failure)).tolist():
+            fitted = fits.arma_terms(row) if self.fitted is None else self.fitted
+            groups.setdefault((first[row], int(fitted)), []).append(row)
+        for (start, fitted), members in groups.items():
+            try:
+                found = self._test(np.ascontiguousarray(residuals[members, start:]), fitted)
+            except UnusableSeriesError as error:
+                found = {"failure": str(error)}
+            for name, values in found.items():
+                outputs[name][members] = values
+        return outputs
+
+
+def enough_lags(wanted: int, fitted: int, n: int) -> int:
+    """With fewer degrees of freedom than these, the test rejects a large model far too often."""
+    return min(max(wanted, fitted + max(fitted, 3) if fitted else 1), n - 1)
+
+
+def _too_few(lags: int, fitted: int) -> str:
+    return f"lags must be more than the {fitted} fitted coefficients, not {lags}."

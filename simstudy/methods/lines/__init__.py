@@ -1,1 +1,0 @@
-"""Regression lines: least squares, least absolute deviations and total least squares."""

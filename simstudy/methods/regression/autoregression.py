@@ -1,0 +1,111 @@
+"""Autoregression by least squares."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core import options
+from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.methods.base import Method, require_length
+from simstudy.methods.hypothesis.lag_rules import schwert_lags
+from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.lag_regression import (
+    FIXED,
+    MAX_LAGS,
+    SEARCHES,
+    Regression,
+    choose_lags,
+    coefficient_sum,
+    combination,
+    fit,
+    new_regression,
+)
+from simstudy.numerics.sums import CAUSES, CONSTANT, TREND_TERMS, WORKED, detrend, rescale
+
+
+class _Estimates(NamedTuple):
+    """`value` and `error` have a row for each trend term, then each lag, and a column a series."""
+
+    value: Floats
+    error: Floats
+    sigma: Floats
+    order: Integers
+    fate: Integers
+
+
+@dataclass(frozen=True)
+class AR(Method):
+    """y(t) = constant + slope t + ar1 y(t-1) + ... + e(t) by least squares, with t from 1.
+
+    Nothing keeps the estimate stationary, so it suits unit and explosive roots too.
+
+    `order` is a number, or a search by `"aic"`, `"bic"` or `"t-stat"` up to `max_order` (by default
+    Schwert's l12, or a quarter of the length if that is less). `trend` is `"n"`, `"c"` or `"ct"`.
+
+    Outputs: the order `p`; `ar1`, `ar2`, ..., `constant` and `slope`, each with `_se` and NaN for a
+    lag that was not chosen; and `sigma`. Variances divide by the residual degrees of freedom.
+    """
+
+    order: int | str = 1
+    _: KW_ONLY
+    trend: str = "c"
+    max_order: int | None = None
+
+    def check_options(self) -> None:
+        options.one_of("trend", self.trend, TREND_TERMS)
+        if isinstance(self.order, str):
+            options.one_of("order", self.order, SEARCHES)
+        else:
+            options.whole_number("order", self.order, 0, MAX_LAGS)
+        if self.max_order is not None:
+            options.whole_number("max_order", self.max_order, 0, MAX_LAGS)
+
+    def compute(self, rows: Floats) -> Outputs:
+        (count, n), terms = rows.shape, TREND_TERMS[self.trend]
+        search = SEARCHES[self.order] if isinstance(self.order, str) else FIXED
+        asked = self.order if search == FIXED else self.max_order
+        most = min(schwert_lags("l12", n), max(n - terms, 0) // 4) if asked is None else int(asked)
+        require_length(rows, 2 * most + terms + 1, f"AR({most})")
+        value, error = np.full((2, terms + most, count), np.nan)
+        order, fate = np.zeros(count, np.int64), np.full(count, CONSTANT, np.int64)
+        found = _Estimates(value, error, np.full(count, np.nan), order, fate)
+        _fit_rows(rows, most, search, new_regression(n, terms, 0, most), found)
+
+        outputs: Outputs = {"p": order}
+        names = ["constant", "slope"][:terms] + [f"ar{lag}" for lag in range(1, most + 1)]
+        for position, name in enumerate(names):
+            outputs[name], outputs[f"{name}_se"] = value[position], error[position]
+        return outputs | {"sigma": found.sigma, "failure": CAUSES[fate]}
+
+
+@kernel
+def _fit_rows(rows: Floats, most: int, search: int, model: Regression, out: _Estimates) -> None:
+    terms = len(model.given)
+    for row in range(len(rows)):
+        factor = rescale(rows[row], model.x)
+        if factor == 0:
+            continue
+        mean = detrend(model.x, 1 if terms else 0)
+        order = most if search == FIXED else choose_lags(model, most, search)
+        deviation, out.fate[row] = fit(model, order)
+        if out.fate[row] != WORKED:
+            continue
+        out.order[row], out.sigma[row] = order, deviation / factor
+        for i in range(terms + order):
+            if i == 0 and terms:
+                value, error = _intercept(model, order, mean)
+            else:
+                value, error = coefficient_sum(model, order, i, i + 1)
+            unit = factor if i < terms else 1.0
+            out.value[i, row], out.error[i, row] = value / unit, error * deviation / unit
+
+
+@subroutine
+def _intercept(model: Regression, order: int, mean: float) -> tuple[float, float]:
+    """The constant of the series as given, from the fit to the centred series on centred time."""
+    terms = len(model.given)
+    for i in range(terms + order):
+        model.vector[i] = 1.0 if i == 0 else -mean if i >= terms else -(len(model.x) + 1) / 2
+    value, error = combination(model, order)
+    return value + mean, error

@@ -1,0 +1,1 @@
+"""The ETS equations, which both the process and the forecaster run."""

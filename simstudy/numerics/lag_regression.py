@@ -1,0 +1,186 @@
+"""Least squares of a series on given regressors and its own lags, for use inside kernels.
+
+Everything comes from the triangular factor R of the columns [given, lags 1 to k, target]. As the
+lags come last, one factor also holds the fit of every smaller number of lags.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.sums import COLLINEAR, PERFECT_FIT, ROUNDING, WORKED, dot
+
+FIXED, AIC, BIC, T_STATISTIC = range(4)
+SEARCHES = {"aic": AIC, "bic": BIC, "t-stat": T_STATISTIC}
+MAX_LAGS = 250
+
+_SMALL_PIVOT = 1e-5  # below this share of a column, cross-products keep too few digits
+_SIGNIFICANT = 1.6448536269514722  # two-sided 10%
+
+
+class Regression(NamedTuple):
+    """The target `x`, the `given` regressors (one a row, as long as `x`), and room to work."""
+
+    x: Floats
+    given: Floats
+    factor: Floats
+    vector: Floats
+
+
+def new_regression(length: int, terms: int, others: int, max_lags: int) -> Regression:
+    """A regression whose given rows are `terms` of a constant and centred time, then `others`."""
+    given = np.ones((terms + others, length))
+    if terms == 2:
+        given[1] = np.arange(length) - (length - 1) / 2
+    size = len(given) + max_lags + 1
+    return Regression(np.empty(length), given, np.empty((size, size)), np.empty(size))
+
+
+@subroutine
+def factorise(model: Regression, lags: int, first: int) -> None:
+    """Compute R for the observations from `first` on."""
+    _cross_products(model, lags, first)
+    if not _cholesky(model, lags):
+        _givens(model, lags, first)
+
+
+@subroutine
+def _cross_products(model: Regression, lags: int, first: int) -> None:
+    x, given, gram, _ = model
+    m, n = len(given), len(x)
+    count, target = n - first, m + lags
+    for i in range(m):
+        column = given[i]
+        for j in range(i, m):
+            gram[i, j] = dot(column, first, given[j], first, count)
+        for lag in range(lags + 1):
+            gram[i, m + lag - 1 if lag else target] = dot(column, first, x, first - lag, count)
+    for gap in range(lags + 1):
+        total = dot(x, first, x, first - gap, count)
+        gram[m + gap - 1 if gap else target, target] = total
+        # A lag further back, the sum gains a term at the start and loses one at the end.
+        for lag in range(1, lags - gap + 1):
+            total += x[first - lag] * x[first - lag - gap] - x[n - lag] * x[n - lag - gap]
+            gram[m + lag - 1, m + lag - 1 + gap] = total
+
+
+@subroutine
+def _cholesky(model: Regression, lags: int) -> bool:
+    """Turn the cross-products into R, unless a pivot is too small to trust."""
+    x, given, r, floor = model
+    m = len(given)
+    size = m + lags + 1
+    whole = dot(x, 0, x, 0, len(x))  # the running sums carry the rounding error of all of x
+    for i in range(size):
+        floor[i] = _SMALL_PIVOT * (r[i, i] if i < m else whole)
+    for i in range(size):
+        if not r[i, i] > floor[i]:
+            return False
+        inverse = 1 / math.sqrt(r[i, i])
+        for j in range(i, size):
+            r[i, np.uint64(j)] *= inverse
+        for below in range(i + 1, size):
+            multiple = r[i, below]
+            for j in range(below, size):
+                r[np.uint64(below), np.uint64(j)] -= multiple * r[i, np.uint64(j)]
+    return True
+
+
+@subroutine
+def _givens(model: Regression, lags: int, first: int) -> None:
+    """QR by rotating in one observation at a time, which keeps its digits on explosive series."""
+    x, given, r, row = model
+    m = len(given)
+    size = m + lags + 1
+    for i in range(size):
+        for j in range(i, size):
+            r[i, j] = 0.0
+    for t in range(first, len(x)):
+        for i in range(size - 1):
+            row[i] = given[i, t] if i < m else x[t - 1 - (i - m)]
+        row[size - 1] = x[t]
+        for i in range(size):
+            if abs(row[i]) > 1e-100:  # anything smaller is dust, and its square may underflow
+                length = math.sqrt(r[i, i] * r[i, i] + row[i] * row[i])
+                cosine, sine = r[i, i] / length, row[i] / length
+                for column in range(i, size):
+                    k = np.uint64(column)
+                    above = r[i, k]
+                    r[i, k] = cosine * above + sine * row[k]
+                    row[k] = cosine * row[k] - sine * above
+
+
+@subroutine
+def _negligible(count: int) -> float:
+    """The length of a column of rounding errors: those of the data, and those of the rotations."""
+    return ROUNDING * math.sqrt(count * (1 + count / 1000))
+
+
+@subroutine
+def choose_lags(model: Regression, max_lags: int, search: int) -> int:
+    """The best number of lags, with every candidate fitted to the same observations."""
+    factorise(model, max_lags, max_lags)
+    r, m, count = model.factor, len(model.given), len(model.x) - max_lags
+    target, negligible = m + max_lags, _negligible(count)
+    usable = 0
+    while usable < max_lags and r[m + usable, m + usable] > negligible:
+        usable += 1
+    penalty = math.exp((2.0 if search == AIC else math.log(count)) / count)
+    best, lowest, squares, discount = 0, math.inf, 0.0, 1.0
+    for lags in range(max_lags, -1, -1):
+        squares += r[m + lags, target] * r[m + lags, target]
+        discount /= penalty
+        if lags > usable:
+            continue
+        if squares <= negligible * negligible:
+            best, lowest = lags, 0.0
+        elif search != T_STATISTIC:
+            if squares * discount <= lowest:
+                best, lowest = lags, squares * discount
+        elif lags > 0 and lowest > 0:
+            deviation = math.sqrt(squares / (count - m - lags))
+            if abs(r[m + lags - 1, target]) >= _SIGNIFICANT * deviation:
+                return lags
+    return best
+
+
+@subroutine
+def fit(model: Regression, lags: int) -> tuple[float, int]:
+    """Fit all the observations that these lags allow. Returns the residual s.d. and the fate."""
+    factorise(model, lags, lags)
+    r, count, target = model.factor, len(model.x) - lags, len(model.given) + lags
+    negligible = _negligible(count)
+    if r[target, target] <= negligible:
+        return math.nan, PERFECT_FIT
+    for i in range(target):
+        if r[i, i] <= negligible:
+            return math.nan, COLLINEAR
+    return r[target, target] / math.sqrt(count - target), WORKED
+
+
+@subroutine
+def coefficient_sum(model: Regression, lags: int, start: int, stop: int) -> tuple[float, float]:
+    """After `fit`, the `combination` that adds the coefficients from `start` up to `stop`."""
+    for i in range(len(model.given) + lags):
+        model.vector[i] = 1.0 if start <= i < stop else 0.0
+    return combination(model, lags)
+
+
+@subroutine
+def combination(model: Regression, lags: int) -> tuple[float, float]:
+    """After `fit`, the coefficients' sum weighted by `model.vector`, which is overwritten.
+
+    Returns the estimate, and its standard error for a residual s.d. of 1.
+    """
+    r, z, target = model.factor, model.vector, len(model.given) + lags
+    estimate = variance = 0.0
+    for i in range(target):
+        solved = z[i] / r[i, i]
+        for j in range(i + 1, target):
+            z[np.uint64(j)] -= solved * r[i, np.uint64(j)]
+        estimate += solved * r[i, target]
+        variance += solved * solved
+    return estimate, math.sqrt(variance)

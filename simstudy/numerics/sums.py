@@ -1,0 +1,102 @@
+"""Scaling, detrending and sums of products: the steps that every test's kernel shares."""
+
+import math
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.numerics.compiling import subroutine
+
+TREND_TERMS = {"n": 0, "c": 1, "ct": 2}
+ROUNDING = 32 * 2.0**-52
+"""In a series that `rescale` has put within ±1, variation below this is rounding error."""
+
+# A kernel reports each row's fate as a position in CAUSES.
+WORKED, CONSTANT, PERFECT_FIT, COLLINEAR = range(4)
+CAUSES = np.array(
+    [
+        None,
+        "the series is constant",
+        "the regression is a perfect fit: the series has no noise beyond rounding error",
+        "the regressors are collinear: the series varies too little for these lags and trend",
+    ]
+)
+
+
+# Reordering lets a sum use vector instructions. The order depends on the length alone, so a
+# series gives the same bits in any batch.
+@subroutine(fastmath={"reassoc", "contract"})
+def dot(a: Floats, a_start: int, b: Floats, b_start: int, count: int) -> float:
+    i, j = np.uint64(a_start), np.uint64(b_start)  # unsigned, to skip the check for a negative
+    total = 0.0
+    for t in range(count):
+        total += a[i + np.uint64(t)] * b[j + np.uint64(t)]
+    return total
+
+
+@subroutine(fastmath={"nnan", "nsz"})
+def rescale(y: Floats, out: Floats) -> float:
+    """Scale finite `y` exactly to within ±1. Returns the factor, or 0 if `y` is constant."""
+    size = spread = 0.0
+    for t in range(len(y)):
+        size = abs(y[t]) if abs(y[t]) > size else size
+        spread = abs(y[t] - y[0]) if abs(y[t] - y[0]) > spread else spread
+    exponent = math.frexp(size)[1]
+    factor = math.ldexp(1.0, -exponent if exponent > -1000 else 1000)
+    for t in range(len(y)):
+        out[t] = y[t] * factor
+    return factor if spread * factor > ROUNDING else 0.0
+
+
+@subroutine(fastmath=False)
+def detrend(x: Floats, terms: int) -> float:
+    """Remove nothing, the mean or the least-squares line in place. Returns the mean removed."""
+    if terms == 0:
+        return 0.0
+    n = len(x)
+    # Taking out the chord first keeps a large level or slope from swamping the sums.
+    first = x[0]
+    chord = (x[n - 1] - first) / (n - 1) if terms == 2 else 0.0
+    for t in range(n):
+        x[t] = (x[t] - first) - chord * t
+    middle = (n - 1) / 2
+    total, moment = _sum_and_moment(x, middle)
+    mean, slope = total / n, 12 * moment / (n * (n * n - 1.0)) if terms == 2 else 0.0
+    for t in range(n):
+        x[t] -= mean + slope * (t - middle)
+    return first + chord * middle + mean
+
+
+@subroutine(fastmath={"reassoc"})
+def _sum_and_moment(x: Floats, middle: float) -> tuple[float, float]:
+    total = moment = 0.0
+    for t in range(len(x)):
+        total += x[t]
+        moment += x[t] * (t - middle)
+    return total, moment
+
+
+@subroutine
+def accumulate(x: Floats) -> None:
+    total = 0.0
+    for t in range(len(x)):
+        total += x[t]
+        x[t] = total
+
+
+@subroutine(fastmath={"reassoc"})
+def long_run_variance(sums: Floats, lags: int) -> float:
+    """Newey and West's estimate, from the partial sums of a series. Needs lags < len(sums).
+
+    With Bartlett's weights it is the mean square of the moving sums of lags + 1 points, so the
+    cost does not grow with the lags.
+    """
+    n, width = len(sums), lags + 1
+    total = dot(sums, 0, sums, 0, width)
+    for t in range(n - width):
+        window = sums[np.uint64(t + width)] - sums[t]
+        total += window * window
+    for t in range(n - width, n - 1):
+        window = sums[n - 1] - sums[t]
+        total += window * window
+    return total / (n * width)

@@ -1,0 +1,55 @@
+"""Drawing sample paths and correlograms."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from simstudy.analysis.facets import Facets
+from simstudy.analysis.groups import Z
+from simstudy.analysis.wording import counted
+from simstudy.core.arrays import Floats
+from simstudy.reporting.figures import style
+from simstudy.reporting.figures.canvas import Canvas
+from simstudy.reporting.figures.ticks import padded, round_numbers
+from simstudy.reporting.plots.series import ACF, SamplePaths
+
+
+@style.styled()
+def paths(plot: SamplePaths, facets: Facets, examples: dict[int, Floats]) -> Figure:
+    shown = [examples[panel.rows["cell"][0]] for panel in facets.panels]
+    canvas = Canvas(facets, share_x=len({y.shape[1] for y in shown}) == 1, share_y=plot.share_y)
+    everything = padded(np.concatenate([series.ravel() for series in shown]))
+    for axes, series in zip(canvas.axes, shown, strict=True):
+        time = np.arange(1, series.shape[1] + 1)
+        if len(series) > 1:
+            opacity = np.clip(1.4 / np.sqrt(len(series)), 0.05, 0.6)
+            axes.plot(time, series[1:].T, color=style.COLOURS[5], alpha=opacity, linewidth=0.6)
+        axes.plot(time, series[0], color=style.COLOURS[0], linewidth=1.2)
+        axes.set(xlim=(0, time[-1]), ylim=everything if plot.share_y else padded(series.ravel()))
+    title = counted(max(map(len, shown)), "sample path") if plot.title is None else plot.title
+    return canvas.finish(title, plot.naming("t"), plot.naming("y"))
+
+
+@style.styled()
+def correlograms(plot: ACF, facets: Facets, examples: dict[int, Floats]) -> Figure:
+    canvas, counts, last = Canvas(facets), [], 1
+    for axes, panel in canvas:
+        series = examples[panel.rows["cell"][0]]
+        counts.append(len(values := plot.correlations(series)))
+        bound = Z / np.sqrt(series.shape[1])
+        axes.axhspan(-bound, bound, color=style.FAINT, linewidth=0)
+        axes.axhline(0, color=style.MUTED, linewidth=0.6)
+        if values.size:
+            lags = np.arange(1, values.shape[1] + 1)
+            last = max(last, lags[-1])
+            axes.bar(lags, values.mean(axis=0), 0.7, color=style.COLOURS[5], linewidth=0)
+            low, high = np.quantile(values, [0.05, 0.95], axis=0)
+            axes.vlines(lags, low, high, color=style.INK, linewidth=0.6, alpha=0.7)
+    limits = padded(np.concatenate([axes.dataLim.intervaly for axes in canvas.axes]))
+    for axes in canvas.axes:
+        axes.set(xlim=(0.3, last + 0.7), ylim=limits)
+        axes.xaxis.set_major_locator(round_numbers(5, whole=True))
+    if max(counts) > 1:
+        canvas.notes.append(f"Means of {max(counts)} series, with whiskers over their middle 90%")
+    canvas.notes.append("The band holds 95% of white noise")
+    name = "partial autocorrelation" if plot.partial else "autocorrelation"
+    return canvas.finish(f"Sample {name}s" if plot.title is None else plot.title, "lag", name)

@@ -1,0 +1,141 @@
+"""The report of a study."""
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis.comparison import FALSE_ALARM, Comparison, Verdict
+from simstudy.analysis.facets import Naming
+from simstudy.analysis.findings import overview
+from simstudy.analysis.indexed import Indexed
+from simstudy.analysis.levels import shortened, text
+from simstudy.analysis.source import Source
+from simstudy.analysis.wording import counted, rounded, with_errors
+from simstudy.core.errors import StudyError
+from simstudy.reporting.figures import style
+from simstudy.reporting.figures.agreement import agreement
+from simstudy.reporting.html.page import MOST_ROWS, Cell, Listing, Picture, cell, render
+from simstudy.reporting.tables import Table
+from simstudy.store.tallies import by_cause
+
+if TYPE_CHECKING:
+    from simstudy.api.results import Results
+
+_STYLES = {"Agrees": "good", "Holds": "good", "Differs": "bad", "Does not hold": "bad"}
+
+
+def report(
+    results: "Results", source: Source, comparisons: list[Comparison], pictures: list[Picture]
+) -> str:
+    manifest, failures = results.manifest, results.failures()
+    question, *paragraphs = re.split(r"\n\s*\n", manifest.question.strip())
+    verdicts = [Verdict(*parts) for parts in results.verdicts().to_numpy()]
+    measures = source.made
+    return render(
+        "study.html",
+        title=manifest.name,
+        manifest=manifest,
+        question=question,
+        paragraphs=paragraphs,
+        size=_size(results),
+        notes=results.notes,
+        overview=[(f"{name}, {method}", line) for name, method, line in overview(source)],
+        verdicts=[(verdict, _STYLES.get(verdict.verdict, "")) for verdict in verdicts],
+        pictures=pictures,
+        comparisons=list(map(_comparison, comparisons)),
+        false_alarm=f"{FALSE_ALARM:.0%}",
+        grid={name: _levels(levels) for name, levels in source.cells.levels.items()},
+        measures=source.measures,
+        tables={name: _estimates(source.select(name)) for name in measures},
+        causes=_failures(by_cause(failures)) if len(failures) else None,
+        failures=_failures(failures),
+    )
+
+
+def notebook_view(results: "Results") -> str:
+    """The findings, the first figure and the start of the summary."""
+    try:
+        pictures = [
+            Picture(style.render(results.plot(p), "png"), str(p)) for p in results.plots[:1]
+        ]
+    except StudyError:
+        pictures = []
+    return render(
+        "notebook.html",
+        manifest=results.manifest,
+        size=_size(results),
+        notes=results.notes,
+        findings=results.findings().to_numpy(),
+        pictures=pictures,
+        summary=results.summary().to_html(max_rows=10, index=False, float_format="{:.4g}".format),
+    )
+
+
+def _size(results: "Results") -> str:
+    manifest = results.manifest
+    fewest, most = min(manifest.replicates), max(manifest.replicates)
+    each = counted(most, "replicate") if fewest == most else f"{fewest:,} to {most:,} replicates"
+    cells, methods = counted(len(manifest.cells), "cell"), counted(len(manifest.methods), "method")
+    return f"{cells} of {each}, {methods}"
+
+
+def _levels(levels: list[Any]) -> str:
+    short = shortened(levels)
+    shown = [short.get(level, text(level)) for level in levels]
+    if len(shown) > 24:
+        return f"{', '.join(shown[:12])}, ..., {shown[-1]} ({len(shown):,} values)"
+    return ", ".join(shown)
+
+
+def _sortable(label: str) -> Cell:
+    try:
+        return Cell(label, float(label))
+    except ValueError:
+        return Cell(label)
+
+
+def _estimates(rows: Indexed) -> Listing:
+    columns = ["method"] if len(rows.used("method")) <= 12 else []
+    stub = [name for name in rows.varying() if name not in columns]
+    line = rows.group_numbers(stub)
+    table = Table.pivot(rows.without("measure").take(line < MOST_ROWS), stub, columns, Naming())
+    body = [
+        [
+            *map(_sortable, names),
+            *(Cell(e.estimate, e.number, str(e).removeprefix(e.estimate)) for e in entries),
+        ]
+        for names, entries in zip(table.rows, table.entries, strict=True)
+    ]
+    return Listing(table.headings, body, table.note, line.max() + 1)
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    """The largest differences come first."""
+    rows = comparison.rows
+    names = rows.varying()
+    shown = rows.take(np.argsort(-np.nan_to_num(abs(rows["z"])), kind="stable")[:MOST_ROWS])
+    columns = {name: list(map(_sortable, shown.texts(name))) for name in names}
+    pairs = zip(with_errors(shown), shown["estimate"], strict=True)
+    own = {
+        "published": [Cell(f"{value:.6g}", value) for value in shown["published"]],
+        "ours": [Cell(value, number, f" ({error})") for (value, error), number in pairs],
+        "z": [Cell(rounded(z, 1), z) for z in shown["z"]],
+        "verdict": [Cell(v, style="bad" * (v == "differs")) for v in shown["verdict"]],
+    } | ({"note": list(map(cell, shown["note"]))} if any(shown["note"]) else {})
+    body = list(zip(*columns.values(), *own.values(), strict=True))
+    return {
+        "verdict": comparison.verdict,
+        "picture": Picture(style.render(agreement(comparison), "png"), "Ours against published"),
+        "listing": Listing([*columns, *own], body, total=len(rows)),
+    }
+
+
+def _failures(tallies: pd.DataFrame) -> Listing:
+    tallies = tallies.drop(columns="kind_of_cause", errors="ignore")
+    listing = Listing.of(tallies.sort_values("count", ascending=False, kind="stable"))
+    styles = ["code" * (heading == "replay") for heading in listing.headings]
+    rows = [[c._replace(style=s) for c, s in zip(row, styles, strict=True)] for row in listing.rows]
+    return replace(listing, rows=rows)

@@ -1,0 +1,96 @@
+"""What all plots share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from simstudy.analysis.facets import Facets, Naming, arrange
+from simstudy.analysis.indexed import Indexed, Where
+from simstudy.analysis.levels import is_number, listed, names
+from simstudy.analysis.reader import Reader, require_dicts
+from simstudy.core import options
+from simstudy.core.errors import OptionError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from simstudy.analysis.source import Source
+
+Names = str | Sequence[str] | None
+Limits = tuple[float, float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plot(Reader):
+    """`col` and `row` name the dimensions that get a panel for each level, and so does any other
+    that varies and is not shown. `where` keeps only some values, as in `{"n": [50, 100]}`. `labels`
+    replaces names and text values in the figure, as in `{"mu": "Drift"}`.
+    """
+
+    col: Names = None
+    row: Names = None
+    where: Where | None = None
+    title: str | None = None
+    labels: Mapping[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        require_dicts(where=self.where, labels=self.labels)
+        if not isinstance(self.title, str | None):
+            raise OptionError(f"title must be text, not {self.title!r}.")
+        if not all(map(is_number, self.references)):
+            raise OptionError(f"reference is a number or a list of them, not {self.references!r}.")
+        placed = self.placed
+        for name in placed:
+            if not isinstance(name, str):
+                raise OptionError(f"An axis is given by its name, and cannot be {name!r}.")
+            if placed.count(name) > 1:
+                raise OptionError(f"{type(self).__name__} uses {name!r} twice.")
+        if (limits := getattr(self, "limits", None)) is not None:
+            if not isinstance(limits, tuple | list) or len(limits) != 2:
+                raise OptionError(f"limits are a lower and an upper value, not {limits!r}.")
+            if options.number("limits", limits[0]) >= options.number("limits", limits[1]):
+                raise OptionError(f"The lower limit must be below the upper one: {limits!r}.")
+
+    @property
+    def subject(self) -> str:
+        """What is plotted, for file names and messages."""
+        return ""
+
+    @property
+    def references(self) -> list[float]:
+        """The values to rule lines at, for the kinds that take `reference`."""
+        given = getattr(self, "reference", None)
+        return [] if given is None else list(given) if isinstance(given, tuple) else listed(given)
+
+    @property
+    def shown(self) -> list[str]:
+        """The dimensions that vary within a panel."""
+        return []
+
+    @property
+    def placed(self) -> list[str]:
+        return [*self.shown, *names(self.col), *names(self.row)]
+
+    @property
+    def dimensions(self) -> list[str]:
+        return [*self.placed, *super().dimensions]
+
+    @property
+    def naming(self) -> Naming:
+        return Naming(self.labels or {})
+
+    def facets(self, rows: Indexed, shown: Sequence[str]) -> Facets:
+        return arrange(rows, shown, names(self.col), names(self.row), self.naming)
+
+    def gather(self, source: "Source") -> Any:
+        """What the plot needs from the replicates or the user's functions, as JSON to store.
+
+        It raises a `StudyError` if the results lack what the plot shows.
+        """
+        raise NotImplementedError
+
+    def draw(self, source: "Source", gathered: Any) -> "Figure":
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return type(self).__name__ + (f" of {self.subject}" if self.subject else "")

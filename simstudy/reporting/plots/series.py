@@ -1,0 +1,113 @@
+"""Plots of the series that a process makes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from simstudy.analysis.facets import Facets, thin, unshown
+from simstudy.analysis.indexed import Indexed
+from simstudy.core import options
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import StudyError
+from simstudy.reporting.plots.base import Plot
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from simstudy.analysis.source import Source
+
+
+@dataclass(frozen=True)
+class SeriesPlot(Plot):
+    @property
+    def count(self) -> int:
+        """How many series of each cell it needs."""
+        raise NotImplementedError
+
+    def examples(self, cells: Sequence[Mapping[str, Any]]) -> dict[int, int]:
+        return dict.fromkeys(self._chosen(Indexed.of(cells))[0]["cell"].tolist(), self.count)
+
+    def gather(self, source: "Source") -> None:
+        self.series_facets(source)
+
+    def series_facets(self, source: "Source") -> tuple[Facets, dict[int, Floats]]:
+        rows, notes = self._chosen(source.cells)
+        stored = {cell: y[: self.count] for cell, y in source.stored.examples().items()}
+        if not len(rows := rows.take(np.isin(rows["cell"], list(stored)))):
+            raise StudyError(
+                "No series are stored for these cells. Add the plot to the study and run it "
+                "again, which recomputes no replicates."
+            )
+        facets = self.facets(rows, [])
+        return replace(facets, notes=[*facets.notes, *notes]), stored
+
+    def _chosen(self, cells: Indexed) -> tuple[Indexed, list[str]]:
+        rows = cells.where(self.where)
+        return thin(rows, unshown(rows, []), self.naming)
+
+
+@dataclass(frozen=True)
+class SamplePaths(SeriesPlot):
+    """The series of each cell's first `paths` replicates, with the first one in front."""
+
+    paths: int = 20
+    share_y: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        options.whole_number("paths", self.paths, 1, 1000)
+
+    @property
+    def count(self) -> int:
+        return int(self.paths)
+
+    def draw(self, source: "Source", gathered: Any) -> "Figure":
+        from simstudy.reporting.figures.series import paths
+
+        return paths(self, *self.series_facets(source))
+
+
+@dataclass(frozen=True)
+class ACF(SeriesPlot):
+    """The sample autocorrelations up to `lags`, averaged over each cell's first `series` series.
+
+    Whiskers hold the middle 90% of single series, and the band 95% of white noise.
+    """
+
+    lags: int = 20
+    series: int = 50
+
+    partial: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        options.whole_number("lags", self.lags, 1)
+        options.whole_number("series", self.series, 1, 1000)
+
+    @property
+    def count(self) -> int:
+        return int(self.series)
+
+    def correlations(self, series: Floats) -> Floats:
+        """A row for each series that varies, from lag 1 to at most half its length."""
+        from statsmodels.tsa.stattools import acf, levinson_durbin
+
+        lags = min(int(self.lags), series.shape[1] // 2)
+        found = [acf(y, nlags=lags) for y in series if lags and 0 < np.ptp(y) < np.inf]
+        if self.partial:
+            found = [levinson_durbin(r, lags, isacov=True)[2] for r in found]
+        return np.reshape(found, (len(found), lags + 1))[:, 1:]
+
+    def draw(self, source: "Source", gathered: Any) -> "Figure":
+        from simstudy.reporting.figures.series import correlograms
+
+        return correlograms(self, *self.series_facets(source))
+
+
+@dataclass(frozen=True)
+class PACF(ACF):
+    """The sample partial autocorrelations, shown as `ACF` shows the autocorrelations."""
+
+    partial: ClassVar[bool] = True

@@ -1,1 +1,0 @@
-"""Stored replicates, and the `Results` that read them."""

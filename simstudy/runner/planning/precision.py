@@ -1,0 +1,59 @@
+"""Running each cell until its Monte Carlo error is small enough."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from simstudy.core import options
+from simstudy.core.errors import OptionError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_REPLICATES = 1_000_000_000
+_FIRST_ROUND = 100
+_LEAST_GROWTH, _MOST_GROWTH = 1.1, 4
+
+
+@dataclass(frozen=True)
+class Precision:
+    """As `replicates=`, run each cell in rounds until the named measure's error is at most `mcse`.
+
+    Every method in the cell must meet the target, unless the cell reaches `at_most` replicates.
+    A rate is judged at the least favourable end of its interval, so that a run of zeros does not
+    end a cell early and stopping adds next to no bias.
+    """
+
+    measure: str
+    _: KW_ONLY
+    mcse: float
+    at_most: int = 100_000
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.measure, str):
+            raise OptionError("Precision takes the name of one of the study's measures.")
+        if options.number("mcse", self.mcse) <= 0:
+            raise OptionError(f"mcse must be above 0, not {self.mcse}.")
+        options.whole_number("at_most", self.at_most, 1, MAX_REPLICATES)
+
+    @property
+    def first_round(self) -> int:
+        return min(_FIRST_ROUND, int(self.at_most))
+
+    def next_round(self, counts: list[int], summary: "pd.DataFrame", *, is_rate: bool) -> list[int]:
+        """New counts, from the measure's summary so far. They stay the same in finished cells."""
+        summary = summary[summary["replicates"] > 0]
+        cell, used = summary["cell"].to_numpy(), summary["replicates"].to_numpy(float)
+        error = likely = summary["mcse"].to_numpy(float)
+        if is_rate:
+            worst = np.clip(0.5, summary["lower"].to_numpy(float), summary["upper"].to_numpy(float))
+            error = np.sqrt(worst * (1 - worst) / used)
+        else:
+            # With no spread yet, allow for an event too rare to have shown: the rule of three.
+            error = np.where(error == 0, 3 / used, np.nan_to_num(error, nan=np.inf))
+        shortfall = np.nan_to_num((likely / self.mcse) ** 2, nan=_MOST_GROWTH)
+        wanted = np.where(likely > 0, np.clip(shortfall, _LEAST_GROWTH, _MOST_GROWTH), 2)
+        growth = np.ones(len(counts))
+        np.maximum.at(growth, cell, np.where(error <= self.mcse, 1, wanted))
+        return np.minimum(np.ceil(growth * counts), self.at_most).astype(int).tolist()

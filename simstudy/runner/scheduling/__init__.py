@@ -1,0 +1,1 @@
+"""Handing tasks to workers, on this machine or a cluster."""

@@ -1,0 +1,68 @@
+"""Where tasks are supervised: in threads on this machine, or on a Dask cluster."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from simstudy.core.errors import StudyError
+from simstudy.runner.provenance import packages
+from simstudy.runner.scheduling.supervisor import supervise
+from simstudy.runner.tasks import Accident, Job, Outcome, Surroundings, Task
+
+
+class Backend(NamedTuple):
+    submit: Callable[[Task], Future[Outcome | Accident]]
+    slots: Callable[[], int]
+    """How many tasks can run at once. A cluster may grow and shrink."""
+
+
+@contextmanager
+def local(job: Job, slots: int) -> Iterator[Backend]:
+    stop = threading.Event()
+    job = replace(job, surroundings=Surroundings(os.getcwd(), sys.path[:], dict(os.environ)))  # noqa: PTH109
+    with ThreadPoolExecutor(slots) as threads:
+        try:
+            yield Backend(lambda task: threads.submit(supervise, job, task, stop), lambda: slots)
+        finally:
+            stop.set()
+
+
+@contextmanager
+def cluster(job: Job, scheduler: Any) -> Iterator[Backend]:
+    """`scheduler` is an address, or a Dask `Client`."""
+    with ExitStack() as stack:
+        client = (
+            stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
+        )
+        _check_workers(client, job.versions)
+        executor: Executor = client.get_executor(pure=False)
+        stack.callback(executor.shutdown, wait=False)
+        # As a task's result the job is sent once to each worker, and outlives any of them.
+        shared = client.submit(replace, job, pure=False)
+        yield Backend(
+            lambda task: executor.submit(supervise, shared, task),
+            lambda: max(1, sum(client.nthreads().values())),
+        )
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise StudyError("Running on a cluster needs Dask: install simstudy[dask].") from None
+    try:
+        return Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise StudyError(f"No Dask scheduler answers at {address}: {error}") from None
+
+
+def _check_workers(client: Any, versions: dict[str, str]) -> None:
+    """Refuse at once. A worker that joins later makes the same check when it takes the job."""
+    for address, error in client.run(packages.require, versions, on_error="return").items():
+        if error:
+            raise StudyError(f"The worker at {address} cannot run this study. {error}")

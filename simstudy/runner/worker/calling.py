@@ -1,0 +1,96 @@
+"""Calling a process or method in a cell.
+
+A plain function is called with one place and one replicate's data, and a batched one with lists.
+"""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from simstudy.core import streams
+from simstudy.core.binding import Binding
+from simstudy.core.errors import StudyError
+from simstudy.core.grid import Cell
+from simstudy.core.streams import Generators, Stream
+from simstudy.runner.provenance import global_random
+from simstudy.runner.worker import batches, outputs
+
+Truth = Mapping[str, Any]
+
+
+@dataclass
+class Callee:
+    """A process, or a method with its scorer if it has one."""
+
+    name: str
+    bindings: list[Binding]
+    seed_globals: bool = False
+    generators: Generators = field(default_factory=Generators)
+
+    def __post_init__(self) -> None:
+        self.batched = all(binding.batched for binding in self.bindings)
+        self._takes_rng = any(binding.generator for binding in self.bindings)
+
+    def stream(self, seed: int, common: bool, cell: Cell) -> Callable[..., Stream]:
+        """Gives this process's stream in a cell, or given a method's name, that method's."""
+        parameters = "" if common else self.bindings[0].key(cell)
+        return functools.partial(streams.stream, seed, self.name, parameters)
+
+    def drawing(self, cell: Cell) -> Callable[[Any], Any]:
+        """Gives a `Sample` or bare data, copied in case the process fills the same array again."""
+        process = _bound(self.bindings[0], cell)
+
+        def draw(place: Any) -> Any:
+            drawn = process(self._rng(place))
+            if drawn is None:
+                raise StudyError("it returned nothing: is a return statement missing?")
+            return batches.private_copy(drawn)
+
+        return (lambda places: batches.split(draw(places), len(places))) if self.batched else draw
+
+    def applying(self, cell: Cell) -> Callable[[Any, Any, Any], Any]:
+        """Gives what a method returns, from a place, data and a truth, which it cannot change."""
+        method = _bound(self.bindings[0], cell)
+        copy: Callable[[Any], Any] = batches.stack if self.batched else batches.private_copy
+        if len(self.bindings) == 1:
+            return lambda place, data, truth: method(self._rng(place), copy(data))
+        if self.bindings[0].batched and not self.batched:
+            method = _singly(method)
+        scorer, asks = _bound(self.bindings[1], cell), self.bindings[1].given
+
+        def score(place: Any, data: Any, truth: Any) -> Any:
+            rng = self._rng(place)
+            given = {"data": copy(data)} if "data" in asks else {}
+            if "truth" in asks:
+                if self.batched:
+                    truth = {name: [each[name] for each in truth] for name in truth[0]}
+                given["truth"] = {name: copy(value) for name, value in truth.items()}
+            result = method(rng, copy(data))
+            failure = result.get("failure") if isinstance(result, Mapping) else None
+            if failure is None:
+                return scorer(rng, result, **given)
+            if self.batched:
+                return outputs.with_failures(scorer(rng, result, **given), failure)
+            return result if outputs.is_cause(failure) else scorer(rng, result, **given)
+
+        return score
+
+    def _rng(self, place: Any) -> Any:
+        if self.seed_globals:
+            global_random.seed(*(place[0] if self.batched else place))
+        if not self._takes_rng:
+            return None
+        return self.generators.at(place) if self.batched else self.generators.one(place)
+
+
+def _bound(binding: Binding, cell: Cell) -> Callable[..., Any]:
+    function = functools.partial(binding.resolved(cell), **binding.arguments(cell))
+    if name := binding.generator:
+        return lambda rng, /, *data, **given: function(*data, **{name: rng}, **given)
+    return lambda rng, /, *data, **given: function(*data, **given)
+
+
+def _singly(method: Callable[..., Any]) -> Callable[..., Any]:
+    """A batched method as a plain one, for a plain scorer."""
+    return lambda rng, data: batches.only_row(method([rng], batches.stack([data])))

@@ -1,0 +1,1 @@
+"""Stored replicates: the manifest and the part files."""

@@ -1,0 +1,76 @@
+"""Who may use a results folder: it must be ours, of a format that we know, and not in use."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from simstudy.core.errors import StoreError
+from simstudy.store.manifest import FORMAT, Manifest
+from simstudy.store.store import REPLICATES
+from simstudy.store.writing import UNFINISHED
+
+MANIFEST = "manifest.json"
+_LOCK = ".simstudy.lock"
+_HARMLESS = {_LOCK, ".DS_Store", ".gitkeep", ".gitignore", "Thumbs.db"}
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """The folder's manifest, or None if it has no readable one of ours."""
+    try:
+        entries = json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return None
+    if not isinstance(entries, dict) or entries.get("format") != FORMAT:
+        return None
+    try:
+        return Manifest.from_json(entries)
+    except (TypeError, KeyError, AttributeError):
+        return None
+
+
+def require_manifest(folder: Path) -> Manifest:
+    if manifest := read_manifest(folder):
+        return manifest
+    if _holds_parts(folder):
+        raise StoreError(
+            f"{folder / MANIFEST} is damaged. Run the study again: it reuses the stored replicates."
+        )
+    raise StoreError(f"There are no simstudy results in {folder}.")
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[Manifest | None]:
+    """Hold the folder for writing, and give its manifest. The lock dies with its process."""
+    try:
+        if folder.exists() and not (
+            read_manifest(folder) or _holds_parts(folder) or _empty(folder)
+        ):
+            raise StoreError(
+                f"{folder} is not empty and does not hold simstudy results, so nothing was "
+                "written there. Choose another folder."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / _LOCK, timeout=0)
+        lock.acquire()
+    except Timeout:
+        raise StoreError(
+            f"Another run is using {folder}. Wait for it to end, or choose another folder."
+        ) from None
+    except OSError as error:
+        raise StoreError(f"Cannot use {folder} for results: {error.strerror}.") from error
+    try:
+        yield read_manifest(folder)
+    finally:
+        lock.release()
+
+
+def _holds_parts(folder: Path) -> bool:
+    digest = "[0-9a-f]"
+    return any(folder.glob(f"{REPLICATES}/{digest * 16}/{digest * 24}.parquet"))
+
+
+def _empty(folder: Path) -> bool:
+    return all(p.name in _HARMLESS or p.name.endswith(UNFINISHED) for p in folder.iterdir())

@@ -1,0 +1,120 @@
+"""Part files: some replicates of one method, as Parquet, named by a digest of their bytes."""
+
+import hashlib
+import itertools
+import json
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from simstudy.core.arrays import Booleans, Integers
+
+_FOOTER = b"simstudy"
+
+
+class Column(NamedTuple):
+    """A scalar, or one entry of a labelled vector. `role` is "out" or "truth"."""
+
+    role: str
+    name: str
+    label: str | None = None
+    entry: Any = None
+
+    def __str__(self) -> str:
+        return self.name if self.label is None else f"{self.name}[{self.label}={self.entry}]"
+
+
+class Segment(NamedTuple):
+    """Consecutive replicates of one key, from row `offset` of a part.
+
+    `accident` marks failures of the machine, which the next run tries again.
+    """
+
+    key: str
+    start: int
+    stop: int
+    offset: int
+    accident: bool
+
+
+@dataclass
+class Footer:
+    """What can be known of a part without reading its rows."""
+
+    method: str
+    segments: list[Segment]
+    columns: list[tuple[str, Column, str]] = field(default_factory=list)
+    """For each Parquet column of results: its name there, what it holds, and its Arrow type."""
+    failed: int = 0
+    warned: int = 0
+    traceback: str = ""
+    inputs: dict[str, str | None] = field(default_factory=dict)
+    """The digest of each file that was read; None if it was missing."""
+
+    @property
+    def rows(self) -> int:
+        return sum(segment.stop - segment.start for segment in self.segments)
+
+
+def segments_of(
+    keys: list[str], which: Integers, replicate: Integers, accident: Booleans
+) -> list[Segment]:
+    """The segments of rows whose keys are `keys[which]`."""
+    breaks = (np.diff(which) != 0) | (np.diff(replicate) != 1) | np.diff(accident)
+    edges = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(which)]
+    return [
+        Segment(keys[which[a]], int(replicate[a]), int(replicate[b - 1]) + 1, a, bool(accident[a]))
+        for a, b in itertools.pairwise(edges)
+    ]
+
+
+def encode(
+    footer: Footer, failure: pa.Array, warning: pa.Array, values: list[tuple[Column, pa.Array]]
+) -> bytes:
+    counts = [segment.stop - segment.start for segment in footer.segments]
+    shifts = [segment.start - segment.offset for segment in footer.segments]
+    keys = pa.array([segment.key for segment in footer.segments])
+    table = {
+        "key": pa.DictionaryArray.from_arrays(np.repeat(np.arange(len(keys)), counts), keys),
+        "replicate": np.repeat(shifts, counts) + np.arange(len(failure)),
+        "failure": failure,
+        "warning": warning,
+    }
+    for column, array in values:
+        name = f"{column.role}.{column}"
+        while name in table:  # an output of several types has a column for each
+            name += "'"
+        table[name] = array
+        footer.columns.append((name, column, str(array.type)))
+    footer.failed = len(failure) - failure.null_count
+    footer.warned = len(warning) - warning.null_count
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(
+        sink,
+        (rows := pa.table(table)).schema,
+        store_schema=False,
+        write_statistics=False,
+        use_dictionary=[f.name for f in rows.schema if f.name == "key" or f.type == pa.string()],
+        column_encoding={"replicate": "DELTA_BINARY_PACKED"},
+    ) as writer:
+        writer.write_table(rows)
+        writer.add_key_value_metadata({_FOOTER: json.dumps(vars(footer))})
+    return sink.getvalue().to_pybytes()
+
+
+def name_of(data: bytes) -> str:
+    return f"{hashlib.sha256(data).hexdigest()[:24]}.parquet"
+
+
+def read_footer(data: bytes) -> Footer:
+    footer = Footer(**json.loads(pq.read_metadata(pa.BufferReader(data)).metadata[_FOOTER]))
+    footer.segments = [Segment(*segment) for segment in footer.segments]
+    footer.columns = [(name, Column(*column), kind) for name, column, kind in footer.columns]
+    return footer
+
+
+def read_rows(data: bytes, columns: list[str]) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)

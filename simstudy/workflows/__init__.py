@@ -1,1 +1,0 @@
-"""What can be done with a study. Each joins the runner, the store and the analysis."""
