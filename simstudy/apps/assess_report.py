@@ -9,6 +9,7 @@ from simstudy.analysis.wording import joined
 from simstudy.apps import figures
 from simstudy.apps.assessment import Assessment, study_source
 from simstudy.apps.destination import Folder
+from simstudy.apps.pictures import saved
 from simstudy.apps.prose import Account, amount, each, extent, percent
 from simstudy.apps.trust import TARGET, Verdict, verdicts
 from simstudy.reporting.html.page import Cell, Listing, render
@@ -31,20 +32,20 @@ def run_assessment(
         notes.append(f"You have edited like_{name}.py, so it was left alone: this is {path.name}.")
     account = Account(_answer(found, judged), _table(judged), notes, _simulated(found, replicates))
     pictures = {
-        "detection": figures.saved(
+        "detection": saved(
             folder,
             "detection",
             figures.detection(found, judged),
             "At a drift of 0, every trend that is found is false. Bands are 95% Monte Carlo "
             f"intervals, and the dotted line is {TARGET:.0%}.",
         ),
-        "simulated": figures.saved(
+        "simulated": saved(
             folder,
             "simulated",
             figures.lookalikes(found),
             "If yours could pass for one of those on the left, its trend may be chance.",
         ),
-        "residuals": figures.saved(
+        "residuals": saved(
             folder,
             "residuals",
             figures.surprises(found),

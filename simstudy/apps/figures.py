@@ -5,31 +5,22 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
 from simstudy.apps.assessment import Assessment
-from simstudy.apps.destination import Folder
 from simstudy.apps.misfit import dated_residuals
+from simstudy.apps.pictures import titled_figure
 from simstudy.apps.prose import amount, each
 from simstudy.apps.trust import TARGET, Verdict
 from simstudy.evaluation.races import RaceResult
 from simstudy.reporting.figures import style
-from simstudy.reporting.html.page import Picture
 
-_WIDTH, _LOOKALIKES = 8.6, 5
-
-
-def saved(folder: Folder, name: str, figure: Figure, caption: str) -> Picture:
-    png = style.render(figure, "png")
-    folder.write(f"figures/{name}.png", png)
-    folder.write(f"figures/{name}.pdf", style.render(figure, "pdf"))
-    return Picture(png, caption, caption)
+_LOOKALIKES = 5
 
 
 @style.styled()
 def detection(found: Assessment, verdicts: list[Verdict]) -> Figure:
-    figure = _figure(4.1, "How often each method finds a trend in series like yours")
+    figure = titled_figure(4.1, "How often each method finds a trend in series like yours")
     panels = figure.subplots(1, 1 + (len(found.lengths) > 1), sharey=True, squeeze=False)[0]
     for axes, x, own in zip(panels, ("drift", "n"), (found.drift, len(found.y)), strict=False):
         for verdict, pen in zip(verdicts, style.pens(len(verdicts)), strict=True):
@@ -59,7 +50,7 @@ def detection(found: Assessment, verdicts: list[Verdict]) -> Figure:
 
 @style.styled()
 def lookalikes(found: Assessment) -> Figure:
-    figure = _figure(3.5, "Your series, among simulated ones")
+    figure = titled_figure(3.5, "Your series, among simulated ones")
     titles = {"With no drift": 0.0, f"With a drift of {amount(found.drift)}": found.drift}
     for axes, (title, drift) in zip(
         figure.subplots(1, 2, sharey=True), titles.items(), strict=True
@@ -75,7 +66,7 @@ def lookalikes(found: Assessment) -> Figure:
 
 @style.styled()
 def surprises(found: Assessment) -> Figure:
-    figure = _figure(2.7, "The residuals: what the model did not foresee at each step")
+    figure = titled_figure(2.7, "The residuals: what the model did not foresee at each step")
     axes, residuals = figure.add_subplot(), dated_residuals(found.y, found.process)
     band = 3 * found.process.estimates["sigma"]
     axes.axhspan(-band, band, color=style.FAINT)
@@ -87,7 +78,7 @@ def surprises(found: Assessment) -> Figure:
 @style.styled()
 def errors_by_horizon(race: RaceResult, unit: str) -> Figure:
     """The ranking as bars and, with more than one step, how the errors grow."""
-    figure = _figure(3.5, "Typical error in the trials (RMSE): lower is better")
+    figure = titled_figure(3.5, "Typical error in the trials (RMSE): lower is better")
     scores = race.ranking["score"]
     panels = figure.subplots(1, 1 + (len(race.forecast) > 1), squeeze=False)[0]
     pens = style.pens(len(scores))
@@ -104,12 +95,6 @@ def errors_by_horizon(race: RaceResult, unit: str) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.yaxis.set_major_formatter(style.number_format())
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=1)
-    return figure
-
-
-def _figure(height: float, title: str) -> Figure:
-    figure = Figure((_WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=0.08))
-    figure.suptitle(title, x=0.01, ha="left", fontsize=style.TITLE)
     return figure
 
 

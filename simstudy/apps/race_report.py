@@ -5,6 +5,7 @@ import pandas as pd
 from simstudy.analysis.wording import counted
 from simstudy.apps import figures
 from simstudy.apps.destination import Folder
+from simstudy.apps.pictures import saved
 from simstudy.apps.prose import Account, amount, extent
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.core.spacing import label, spacing_of
@@ -29,14 +30,14 @@ def run_race(y: pd.Series, file: str, horizon: int, folder: Folder) -> Account:
         outlook = plot_forecast(race.model, horizon, paths=0)
     outlook.axes[0].yaxis.set_major_formatter(number_format())
     pictures = {
-        "forecast": figures.saved(
+        "forecast": saved(
             folder,
             "forecast",
             outlook,
             "If the model is right, each value has an 80% chance of falling in the darker band, "
             "and 95% in the wider one.",
         ),
-        "errors": figures.saved(
+        "errors": saved(
             folder,
             "errors",
             figures.errors_by_horizon(race, y.attrs["unit"]),
@@ -58,7 +59,7 @@ def run_race(y: pd.Series, file: str, horizon: int, folder: Folder) -> Account:
         with styled():
             plot = check.plot()
         caption = "Bars that leave the shaded band mark a pattern at that lag."
-        pictures["residuals"] = figures.saved(folder, "residuals", plot, caption)
+        pictures["residuals"] = saved(folder, "residuals", plot, caption)
     account = Account(_answer(y, race, forecast), _ranking(race), notes, residuals)
     page = render(
         "race.html",
