@@ -2,6 +2,7 @@ from . import dgp as dgp
 from . import evaluation as evaluation
 from . import measures as measures
 from . import methods as methods
+from . import numerics as numerics
 from . import plots as plots
 from . import shipped as shipped
 from .analysis.published import Finding as Finding

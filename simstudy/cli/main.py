@@ -6,7 +6,7 @@ import sys
 import typer
 
 from simstudy import __version__
-from simstudy.cli import results, series, studies
+from simstudy.cli import assess, results, series, studies
 from simstudy.core.errors import SimstudyError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
 app.command("list")(studies.list_studies)
 for command in (
     *(studies.new, studies.check, studies.run, studies.replay, studies.solve),
-    *(results.report, results.clean, series.assess, series.race),
+    *(results.report, results.clean, assess.assess, series.race),
 ):
     app.command()(command)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from simstudy.core.errors import StudyError
 from simstudy.core.grid import Cell, identity, plain_value
-from simstudy.core.protocol import Scored, is_batched, params_in, resolve
+from simstudy.core.protocol import Scored, batch_form, is_batched, params_in, resolve
 
 GENERATOR_NAMES = ("rng", "rngs")
 
@@ -41,7 +41,7 @@ class Binding:
         for name in self.names:
             with suppress(StudyError):  # no default, or one that a grid could not hold
                 self.defaults[name] = plain_value(name, named[name])
-        # A dusty default is not the clean value that a grid would pass.
+        # A default with rounding error is not the clean value that a grid would pass.
         self._at_default = {
             name: value
             for name, value in self.defaults.items()
@@ -71,10 +71,10 @@ class Binding:
     def resolved(self, cell: Cell) -> Callable[..., Any]:
         """The function with this cell's values in place of its `Param`s."""
         if not self.options:
-            return self.function
+            return batch_form(self.function)
         key = repr([cell[name] for name in self.options])
         if key not in self._resolved:
-            self._resolved[key] = resolve(self.function, cell)
+            self._resolved[key] = batch_form(resolve(self.function, cell))
         return self._resolved[key]
 
 

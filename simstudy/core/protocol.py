@@ -35,6 +35,15 @@ def is_batched(function: Callable[..., Any]) -> bool:
     return getattr(function, "batched", False) is True
 
 
+def batch_form(function: Callable[..., Any]) -> Callable[..., Any]:
+    """What a study calls. Something that also takes one replicate offers `on_batch` for batches."""
+    if isinstance(function, functools.partial):
+        inner = batch_form(function.func)
+        if inner is not function.func:
+            return functools.partial(inner, *function.args, **function.keywords)
+    return getattr(function, "on_batch", function) if is_batched(function) else function
+
+
 @dataclass(frozen=True)
 class Param(_AnyOption):
     """An option that takes its value from the grid: `ADF(lags=Param("lags"))`."""

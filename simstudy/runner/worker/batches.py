@@ -11,6 +11,8 @@ import numpy as np
 from simstudy.core.errors import StudyError
 from simstudy.core.protocol import Sample
 
+_LONG_LIST = 32
+
 
 def is_pandas(value: Any, kind: str) -> bool:
     """Whether it is a "Series" or "DataFrame", without making a worker import pandas."""
@@ -62,11 +64,13 @@ def only_row(result: Any) -> Any:
 
 
 def layout(data: Any) -> Hashable:
-    """Equal for data that can be stacked together; None for objects, which go in a list."""
+    """Equal for data that can go in one batch. It is None for objects, which go in a list."""
     if type(data) is np.ndarray:
         return data.shape, data.dtype
     if isinstance(data, np.ma.MaskedArray):
         return "masked", data.shape
+    if is_pandas(data, "DataFrame"):
+        return "table", data.shape
     if isinstance(data, tuple):
         return ("tuple", *map(layout, data))
     numbers = isinstance(data, list) and all(isinstance(value, Real) for value in data)
@@ -81,7 +85,9 @@ def stack(rows: Sequence[Any]) -> Any:
         return tuple(stack(part) for part in zip(*rows, strict=True))
     if isinstance(rows[0], np.ma.MaskedArray):
         return np.ma.stack(rows)
-    return np.array(rows) if layout(rows[0]) else [private_copy(row) for row in rows]
+    if layout(rows[0]) is None or is_pandas(rows[0], "DataFrame"):
+        return [private_copy(row) for row in rows]
+    return np.array(rows)
 
 
 def size(data: Any, depth: int = 4) -> int:
@@ -91,7 +97,10 @@ def size(data: Any, depth: int = 4) -> int:
     if not depth or np.isscalar(data):
         return 1
     if isinstance(data, list):
-        return len(data) * size(data[0], depth - 1) if data else 1
+        if len(data) > _LONG_LIST:  # its items are alike, or too many to look at
+            step = len(data) // _LONG_LIST
+            return step * size((*data[::step], data[-1]), depth)
+        data = tuple(data)
     if isinstance(data, tuple | dict):
         parts = data.values() if isinstance(data, dict) else data
         return max(sum(size(part, depth - 1) for part in parts), 1)
