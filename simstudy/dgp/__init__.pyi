@@ -8,10 +8,12 @@ from .deterministic import trend_break as trend_break
 from .deterministic import trend_stationary as trend_stationary
 from .future import with_future as with_future
 from .innovations import GARCH as GARCH
+from .innovations import Innovations as Innovations
 from .innovations import Normal as Normal
 from .innovations import Resampled as Resampled
 from .innovations import Skewed as Skewed
 from .innovations import StudentT as StudentT
+from .innovations import as_innovations as as_innovations
 from .linear import ar as ar
 from .linear import arima as arima
 from .linear import arma as arma
