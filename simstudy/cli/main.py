@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that help answers at once."""
 
 import gc
+import io
 import sys
 
 import typer
@@ -8,6 +9,7 @@ import typer
 from simstudy import __version__
 from simstudy.cli import assess, results, series, studies
 from simstudy.core.errors import SimstudyError
+from simstudy.core.terminal import printable
 
 app = typer.Typer(
     help="Monte Carlo studies of time-series methods.",
@@ -34,9 +36,11 @@ def options(version: bool = typer.Option(False, "--version", help="Show the vers
 def main() -> None:
     # Searching the libraries' objects for cycles, as they load and at exit, is slow and futile.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's encoding may lack a study's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="simstudy")
     except SimstudyError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(printable(f"Error: {error}"))
     finally:
         gc.freeze()

@@ -4,10 +4,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from simstudy.core.terminal import printable
+
 if TYPE_CHECKING:
     from simstudy.api.results import Results
 
 _MOST_CAUSES = 8
+
+
+def say(text: object = "") -> None:
+    print(printable(text))
 
 
 def table(header: Iterable[str], rows: Iterable[Sequence[str]]) -> None:
@@ -16,10 +22,10 @@ def table(header: Iterable[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    columns = (Column(Text(name), overflow="fold") for name in header)
+    columns = (Column(Text(printable(name)), overflow="fold") for name in header)
     shown = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
-        shown.add_row(*map(Text, row))
+        shown.add_row(*(Text(printable(cell)) for cell in row))
     console = Console()
     console.width = console.width if console.is_terminal else 140
     console.print(shown)
@@ -35,11 +41,11 @@ def results(found: "Results", written: Sequence[Path]) -> None:
     causes = by_cause(found.failures())
     for row in causes.head(_MOST_CAUSES).itertuples():
         where = f"{counted(row.count, row.kind)} in {counted(row.cells, 'cell')}"
-        print(f"\n{row.method}: {where}: {row.cause}\n  {row.replay}")
+        say(f"\n{row.method}: {where}: {row.cause}\n  {row.replay}")
     if len(causes) > _MOST_CAUSES:
-        print(f"\nThe report lists {len(causes) - _MOST_CAUSES:,} more causes.")
+        say(f"\nThe report lists {len(causes) - _MOST_CAUSES:,} more causes.")
     for note in found.notes:
-        print(f"\n{note}")
+        say(f"\n{note}")
     paths(written)
 
 
@@ -47,4 +53,4 @@ def paths(written: Sequence[Path]) -> None:
     print("\nWrote:")
     for path in written:
         if not (path.suffix == ".pdf" and path.with_suffix(".png") in written):
-            print(f"  {path}{' (and .pdf)' * (path.with_suffix('.pdf') in written)}")
+            say(f"  {path}{' (and .pdf)' * (path.with_suffix('.pdf') in written)}")

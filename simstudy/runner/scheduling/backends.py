@@ -4,21 +4,25 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from simstudy.core.errors import StudyError
+from simstudy.core.errors import SimstudyError, StudyError
 from simstudy.runner.provenance import packages
 from simstudy.runner.scheduling.supervisor import supervise
 from simstudy.runner.tasks import Accident, Job, Outcome, Surroundings, Task
+
+# An adaptive cluster asks for a worker for every five seconds of waiting tasks, and ours take one.
+_BACKLOG = 10
 
 
 class Backend(NamedTuple):
     submit: Callable[[Task], Future[Outcome | Accident]]
     slots: Callable[[], int]
     """How many tasks can run at once. A cluster may grow and shrink."""
+    tasks_a_slot: int = 1
 
 
 @contextmanager
@@ -39,15 +43,49 @@ def cluster(job: Job, scheduler: Any) -> Iterator[Backend]:
         client = (
             stack.enter_context(_connect(scheduler)) if isinstance(scheduler, str) else scheduler
         )
-        _check_workers(client, job.versions)
-        executor: Executor = client.get_executor(pure=False)
-        stack.callback(executor.shutdown, wait=False)
-        # As a task's result the job is sent once to each worker, and outlives any of them.
-        shared = client.submit(replace, job, pure=False)
-        yield Backend(
-            lambda task: executor.submit(supervise, shared, task),
-            lambda: max(1, sum(client.nthreads().values())),
-        )
+        try:
+            _check_workers(client, job.versions)
+            executor: Executor = client.get_executor(pure=False)
+            stack.callback(_cancel_the_rest, executor, client)
+            # As a task's result the job is sent once to each worker, and outlives any of them.
+            shared = client.submit(replace, job, pure=False)
+            yield Backend(
+                lambda task: executor.submit(supervise, shared, task), _Threads(client), _BACKLOG
+            )
+        except Exception as error:
+            if isinstance(error, SimstudyError) or not _lost_cluster(error, client):
+                raise
+            raise StudyError(
+                "The Dask cluster stopped answering, or dropped the work. What was stored is safe: "
+                "with a cluster that is up, the same command carries on."
+            ) from error
+
+
+class _Threads:
+    """Counts a cluster's threads, and says so when it has none."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._waiting = client, False
+
+    def __call__(self) -> int:
+        count = sum(self._client.nthreads().values())
+        if not count and not self._waiting:
+            print("The Dask cluster has no worker. Waiting for one...", file=sys.stderr, flush=True)
+        self._waiting = not count
+        return max(count, 1)
+
+
+def _lost_cluster(error: Exception, client: Any) -> bool:
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    losses = (CancelledError, CommClosedError, KilledWorker)
+    return isinstance(error, losses) or client.status != "running"
+
+
+def _cancel_the_rest(executor: Executor, client: Any) -> None:
+    if client.status == "running":
+        executor.shutdown(wait=False)
 
 
 def _connect(address: str) -> Any:

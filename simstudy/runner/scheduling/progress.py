@@ -5,6 +5,8 @@ import time
 from datetime import timedelta
 from typing import Any
 
+from simstudy.core.terminal import printable
+
 
 class Progress:
     """Counts fits: calls of one method on one replicate. A quiet one shows nothing."""
@@ -17,7 +19,7 @@ class Progress:
 
     def say(self, message: str) -> None:
         if not self._quiet:
-            print(message, file=sys.stderr, flush=True)
+            print(printable(message), file=sys.stderr, flush=True)
 
     def expect(self, work: int) -> None:
         """Say how much work is now left."""
@@ -45,7 +47,7 @@ class Progress:
             rich.TimeRemainingColumn(elapsed_when_finished=True),
         )
         self._bar = rich.Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
-        self._bar.add_task(self._title, total=self._total, completed=self._done)
+        self._bar.add_task(printable(self._title), total=self._total, completed=self._done)
         self._bar.start()
 
     def close(self) -> None:

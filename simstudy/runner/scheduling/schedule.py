@@ -27,7 +27,7 @@ class Scheduler:
         running: dict[Future[Outcome | Accident], Task] = {}
         while waiting.work or suspects or running:
             slots = self._backend.slots()
-            while (waiting.work or suspects) and len(running) < slots:
+            while (waiting.work or suspects) and len(running) < slots * self._backend.tasks_a_slot:
                 # Tasks shrink toward the end, so that the workers finish together.
                 size = min(self._size, max(waiting.work / slots / 1.5, self._size / 16))
                 task = suspects.popleft() if suspects else Task(waiting.take(size))

@@ -4,17 +4,21 @@ The same code runs in a thread of this machine and in a thread of a Dask worker.
 """
 
 import multiprocessing
+import os
 import threading
 import time
 import warnings
 from concurrent.futures import wait
+from contextlib import suppress
 
+import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from simstudy.core import code_cache
 from simstudy.core.errors import StudyError
 from simstudy.runner.tasks import Accident, Job, Outcome, Task
 from simstudy.runner.worker import main as worker
+from simstudy.runner.worker import watchdog
 
 _POLL_SECONDS = 0.1
 _IDLE_SECONDS = 300
@@ -36,15 +40,19 @@ class _Worker:
             max_workers=1,
             timeout=_IDLE_SECONDS,
             initializer=worker.start,
+            initargs=(os.getpid(),),
             env=worker.ENVIRONMENT | {"SIMSTUDY_CACHE_DIR": str(code_cache.folder())},
         )
         self.job = ""
         self.pid = 0
+        self._process: psutil.Process | None = None
 
     def load(self, job: Job) -> bool:
         """Whether it took the job on."""
         if pid := self.executor.submit(worker.load, job).result():
             self.job, self.pid = job.name, pid
+            with suppress(psutil.Error):
+                self._process = psutil.Process(pid)
         return bool(pid)
 
     def run(self, task: Task, seconds: float, stop: threading.Event | None) -> Outcome | None:
@@ -57,6 +65,8 @@ class _Worker:
         return future.result()
 
     def kill(self) -> None:
+        if self._process:
+            watchdog.end(self._process)
         self.executor.shutdown(kill_workers=True)
         code_cache.marker(self.pid).unlink(missing_ok=True)
 

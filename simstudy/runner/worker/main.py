@@ -1,18 +1,15 @@
 """What runs inside a worker process."""
 
 import atexit
-import faulthandler
-import functools
 import gc
 import os
 import signal
 import sys
-import threading
-import time
 
 from simstudy.core import code_cache
 from simstudy.runner.provenance import packages
 from simstudy.runner.tasks import Job, Outcome, Task
+from simstudy.runner.worker import watchdog
 from simstudy.runner.worker.evaluate import Evaluator
 
 _THREADED = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
@@ -21,19 +18,17 @@ ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREADED} | {
     "MPLBACKEND": "Agg",
     "PYTHONHASHSEED": "0",  # so that a set of strings has one order in every worker
 }
-_GRACE_SECONDS = 5
-_LONGEST_TIMER = 4e6  # the most that Windows allows
 
 _evaluator: Evaluator | None = None
 
 
-def start() -> None:
+def start(run: int) -> None:
+    watchdog.start(run)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run decides what Ctrl-C does
     code_cache.folder()  # settled now, before a job's environment replaces ours
     # A task holds many small objects, and looking through them for cycles takes much of its time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)  # the run waits for its workers to exit
-    threading.Thread(target=_die_with, args=(os.getppid(),), daemon=True).start()
 
 
 def load(job: Job) -> int | None:
@@ -56,28 +51,8 @@ def load(job: Job) -> int | None:
 
 def run(task: Task) -> Outcome | None:
     """Compute a task, or give None if this process is new and has no job yet."""
-    _wind_timer()
     if not _evaluator:
         return None
     outcome = _evaluator.run(task)
     outcome.compiled = bool(code_cache.compiled_here)
     return outcome
-
-
-def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        _wind_timer()
-        time.sleep(0.5)
-    os._exit(1)
-
-
-def _wind_timer() -> None:
-    """Native code that hangs can stop every Python thread, but not this timer, which ends it."""
-    if _evaluator:
-        seconds = min(_evaluator.job.time_limit + _GRACE_SECONDS, _LONGEST_TIMER)
-        faulthandler.dump_traceback_later(seconds, exit=True, file=_nowhere())
-
-
-@functools.cache
-def _nowhere() -> int:
-    return os.open(os.devnull, os.O_WRONLY)
