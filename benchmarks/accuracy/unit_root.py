@@ -14,7 +14,6 @@ from statsmodels.tsa.adfvalues import mackinnoncrit
 
 from benchmarks.harness import Figure, design_walks
 from simstudy import methods as m
-from simstudy.methods.hypothesis.unit_root.surfaces import Null, pvalue
 from tests.reference import r_fits
 
 TRENDS = ("n", "c", "ct")
@@ -40,7 +39,9 @@ def against_peers() -> Iterator[Figure]:
     pairs = []
     for y, trend, rule in product(series, TRENDS, ("aic", "bic", "t-stat")):
         statistic, _, lags, *_ = stattools.adfuller(y, regression=trend, autolag=rule)
-        pairs.append((with_lags(m.ADF(trend=trend, lags=rule)(y)), (statistic, lags)))
+        pairs.append(
+            (with_lags(m.ADF(trend=trend, lags=rule, max_lags="schwert")(y)), (statistic, lags))
+        )
     yield gap("ADF and its lags: gap from statsmodels", pairs)
 
     pairs = []
@@ -79,13 +80,9 @@ def against_r() -> Iterator[Figure]:
 
 def against_mackinnon() -> Figure:
     gaps = [
-        pvalue(
-            mackinnoncrit(1, trend, n - 1),
-            Null("adf", trend, "tau", "fixed", 0, n - 2 - terms),
-            "stationary",
-        )
+        m.ADF(trend=trend, lags=0).null(n).pvalue(mackinnoncrit(1, trend, n - 1), "lower")
         - (0.01, 0.05, 0.1)
-        for (terms, trend), n in product(enumerate(TRENDS), (20, 25, 50, 100, 500, 100_000))
+        for trend, n in product(TRENDS, (20, 25, 50, 100, 500, 100_000))
     ]
     name = "P-values at MacKinnon's 1%, 5% and 10% points: largest error"
     return Figure(name, np.abs(gaps).max(), at_most=0.001, form="{:.4f}")

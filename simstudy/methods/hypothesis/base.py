@@ -6,6 +6,7 @@ from typing import Any
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.methods.base import Method
+from simstudy.methods.hypothesis.surfaces import Null
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,3 +20,20 @@ class HypothesisTest(Method):
 
     def decide(self, statistic: Floats, pvalue: Floats, **others: Any) -> Outputs:
         return {"statistic": statistic, "pvalue": pvalue, "reject": pvalue < self.level, **others}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TabulatedTest(HypothesisTest):
+    """A test whose null distribution is not a standard one, and comes from a shipped surface.
+
+    `pvalues` is `"finite"`, for the series' own length, or `"asymptotic"`, as in the textbooks.
+    """
+
+    pvalues: str = "finite"
+
+    def check_options(self) -> None:
+        super().check_options()
+        options.one_of("pvalues", self.pvalues, ("finite", "asymptotic"))
+
+    def pvalue(self, statistic: Floats, null: Null) -> Floats:
+        return (null if self.pvalues == "finite" else null.limit()).pvalue(statistic, self.tail)

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy
@@ -28,6 +29,8 @@ from simstudy.numerics.sums import (
     rescale,
 )
 
+_TAILS = {"two-sided": "both", "greater": "upper", "less": "lower"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class DriftTest(HypothesisTest):
@@ -39,11 +42,17 @@ class DriftTest(HypothesisTest):
     Outputs: `statistic`, `pvalue`, `reject` and `mean_step`.
     """
 
+    null_differences = 1
+
     alternative: str = "two-sided"
 
     def check_options(self) -> None:
         super().check_options()
-        options.one_of("alternative", self.alternative, ("two-sided", "greater", "less"))
+        options.one_of("alternative", self.alternative, _TAILS)
+
+    @property
+    def tail(self) -> str:
+        return _TAILS[self.alternative]
 
     def compute(self, rows: Floats) -> Outputs:
         require_length(rows, 3, "DriftTest")
@@ -94,6 +103,9 @@ class LjungBox(HypothesisTest):
     Outputs: `statistic`, `pvalue` (chi-squared), `reject`, `lags` and `df`.
     """
 
+    tail = "upper"
+    null_differences = 0
+
     lags: int | str = "auto"
     _: dataclasses.KW_ONLY
     model: Forecaster | None = None
@@ -115,10 +127,10 @@ class LjungBox(HypothesisTest):
                 "To test a fitted model, call the test on it."
             )
 
-    def __call__(self, y: ArrayLike | FittedModel) -> Outputs:
+    def __call__(self, y: ArrayLike | FittedModel, rng: Any = None, **named: Any) -> Outputs:
         if isinstance(y, FittedModel):
             return only_row(self._test_fits(y.fits, y.y[None]))
-        return super().__call__(y)
+        return super().__call__(y, rng, **named)
 
     def compute(self, rows: Floats) -> Outputs:
         if self.model is None:

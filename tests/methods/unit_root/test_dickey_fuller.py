@@ -30,8 +30,21 @@ def by_qr(y, lags):
 def test_adf_and_its_lags_equal_statsmodels(trend, rule, n):
     y = arima(n, n)
     statistic, _, lags, *_ = adfuller(y, regression=trend, autolag=rule)
-    ours = ADF(trend=trend, lags=rule)(y)
+    ours = ADF(trend=trend, lags=rule, max_lags="schwert")(y)
     assert (ours["statistic"], ours["lags"]) == (pytest.approx(statistic, abs=1e-8), lags)
+
+
+@pytest.mark.parametrize("n", [20, 21, 25, 30, 40])
+def test_default_lags_leave_power_on_a_short_series(n):
+    noise = np.random.default_rng(n).normal(size=(2000, n))
+    assert ADF()(noise)["reject"].mean() > 0.8
+    assert DFGLS()(noise)["reject"].mean() > 0.7
+    assert (JointVerdict()(noise)["verdict"] == "stationary").mean() > 0.75
+
+
+def test_default_lags_are_those_of_statsmodels_from_45_points():
+    for n in range(45, 300):
+        assert ADF().null(n) == ADF(max_lags="schwert").null(n)
 
 
 def test_max_lags_bounds_the_search():
@@ -108,7 +121,9 @@ def test_dfgls_chooses_lags_on_ols_detrended_data():
 def test_automatic_lags_leave_degrees_of_freedom(trend, rule):
     terms = len(trend.strip("n"))
     for n in range(terms + 3, 24):
-        found = ADF(trend=trend, lags=rule)(np.random.default_rng(n).normal(size=(20, n)))
+        found = ADF(trend=trend, lags=rule, max_lags="schwert")(
+            np.random.default_rng(n).normal(size=(20, n))
+        )
         assert (n - 2 - 2 * found["lags"] - terms >= 1).all()
         assert ((found["pvalue"] > 0) & (found["pvalue"] < 1)).all()
 

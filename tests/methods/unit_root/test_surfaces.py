@@ -1,28 +1,28 @@
-import hashlib
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import stats
-from statsmodels.tsa.adfvalues import mackinnoncrit
+from statsmodels.tsa.adfvalues import mackinnoncrit, mackinnonp
 
 from simstudy.methods import ADF, DFGLS, PhillipsPerron
-from simstudy.methods.hypothesis.unit_root import surfaces
-from simstudy.methods.hypothesis.unit_root.surfaces import Null, normal_score, pvalue
-
-TABLE = Path(surfaces.__file__).with_name(surfaces.FILE)
+from simstudy.methods.hypothesis.surfaces import TABLES
+from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
 
 
-def test_a_new_table_changes_the_source_and_so_the_fingerprints():
-    assert hashlib.sha256(TABLE.read_bytes()).hexdigest().startswith(surfaces.CHECKSUM)
-
-
-@pytest.mark.parametrize(("trend", "terms"), [("n", 0), ("c", 1), ("ct", 2)])
+@pytest.mark.parametrize("trend", ["n", "c", "ct"])
 @pytest.mark.parametrize("n", [25, 37, 100, 800, 100_000])
-def test_agrees_with_mackinnon(trend, terms, n):
-    null = Null("adf", trend, "tau", "fixed", 0, n - 2 - terms)
-    found = pvalue(mackinnoncrit(1, trend, n - 1), null, "stationary")
+def test_agrees_with_mackinnon(trend, n):
+    found = ADF(trend=trend, lags=0).null(n).pvalue(mackinnoncrit(1, trend, n - 1), "lower")
     assert found == pytest.approx([0.01, 0.05, 0.1], abs=0.001)
+
+
+@pytest.mark.parametrize("test", [ADF, PhillipsPerron])
+@pytest.mark.parametrize("trend", ["n", "c", "ct"])
+def test_asymptotic_pvalues_are_mackinnons(test, trend):
+    found = test(trend=trend, pvalues="asymptotic")(
+        np.random.default_rng(1).normal(size=(30, 25)).cumsum(axis=1)
+    )
+    theirs = [mackinnonp(statistic, trend) for statistic in found["statistic"]]
+    assert found["pvalue"] == pytest.approx(theirs, abs=0.012)
 
 
 @pytest.mark.parametrize(
@@ -51,17 +51,19 @@ def test_pvalues_are_uniform_under_the_null(test, n):
 
 def test_every_distribution_rises_steadily_through_both_tails():
     values = np.sinh(np.linspace(-12, 12, 400))
-    for family in np.load(TABLE):
+    for family in np.load(TABLES / "dickey_fuller.npz"):
         test, trend, statistic, search = family.split("-", 3)
         for lags in [0] if search == "plain" else [1, 7, 68, 250]:
             for df in (lags + 1 if test == "pp" else 3), lags + 17, 2 * lags + 400, 10**7:
-                z = normal_score(values, Null(test, trend, statistic, search, lags, df))
+                z = DickeyFullerNull(
+                    size=df, test=test, trend=trend, statistic=statistic, search=search, lags=lags
+                ).normal_score(values)
                 assert (np.diff(z) > 0).all(), (family, lags, df)
                 assert z[0] < -2 and z[-1] > 2
 
 
 def test_pvalues_change_smoothly_with_the_length():
-    nulls = [Null("adf", "c", "tau", "fixed", 0, df) for df in range(20, 2000)]
-    found = np.array([pvalue(np.array(-3.0), null, "stationary") for null in nulls])
+    nulls = [ADF(lags=0).null(n) for n in range(23, 2000)]
+    found = np.array([null.pvalue(np.array(-3.0), "lower") for null in nulls])
     assert np.abs(np.diff(found)).max() < 0.001
     assert np.abs(np.diff(found, 2)).max() < 0.0001

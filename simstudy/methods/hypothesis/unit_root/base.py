@@ -5,15 +5,19 @@ from dataclasses import dataclass
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.methods.hypothesis.base import HypothesisTest
+from simstudy.methods.hypothesis.base import TabulatedTest
+from simstudy.methods.hypothesis.surfaces import Null
 from simstudy.methods.hypothesis.unit_root.regressions import Statistics
-from simstudy.methods.hypothesis.unit_root.surfaces import Null, pvalue
 from simstudy.numerics.sums import CAUSES, TREND_TERMS
+
+_TAILS = {"stationary": "lower", "explosive": "upper", "two-sided": "both"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class UnitRootTest(HypothesisTest):
+class UnitRootTest(TabulatedTest):
     """A test whose null hypothesis is a unit root."""
+
+    null_differences = 1
 
     trend: str = "c"
     statistic: str = "tau"
@@ -23,18 +27,25 @@ class UnitRootTest(HypothesisTest):
         super().check_options()
         options.one_of("trend", self.trend, TREND_TERMS)
         options.one_of("statistic", self.statistic, ("tau", "rho"))
-        options.one_of("alternative", self.alternative, ("stationary", "explosive", "two-sided"))
+        options.one_of("alternative", self.alternative, _TAILS)
+
+    @property
+    def tail(self) -> str:
+        return _TAILS[self.alternative]
 
     @abstractmethod
-    def regress(self, rows: Floats) -> tuple[Statistics, Null]:
-        """The statistics, and which distribution they have under the null hypothesis."""
+    def null(self, n: int) -> Null:
+        """The statistic's distribution on Gaussian random walks of this length."""
+
+    @abstractmethod
+    def regress(self, rows: Floats) -> Statistics: ...
 
     def compute(self, rows: Floats) -> Outputs:
-        found, null = self.regress(rows)
+        found = self.regress(rows)
         statistic = found.tau if self.statistic == "tau" else found.coefficient
         return self.decide(
             statistic,
-            pvalue(statistic, null, self.alternative),
+            self.pvalue(statistic, self.null(rows.shape[1])),
             lags=found.lags,
             root=found.root,
             failure=CAUSES[found.fate],

@@ -2,44 +2,33 @@
 
 from dataclasses import dataclass
 
-from simstudy.core import options
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError
 from simstudy.methods.base import require_length
-from simstudy.methods.hypothesis.lag_rules import SCHWERT, check_lags, generous_lags, schwert_lags
+from simstudy.methods.hypothesis.lag_rules import LagOptions
 from simstudy.methods.hypothesis.unit_root import regressions
 from simstudy.methods.hypothesis.unit_root.base import UnitRootTest
-from simstudy.methods.hypothesis.unit_root.surfaces import Null
-from simstudy.numerics.lag_regression import FIXED, MAX_LAGS, SEARCHES
+from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
+from simstudy.numerics.lag_regression import FIXED, SEARCHES
 from simstudy.numerics.sums import TREND_TERMS
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Augmented(UnitRootTest):
-    lags: int | str = "aic"
-    max_lags: int | None = None
-
+class _Augmented(UnitRootTest, LagOptions):
     def check_options(self) -> None:
         super().check_options()
-        check_lags(self.lags, (*SEARCHES, *SCHWERT), MAX_LAGS)
-        if self.max_lags is not None:
-            options.whole_number("max_lags", self.max_lags, 0, MAX_LAGS)
+        self.check_lag_options()
 
-    def _plan(self, rows: Floats, test: str, terms: int) -> tuple[int, Null]:
-        """The search, and the null distribution, for a regression with these trend terms."""
-        n, name = rows.shape[1], type(self).__name__
-        require_length(rows, TREND_TERMS[self.trend] + 3, name)
-        search = str(self.lags) if self.lags in SEARCHES else "fixed"
-        asked = self.lags if search == "fixed" else self.max_lags
-        if asked is None or isinstance(asked, str):
-            wanted = generous_lags(n) if asked is None else schwert_lags(asked, n)
-            # statsmodels' cap, tightened where it would leave no degree of freedom
-            lags = max(min(wanted, n // 2 - terms - 1, (n - 3 - terms) // 2), 0)
-        else:
-            lags = int(asked)
-            require_length(rows, 2 * lags + terms + 3, f"{name} with {lags} lags")
-        null = Null(test, self.trend, self.statistic, search, lags, df=n - 2 - 2 * lags - terms)
-        return SEARCHES.get(search, FIXED), null
+    def _null(self, n: int, test: str, terms: int) -> DickeyFullerNull:
+        search, lags = self.lag_plan(n, terms)
+        return DickeyFullerNull(
+            size=n - 2 - 2 * lags - terms,
+            test=test,
+            trend=self.trend,
+            statistic=self.statistic,
+            search=search,
+            lags=lags,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +41,8 @@ class ADF(_Augmented):
       and a line (`"ct"`).
     - `lags`: how many lagged differences it has. A number; Schwert's `"l4"` or `"l12"`; or a search
       by `"aic"`, `"bic"` or `"t-stat"` (drop the last lag until it is significant at 10%).
-    - `max_lags`: the most that a search tries. By default 12 (n / 100)^(1/4) rounded up, or as many
-      as leave a degree of freedom.
+    - `max_lags`: the most that a search tries. `"schwert"` is statsmodels' rule, 12 (n / 100)^(1/4)
+      rounded up. The default is that, but at most n² / 200.
     - `statistic`: `"tau"`, the t ratio, or `"rho"`, the coefficient statistic n (root - 1). With k
       lags that is (n - k) (root - 1) / |1 - the sum of their coefficients|.
     - `alternative`: `"stationary"`, `"explosive"` or `"two-sided"`.
@@ -62,10 +51,13 @@ class ADF(_Augmented):
     and `root`, the estimate of the coefficient on the last level.
     """
 
-    def regress(self, rows: Floats) -> tuple[regressions.Statistics, Null]:
+    def null(self, n: int) -> DickeyFullerNull:
+        return self._null(n, "adf", TREND_TERMS[self.trend])
+
+    def regress(self, rows: Floats) -> regressions.Statistics:
         terms = TREND_TERMS[self.trend]
-        search, null = self._plan(rows, "adf", terms)
-        return regressions.adf(rows, terms, null.lags, search), null
+        search, lags = self.lag_plan(rows.shape[1], terms)
+        return regressions.adf(rows, terms, lags, SEARCHES.get(search, FIXED))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +74,11 @@ class DFGLS(_Augmented):
         if self.trend == "n":
             raise OptionError("DFGLS needs a trend to remove, 'c' or 'ct'. Use ADF(trend='n').")
 
-    def regress(self, rows: Floats) -> tuple[regressions.Statistics, Null]:
-        search, null = self._plan(rows, "dfgls", 0)
-        return regressions.dfgls(rows, TREND_TERMS[self.trend], null.lags, search), null
+    def null(self, n: int) -> DickeyFullerNull:
+        return self._null(n, "dfgls", 0)
+
+    def regress(self, rows: Floats) -> regressions.Statistics:
+        terms = TREND_TERMS[self.trend]
+        require_length(rows, terms + 3, "DFGLS")
+        search, lags = self.lag_plan(rows.shape[1], 0)
+        return regressions.dfgls(rows, terms, lags, SEARCHES.get(search, FIXED))

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.base import require_length
-from simstudy.methods.hypothesis.lag_rules import SCHWERT, check_lags, generous_lags, schwert_lags
+from simstudy.methods.hypothesis.lag_rules import (
+    SCHWERT,
+    check_lags,
+    generous_lags,
+    require_points,
+    schwert_lags,
+)
 from simstudy.methods.hypothesis.unit_root import regressions
 from simstudy.methods.hypothesis.unit_root.base import UnitRootTest
-from simstudy.methods.hypothesis.unit_root.surfaces import Null
+from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
 from simstudy.numerics.sums import TREND_TERMS
 
 
@@ -27,14 +32,22 @@ class PhillipsPerron(UnitRootTest):
         super().check_options()
         check_lags(self.lags, ("auto", *SCHWERT))
 
-    def regress(self, rows: Floats) -> tuple[regressions.Statistics, Null]:
-        n, terms = rows.shape[1], TREND_TERMS[self.trend]
-        require_length(rows, terms + 3, "PhillipsPerron")
+    def null(self, n: int) -> DickeyFullerNull:
+        return DickeyFullerNull(
+            size=n - 2 - TREND_TERMS[self.trend],
+            test="pp",
+            trend=self.trend,
+            statistic=self.statistic,
+            lags=self._lags(n),
+        )
+
+    def regress(self, rows: Floats) -> regressions.Statistics:
+        return regressions.phillips_perron(rows, TREND_TERMS[self.trend], self._lags(rows.shape[1]))
+
+    def _lags(self, n: int) -> int:
+        require_points(n, TREND_TERMS[self.trend] + 3, "PhillipsPerron")
         if isinstance(self.lags, str):
             wanted = generous_lags(n) if self.lags == "auto" else schwert_lags(self.lags, n)
-            lags = min(wanted, n - 2)
-        else:
-            lags = int(self.lags)
-            require_length(rows, lags + 2, f"PhillipsPerron with {lags} lags")
-        null = Null("pp", self.trend, self.statistic, "fixed", lags, df=n - 2 - terms)
-        return regressions.phillips_perron(rows, terms, lags), null
+            return min(wanted, n - 2)
+        require_points(n, int(self.lags) + 2, f"PhillipsPerron with {self.lags} lags")
+        return int(self.lags)

@@ -1,0 +1,4 @@
+"""The simulations behind finite-sample p-values, a module for each family of tests.
+
+A module's `simulate()` yields pairs of a `Null` and an array of statistics drawn under it.
+"""

@@ -1,0 +1,127 @@
+"""Finite-sample null distributions, as response surfaces.
+
+Each quantile of a statistic is a smooth function of the sample size and the test's options, fitted
+to simulations by `python -m scripts.surfaces FAMILY` and shipped in `tables/FAMILY.npz`. Every term
+that holds the size vanishes as it grows, so a surface reaches past the longest series simulated,
+to the limiting distribution.
+"""
+
+import functools
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from simstudy.core.arrays import Floats
+
+TABLES = Path(__file__).with_name("tables")
+SCORES = np.linspace(-3.25, 3.25, 27)
+"""The normal scores of the probabilities at which quantiles are kept."""
+ENDLESS = 1e18
+"""A size at which only the limit is left of a surface."""
+
+_MOST_LAGS_SIMULATED = 101
+_FAR = 1e6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Null:
+    """A statistic's distribution under its null hypothesis. Subclass it for a family of tests.
+
+    A subclass names its `family` and adds a field for each option that the distribution depends
+    on. `size` is the length, or the degrees of freedom: whichever the surface is smoother in.
+    """
+
+    family: ClassVar[str]
+    size: float
+
+    def case(self) -> str:
+        """Which of the family's surfaces: there is one for each set of discrete options."""
+        return "all"
+
+    def terms(self) -> Floats:
+        """The regressors of that surface, from the size and any continuous options."""
+        return size_terms(self.size)
+
+    def straighten(self, values: Floats) -> Floats:
+        """A rising function that leaves the quantiles nearly linear in their normal scores.
+
+        Past the outermost quantiles, at probabilities of 0.0006, that line is carried on.
+        """
+        return np.arcsinh(values)
+
+    def limit(self) -> Self:
+        """The limiting distribution. If it is another case, this one is fitted to end there."""
+        return replace(self, size=ENDLESS)
+
+    def normal_score(self, values: Floats) -> Floats:
+        """The z for which the probability of a smaller statistic is that of a normal below z."""
+        return np.interp(self.straighten(values), *_knots(self))
+
+    def pvalue(self, values: Floats, tail: str) -> Floats:
+        z = self.normal_score(values)
+        if tail == "both":
+            return 2 * scipy.special.ndtr(-np.abs(z))
+        return scipy.special.ndtr(z if tail == "lower" else -z)
+
+
+def size_terms(size: float, count: int = 3, rate: float = 1) -> Floats:
+    """A constant, and `count` terms that vanish as size^-rate. A supremum has a rate of 1/2."""
+    return np.r_[1.0, vanishing((10 / (size + 10)) ** rate, count)]
+
+
+def lag_terms(lags: int, df: float, in_share: int = 9, in_lags: int = 5) -> Floats:
+    """A constant, and vanishing terms in the lags and their share of the sample."""
+    if lags > _MOST_LAGS_SIMULATED:  # then only the share matters, unless df is small
+        df = max(df * (_MOST_LAGS_SIMULATED + 1) / (lags + 1), min(df, 10))
+        lags = _MOST_LAGS_SIMULATED
+    scarcity = (2 / (df + 1)) ** np.arange(1, 3)
+    if lags == 0:
+        return np.r_[size_terms(df, 5), scarcity]
+    share = vanishing(3 * (lags + 1) / (df + 3 * (lags + 1)), in_share)
+    order = polynomials(math.sqrt(2 / (lags + 1)), in_lags)
+    # With a trend term, odd and even lags bias an autoregression differently.
+    parity = (-1) ** lags / (lags + 1) * np.r_[share[:3], scarcity]
+    return np.r_[1.0, crossed(np.r_[share, scarcity], order), parity]
+
+
+def short_size_terms(size: float, below: int) -> Floats:
+    """An indicator for each size below a bound, where rounding makes a distribution jump."""
+    return (np.arange(below) == size).astype(np.float64)
+
+
+def polynomials(x: float, count: int) -> Floats:
+    """Chebyshev's, of degree 0 and up, for x in [0, 1]. Its powers would be nearly collinear."""
+    return np.cos(np.arange(count, dtype=np.float64) * math.acos(2 * x - 1))
+
+
+def vanishing(x: float, count: int) -> Floats:
+    """Polynomials of x in [0, 1] that are zero at zero."""
+    return x * polynomials(x, count)
+
+
+def crossed(first: ArrayLike, second: ArrayLike) -> Floats:
+    """Each of the first terms times each of the second."""
+    return np.outer(first, second).ravel()
+
+
+@functools.lru_cache(maxsize=4096)
+def _knots(null: Null) -> tuple[Floats, Floats]:
+    """The straightened quantiles and their scores, with each tail carried on in a line."""
+    q = np.sort((null.terms()[:, None] * _surface(null.family, null.case())).sum(axis=0))
+    left = (q[4] - q[0]) / (SCORES[4] - SCORES[0])
+    right = (q[-1] - q[-5]) / (SCORES[-1] - SCORES[-5])
+    return (
+        np.r_[q[0] - _FAR * left, q, q[-1] + _FAR * right],
+        np.r_[SCORES[0] - _FAR, SCORES, SCORES[-1] + _FAR],
+    )
+
+
+@functools.cache
+def _surface(family: str, case: str) -> Floats:
+    with np.load(TABLES / f"{family}.npz") as table:
+        return table[case].astype(np.float64)
