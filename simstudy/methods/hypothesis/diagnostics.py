@@ -108,6 +108,7 @@ class LjungBox(HypothesisTest):
 
     lags: int | str = "auto"
     _: dataclasses.KW_ONLY
+    period: int = 1
     model: Forecaster | None = None
     fitted: int | None = None
     box_pierce: bool = False
@@ -116,6 +117,7 @@ class LjungBox(HypothesisTest):
     def check_options(self) -> None:
         super().check_options()
         check_lags(self.lags, ("auto", *SCHWERT))
+        options.whole_number("period", self.period, 1)
         options.one_of("box_pierce", self.box_pierce, (False, True))
         options.one_of("demean", self.demean, (False, True))
         fitted = 0 if self.fitted is None else options.whole_number("fitted", self.fitted)
@@ -141,7 +143,8 @@ class LjungBox(HypothesisTest):
         count, n = rows.shape
         if isinstance(self.lags, str):
             require_length(rows, fitted + 3, "LjungBox")
-            wanted = min(10, n // 5) if self.lags == "auto" else schwert_lags(self.lags, n)
+            usual = min(max(10, 2 * int(self.period)), n // 5)
+            wanted = usual if self.lags == "auto" else schwert_lags(self.lags, n)
             lags = enough_lags(wanted, fitted, n)
         else:
             lags = int(self.lags)
