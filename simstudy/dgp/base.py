@@ -26,9 +26,26 @@ A row depends on its own generator alone, and its first n points do not depend o
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Process:
-    """A built-in process. `recipe` checks the parameters, and returns the function that draws.
+    """The type of the built-in processes, and of those that `process` makes.
 
-    Called with one generator it gives one series; with a list of them, a series in each row.
+    Called with a NumPy generator and its parameters, it gives one replicate. With a list of
+    generators it gives a replicate in each row. In a study its parameters come from the grid.
+
+    Parameters
+    ----------
+    recipe : callable
+        Checks the parameters, and returns the function that draws. See `process`.
+    fixed : dict
+        The parameters that `using` has fixed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> persistent = dgp.ar.using(phi=0.9)
+    >>> persistent(rng, n=50).shape, persistent(rng.spawn(3), n=50).shape
+    ((50,), (3, 50))
     """
 
     recipe: Callable[..., Draw]
@@ -103,7 +120,33 @@ class Process:
 
 
 def process(recipe: Callable[..., Draw]) -> Process:
-    """Turn a module-level function from parameters to a `Draw` into a built-in process."""
+    """Make a process that draws in batches and has `using`, as the built-in ones do.
+
+    A plain function of `rng` is a process already. This is for one that is to be shared.
+
+    Parameters
+    ----------
+    recipe : callable
+        A module-level function that checks its parameters and returns `draw(rngs, h)`, which gives
+        a row of n + h points for each generator. A study calls it with no generators to check
+        every cell. A row must depend on its own generator alone, and its first n points not on h.
+
+    Returns
+    -------
+    Process
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> @dgp.process
+    ... def absolute_noise(n, innovations="normal"):
+    ...     shocks = dgp.as_innovations(innovations)
+    ...     return lambda rngs, h: np.abs(shocks.draw(rngs, n + h))
+    >>> absolute_noise(rng, n=3).round(2)
+    array([0.35, 0.82, 0.33])
+    """
     recipe.__qualname__ += ".recipe"  # where pickle will find it
     return Process(recipe)
 

@@ -25,10 +25,35 @@ def trend_stationary(
     start: float | None = None,
     innovations: Any = "normal",
 ) -> Draw:
-    """y(t) = intercept + slope t + u(t), where u is an autoregression with coefficients `phi`.
+    """y(t) = intercept + slope t + u(t), where u is an autoregression.
 
-    Without `start`, which is y(0), u starts from its stationary distribution. If it has none, as
-    with `phi=1`, it starts from 0.
+    Parameters
+    ----------
+    n : int
+        The length.
+    slope, intercept : float
+        The line.
+    phi : float or tuple
+        The coefficients of u. With `phi=1` it is a random walk.
+    sigma : float
+        The standard deviation of e(t).
+    start : float, optional
+        y(0). By default u starts from its stationary distribution, or from 0 if it has none.
+    innovations : str, Innovations or callable
+        The law of e(t), such as `"t5"` or `dgp.GARCH()`. See `as_innovations`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.trend_stationary(rng, n=3, slope=10, phi=0.5).round(2)
+    array([11.02, 20.84, 29.12])
     """
     slope, intercept = number("slope", slope), number("intercept", intercept)
     if start is None and not theory.is_stationary(numbers("phi", phi)):
@@ -48,7 +73,32 @@ def level_break(
     start: float | None = None,
     innovations: Any = "normal",
 ) -> Draw:
-    """`trend_stationary`, whose level moves by `shift` after the fraction `at` of its n points."""
+    """`trend_stationary`, whose level jumps once.
+
+    Parameters
+    ----------
+    n : int
+        The length.
+    shift : float
+        The change of level.
+    at : float
+        The fraction of the n points that come before the break, rounded down.
+    slope, intercept, phi, sigma, start, innovations
+        As in `trend_stationary`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.level_break(rng, n=4, shift=3, sigma=0)
+    array([0., 0., 3., 3.])
+    """
     shift, last = number("shift", shift), _last_before_break(n, at)
     line = trend_stationary.recipe(n, slope, intercept, phi, sigma, start, innovations)
     return _plus(line, lambda t: shift * (t > last))
@@ -66,9 +116,31 @@ def trend_break(
     start: float | None = None,
     innovations: Any = "normal",
 ) -> Draw:
-    """`trend_stationary`, whose slope moves by `shift` after the fraction `at` of its n points.
+    """`trend_stationary`, whose slope changes once. The line bends there, and does not jump.
 
-    The line bends there, and does not jump.
+    Parameters
+    ----------
+    n : int
+        The length.
+    shift : float
+        The change of slope.
+    at : float
+        The fraction of the n points that come before the break, rounded down.
+    slope, intercept, phi, sigma, start, innovations
+        As in `trend_stationary`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.trend_break(rng, n=4, shift=3, slope=1, sigma=0)
+    array([ 1.,  2.,  6., 10.])
     """
     shift, last = number("shift", shift), _last_before_break(n, at)
     line = trend_stationary.recipe(n, slope, intercept, phi, sigma, start, innovations)
@@ -87,9 +159,33 @@ def seasonal(
     sigma: float = 1,
     innovations: Any = "normal",
 ) -> Draw:
-    """`trend_stationary`, plus `amplitude` times a season that repeats exactly.
+    """`trend_stationary`, plus a season that repeats exactly.
 
-    The season is cos(2 pi t / period), or else `pattern`, whose first value falls at t = 1.
+    Parameters
+    ----------
+    n : int
+        The length.
+    period : int, optional
+        The number of seasons, for the wave cos(2 pi t / period).
+    amplitude : float
+        What the wave or the pattern is multiplied by.
+    pattern : array_like, optional
+        A value for each season, in place of the wave. The first falls at t = 1.
+    slope, intercept, phi, sigma, innovations
+        As in `trend_stationary`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.seasonal(rng, n=5, pattern=(1, 2, 3), sigma=0)
+    array([1., 2., 3., 1., 2.])
     """
     if pattern is None:
         if period is None:

@@ -15,12 +15,33 @@ from simstudy.dgp.base import MAX_LENGTH, Process, brief, length
 
 
 def with_future(process: Callable[..., Any], h: int) -> "WithFuture":
-    """`process`, with its next `h` points held back as `truth["future"]`. `h` may be a `Param`.
+    """A process that draws further points, and keeps them from the methods.
 
-    A built-in gives the same `n` points as it does alone: a break stays where it was. A process of
-    your own is called with `n + h` in place of `n`. If `n` shapes it in any other way, give it a
-    parameter `future=0`: it then gets `n` unchanged and `future=h`, and returns `n + future`
-    points. Of data `(y, X)`, the future is a pair too.
+    A built-in gives the same n points as it does alone: a break stays where it was. A process of
+    your own is called with n + h in place of `n`. If `n` shapes it in any other way, give it a
+    parameter `future=0`: it then gets `n` unchanged and `future=h`, and returns n + future points.
+
+    Parameters
+    ----------
+    process : callable
+        Any process.
+    h : int or Param
+        How many points to hold back.
+
+    Returns
+    -------
+    callable
+        A process that returns a `Sample`, with those points as `truth["future"]`. Of data
+        `(y, X)`, the future is a pair too.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> sample = dgp.with_future(dgp.level_break, 2)(rng, n=4, shift=3, sigma=0)
+    >>> sample.data, sample.truth["future"]
+    (array([0., 0., 3., 3.]), array([3., 3.]))
     """
     if isinstance(process, functools.partial) and isinstance(process.func, Process):
         names = list(inspect.signature(process.func).parameters)

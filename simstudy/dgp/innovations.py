@@ -21,7 +21,21 @@ MAX_BURN_IN = 20_000
 
 @dataclass(frozen=True)
 class Innovations(ABC):
-    """A law for shocks of mean 0 and variance 1."""
+    """A law for shocks of mean 0 and variance 1. For a new one, subclass it and write `fill`.
+
+    Set `independent = False` on a class whose shocks depend on each other.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> class Signs(dgp.Innovations):
+    ...     def fill(self, rng, row):
+    ...         row[:] = np.where(rng.random(len(row)) < 0.5, -1, 1)
+    >>> dgp.random_walk(rng, n=4, innovations=Signs())
+    array([1., 2., 1., 2.])
+    """
 
     independent: ClassVar[bool] = True
 
@@ -54,7 +68,16 @@ class Innovations(ABC):
 
 @dataclass(frozen=True)
 class Normal(Innovations):
-    """Independent normal shocks."""
+    """Independent normal shocks, which are the default. By name, `"normal"`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.white_noise(rng, n=3, innovations=dgp.Normal()).round(2)
+    array([0.35, 0.82, 0.33])
+    """
 
     def fill(self, rng: np.random.Generator, row: Floats) -> None:
         rng.standard_normal(out=row)
@@ -62,7 +85,21 @@ class Normal(Innovations):
 
 @dataclass(frozen=True)
 class StudentT(Innovations):
-    """Independent Student t shocks with `df` degrees of freedom, above 2, scaled to variance 1."""
+    """Independent Student t shocks, scaled to variance 1. By name, `"t3"`, `"t5"` and so on.
+
+    Parameters
+    ----------
+    df : float
+        The degrees of freedom, above 2.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.white_noise(rng, n=3, innovations=dgp.StudentT(3)).round(2)
+    array([ 0.16, -0.59, -0.27])
+    """
 
     df: float = 5
 
@@ -79,9 +116,21 @@ class StudentT(Innovations):
 
 @dataclass(frozen=True)
 class Skewed(Innovations):
-    """Independent standardised gamma shocks with this `skewness`, which may be negative.
+    """Independent gamma shocks, centred and scaled to variance 1. By name, `"skewed"`.
 
-    2 is the exponential distribution and 0 the normal. The excess kurtosis is 1.5 skewness^2.
+    Parameters
+    ----------
+    skewness : float
+        2 is the exponential distribution and 0 the normal; it may be negative. The excess
+        kurtosis is 1.5 skewness^2.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> print(dgp.white_noise(rng, n=1000, innovations=dgp.Skewed(2)).min().round(2))
+    -1.0
     """
 
     skewness: float = 2
@@ -101,9 +150,21 @@ class Skewed(Innovations):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Resampled(Innovations):
-    """Shocks drawn with replacement from `residuals`, once centred and scaled to variance 1.
+    """Shocks drawn with replacement from residuals, once centred and scaled to variance 1.
 
-    To keep the residuals' own size, give the process `sigma=np.std(residuals)`.
+    Parameters
+    ----------
+    residuals : array_like
+        At least two different values. To keep their own size, give the process
+        `sigma=np.std(residuals)`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.white_noise(rng, n=4, innovations=dgp.Resampled([3, 7]))
+    array([ 1.,  1., -1.,  1.])
     """
 
     residuals: ArrayLike
@@ -133,11 +194,31 @@ class Resampled(Innovations):
 
 @dataclass(frozen=True)
 class GARCH(Innovations):
-    """Uncorrelated shocks whose variance clusters (Bollerslev 1986).
+    """Uncorrelated shocks whose variance clusters. By name, `"garch"`.
 
-    e(t) = s(t) z(t), with s(t)^2 = 1 - alpha - beta + alpha e(t-1)^2 + beta s(t-1)^2, where z(t)
-    are `shocks`: any other innovations. The variance starts at its mean, and runs unseen until
-    that start's expected weight is under 1e-4, or for 20,000 steps.
+    e(t) = s(t) z(t), with s(t)^2 = 1 - alpha - beta + alpha e(t-1)^2 + beta s(t-1)^2. The variance
+    starts at its mean, and runs unseen until that start's expected weight is under 1e-4, or for
+    20,000 steps.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        The weights of the last squared shock and the last variance, whose sum is below 1.
+    shocks : str, Innovations or callable
+        The law of z(t): any independent innovations.
+
+    References
+    ----------
+    Bollerslev, T. (1986). Generalized autoregressive conditional heteroskedasticity. Journal of
+    Econometrics 31, 307-327.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.white_noise(rng, n=3, innovations=dgp.GARCH(0.1, 0.8, "t5")).round(2)
+    array([ 0.02, -0.75, -0.74])
     """
 
     alpha: float = 0.1
@@ -191,7 +272,27 @@ NAMED = {"normal": Normal(), "t": StudentT(), "skewed": Skewed()}
 
 
 def as_innovations(given: Any) -> Innovations:
-    """Innovations from a name, one of the classes here, or a function `(rng, size)`."""
+    """The law of the shocks, from whatever was given as a process's `innovations`.
+
+    Parameters
+    ----------
+    given : str, Innovations or callable
+        A name (`"normal"`, `"t3"`, `"t5"` and so on, `"skewed"`, `"garch"`); an object such as
+        `dgp.StudentT(5)`; or a function of `(rng, size)`, whose values are left unscaled.
+
+    Returns
+    -------
+    Innovations
+        Its `draw(rngs, size)` gives a row of shocks for each generator.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.as_innovations("t5").draw(rng.spawn(2), 10).shape
+    (2, 10)
+    """
     if isinstance(given, Innovations):
         return given
     if isinstance(given, str):

@@ -28,10 +28,38 @@ def arma(
     start: float | None = None,
     innovations: Any = "normal",
 ) -> Draw:
-    """y(t) - mean = phi (y(t-1) - mean) + e(t) + theta e(t-1); higher orders take tuples.
+    """y(t) - mean = phi (y(t-1) - mean) + e(t) + theta e(t-1), or any higher order.
 
-    It starts from its stationary distribution. With `start`, y(0) and all earlier values are
-    `start`, earlier shocks are 0, and `phi` need not be stationary.
+    Parameters
+    ----------
+    n : int
+        The length.
+    phi : float or tuple
+        The autoregressive coefficients, from lag 1.
+    theta : float or tuple
+        The moving-average coefficients, from lag 1.
+    mean : float
+        The level around which the series moves.
+    sigma : float
+        The standard deviation of e(t).
+    start : float, optional
+        y(0) and all earlier values. Earlier shocks are then 0, and `phi` need not be stationary.
+        By default the series starts from its stationary distribution.
+    innovations : str, Innovations or callable
+        The law of e(t), such as `"t5"` or `dgp.GARCH()`. See `as_innovations`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.arma(rng, n=3, phi=(0.5, 0.3), theta=0.4, mean=10).round(2)
+    array([10.06, 10.89, 11.27])
     """
     n, mean, sigma = length(n), number("mean", mean), number("sigma", sigma, 0)
     ar_part, ma_part = _coefficients("phi", phi), _coefficients("theta", theta)
@@ -66,7 +94,26 @@ def ar(
     start: float | None = None,
     innovations: Any = "normal",
 ) -> Draw:
-    """y(t) - mean = phi (y(t-1) - mean) + e(t); higher orders take a tuple. See `arma`."""
+    """y(t) - mean = phi (y(t-1) - mean) + e(t), or any higher order.
+
+    Parameters
+    ----------
+    n, phi, mean, sigma, start, innovations
+        As in `arma`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.ar(rng, n=3, phi=0.5, start=8, sigma=0)
+    array([4., 2., 1.])
+    """
     return arma.recipe(n, phi, (), mean, sigma, start, innovations)
 
 
@@ -74,7 +121,26 @@ def ar(
 def ma(
     n: int, theta: ArrayLike, mean: float = 0, sigma: float = 1, innovations: Any = "normal"
 ) -> Draw:
-    """y(t) = mean + e(t) + theta e(t-1); higher orders take a tuple."""
+    """y(t) = mean + e(t) + theta e(t-1), or any higher order.
+
+    Parameters
+    ----------
+    n, theta, mean, sigma, innovations
+        As in `arma`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.ma(rng, n=3, theta=-0.8).round(2)
+    array([ 0.55, -0.33, -1.57])
+    """
     return arma.recipe(n, (), theta, mean, sigma, None, innovations)
 
 
@@ -94,11 +160,45 @@ def arima(
     start: float | None = None,
     innovations: Any = "normal",
 ) -> Draw:
-    """A seasonal ARIMA process, plus `drift` * t.
+    """A seasonal ARIMA process, plus drift * t.
 
-    With `d` ordinary or `D` seasonal differences, the differenced series is stationary from its
-    first point, and is summed from y(0) = `start` (by default 0) with no seasonal pattern. Only
-    an undifferenced process has a `mean`; it starts as `arma` does.
+    The differenced series is stationary from its first point, and is summed from a level with no
+    seasonal pattern.
+
+    Parameters
+    ----------
+    n : int
+        The length.
+    phi, theta, seasonal_phi, seasonal_theta : float or tuple
+        The autoregressive and moving-average coefficients, ordinary and seasonal.
+    d, D : int
+        The ordinary differences, up to 4, and the seasonal ones, up to 2.
+    period : int
+        The number of seasons.
+    mean : float
+        The level of an undifferenced process.
+    drift : float
+        The slope of the line that is added.
+    sigma : float
+        The standard deviation of e(t).
+    start : float, optional
+        y(0). By default a differenced process starts from 0, and any other as `arma` does.
+    innovations : str, Innovations or callable
+        The law of e(t), such as `"t5"` or `dgp.GARCH()`. See `as_innovations`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> airline = dgp.arima.using(d=1, theta=-0.4, D=1, seasonal_theta=-0.6, period=12)
+    >>> airline(rng, n=3).round(2)
+    array([-0.28, -0.7 ,  0.96])
     """
     d, D = whole_number("d", d, 0, 4), whole_number("D", D, 0, 2)
     period, drift = whole_number("period", period, 1, MAX_ORDER), number("drift", drift)
@@ -140,9 +240,35 @@ def near_unit_root(
     start: float | None = None,
     innovations: Any = "normal",
 ) -> Draw:
-    """An AR(1) given by `rho`, or local to unity by `c`, with rho = 1 - c / n.
+    """y(t) - mean = rho (y(t-1) - mean) + e(t), for any rho.
 
-    Without `start`, it starts from its stationary distribution if |rho| < 1, and else from `mean`.
+    Parameters
+    ----------
+    n : int
+        The length.
+    rho, c : float
+        Give one: the root itself, or `c` for the root 1 - c / n, which is local to unity.
+    mean : float
+        The level around which the series moves.
+    sigma : float
+        The standard deviation of e(t).
+    start : float, optional
+        y(0). By default it has the stationary distribution if |rho| < 1, and is otherwise `mean`.
+    innovations : str, Innovations or callable
+        The law of e(t), such as `"t5"` or `dgp.GARCH()`. See `as_innovations`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.near_unit_root(rng, n=4, c=1, start=64, sigma=0)
+    array([48.  , 36.  , 27.  , 20.25])
     """
     if (rho is None) == (c is None):
         raise OptionError("give either rho, or c for rho = 1 - c / n.")
@@ -156,7 +282,34 @@ def near_unit_root(
 def explosive_ar(
     n: int, rho: float, sigma: float = 1, start: float = 0, innovations: Any = "normal"
 ) -> Draw:
-    """y(t) = rho y(t-1) + e(t) with |rho| > 1, from y(0) = `start`."""
+    """y(t) = rho y(t-1) + e(t), with |rho| > 1.
+
+    Parameters
+    ----------
+    n : int
+        The length.
+    rho : float
+        The root. One that would overflow within n points is refused.
+    sigma : float
+        The standard deviation of e(t).
+    start : float
+        y(0).
+    innovations : str, Innovations or callable
+        The law of e(t), such as `"t5"` or `dgp.GARCH()`. See `as_innovations`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.explosive_ar(rng, n=3, rho=2, start=1, sigma=0)
+    array([2., 4., 8.])
+    """
     if abs(number("rho", rho)) <= 1:
         raise OptionError(f"rho={rho} is not explosive: dgp.near_unit_root takes any rho.")
     return arma.recipe(n, rho, (), 0, sigma, number("start", start), innovations)

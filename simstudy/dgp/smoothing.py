@@ -30,15 +30,53 @@ def ets(
     sigma: float | None = None,
     innovations: Any = "normal",
 ) -> Draw:
-    """An ETS `model`, such as "AAdN" or "ETS(M,A,M)" (Hyndman et al. 2008).
+    """An exponential smoothing model in state-space form.
 
-    `alpha` is from 0 to 1, `beta` from 0 to alpha and `gamma` from 0 to 1 - alpha; the last two
-    default to a tenth of their limits. `phi` damps the slope. `level` and `slope` are the states
-    at time 0, and `seasons` are those of y(1), y(2) and so on for one period. Given only `period`,
-    they are a cosine wave of amplitude 10, or of 10% if the season is multiplicative.
+    Parameters that the form lacks are ignored, so that one grid can cross several forms.
 
-    Multiplicative errors are shares of the forecast, so `sigma` defaults to 0.02 for them and to 1
-    otherwise. Parameters that the form lacks are ignored, so that one grid can cross several forms.
+    Parameters
+    ----------
+    n : int
+        The length.
+    model : str
+        The error, trend and season, such as `"AAdN"` or `"ETS(M,A,M)"`.
+    alpha : float
+        The level's smoothing, from 0 to 1.
+    beta, gamma : float, optional
+        The slope's, from 0 to alpha, and the season's, from 0 to 1 - alpha. They default to a
+        tenth of these limits.
+    phi : float
+        The damping of the slope.
+    level, slope : float
+        The states at time 0.
+    seasons : array_like, optional
+        The seasonal states of y(1), y(2) and so on, for one period.
+    period : int, optional
+        Without `seasons`, the length of a cosine wave of amplitude 10, or of 10% if the season is
+        multiplicative.
+    sigma : float, optional
+        The standard deviation of the errors: by default 1, or 0.02 for multiplicative errors,
+        which are shares of the forecast.
+    innovations : str, Innovations or callable
+        The law of e(t), such as `"t5"` or `dgp.GARCH()`. See `as_innovations`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    References
+    ----------
+    Hyndman, R. J., Koehler, A. B., Ord, J. K. and Snyder, R. D. (2008). Forecasting with
+    Exponential Smoothing: The State Space Approach. Springer.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.ets(rng, n=4, model="MAM", slope=1, period=4).round(1)
+    array([111.9, 103.9,  94. , 102.4])
     """
     n, form, shocks = length(n), parse(model), as_innovations(innovations)
     if "Z" in form:

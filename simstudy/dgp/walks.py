@@ -14,7 +14,32 @@ from simstudy.dgp.innovations import as_innovations
 
 @process
 def white_noise(n: int, mean: float = 0, sigma: float = 1, innovations: Any = "normal") -> Draw:
-    """y(t) = mean + e(t), where e(t) has standard deviation `sigma`."""
+    """y(t) = mean + e(t).
+
+    Parameters
+    ----------
+    n : int
+        The length.
+    mean : float
+        The level around which the series moves.
+    sigma : float
+        The standard deviation of e(t).
+    innovations : str, Innovations or callable
+        The law of e(t), such as `"t5"` or `dgp.GARCH()`. See `as_innovations`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.white_noise(rng, n=3, mean=10).round(2)
+    array([10.35, 10.82, 10.33])
+    """
     n, mean, sigma = length(n), number("mean", mean), number("sigma", sigma, 0)
     shocks = as_innovations(innovations)
 
@@ -31,7 +56,36 @@ def white_noise(n: int, mean: float = 0, sigma: float = 1, innovations: Any = "n
 def random_walk(
     n: int, mu: float = 0, sigma: float = 1, start: float = 0, innovations: Any = "normal"
 ) -> Draw:
-    """y(t) = y(t-1) + mu + e(t), from y(0) = `start`, which is not part of the series."""
+    """y(t) = y(t-1) + mu + e(t).
+
+    Parameters
+    ----------
+    n : int
+        The length.
+    mu : float
+        The drift.
+    sigma : float
+        The standard deviation of e(t).
+    start : float
+        y(0), which is not part of the series.
+    innovations : str, Innovations or callable
+        The law of e(t), such as `"t5"` or `dgp.GARCH()`. See `as_innovations`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.random_walk(rng, n=3, mu=1, start=100).round(2)
+    array([101.35, 103.17, 104.5 ])
+    >>> dgp.random_walk(rng.spawn(100), n=50).shape
+    (100, 50)
+    """
     steps = white_noise.recipe(n, number("mu", mu), sigma, innovations)
     start = number("start", start)
 
@@ -53,9 +107,29 @@ def walk_plus_noise(
     start: float = 0,
     innovations: Any = "normal",
 ) -> Draw:
-    """A random walk seen through independent noise of standard deviation `noise`.
+    """A random walk seen through independent noise: the local level model, an ARIMA(0,1,1).
 
-    This is the local level model, an ARIMA(0,1,1). `innovations` drive both steps and noise.
+    Parameters
+    ----------
+    n, mu, sigma, start
+        The walk's, as in `random_walk`.
+    noise : float
+        The standard deviation of the noise.
+    innovations : str, Innovations or callable
+        The law of both the steps and the noise. See `as_innovations`.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.walk_plus_noise(rng, n=3, noise=2).round(2)
+    array([ 1.99, -1.93,  2.47])
     """
     n, mu, start = length(n), number("mu", mu), number("start", start)
     sigma, noise = number("sigma", sigma, 0), number("noise", noise, 0)
@@ -70,9 +144,27 @@ def walk_plus_noise(
 
 @process
 def fixed_series(values: ArrayLike, n: int | None = None) -> Draw:
-    """The first `n` of the same `values` in every replicate, for methods that are random.
+    """The same series in every replicate, for methods that are random.
 
-    Write `dgp.fixed_series.using(values=y)`. Without `n`, it gives all that are not held back.
+    Parameters
+    ----------
+    values : array_like
+        The series. Write `dgp.fixed_series.using(values=y)`.
+    n : int, optional
+        How many of the first values to give. By default, all that are not held back.
+
+    Returns
+    -------
+    numpy.ndarray
+        y(1) to y(n). For a list of generators, a series in each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> dgp.fixed_series.using(values=[3, 1, 4, 1, 5])(rng, n=3)
+    array([3., 1., 4.])
     """
     series = numbers("values", values)
     wanted = None if n is None else length(n)
