@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from types import NoneType
@@ -153,6 +154,12 @@ def process(recipe: Callable[..., Draw]) -> Process:
 
 def length(n: Any) -> int:
     return options.whole_number("n", n, 1, MAX_LENGTH)
+
+
+def points_before(name: str, fraction: Any, n: Any) -> int:
+    """How many of n points come before a change at this fraction of them."""
+    points = options.number(name, fraction, 0, 1) * length(n)
+    return math.floor(round(points, 6))  # 0.29 * 100 is just under 29
 
 
 def numbers(name: str, values: Any) -> Floats:

@@ -1,6 +1,5 @@
 """Trends, breaks and seasons, each with autoregressive noise around it."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 from simstudy.core.arrays import Floats, Integers
 from simstudy.core.errors import OptionError
 from simstudy.core.options import number, whole_number
-from simstudy.dgp.base import MAX_LENGTH, Draw, Generators, length, numbers, process
+from simstudy.dgp.base import MAX_LENGTH, Draw, Generators, numbers, points_before, process
 from simstudy.dgp.linear import ar
 from simstudy.numerics import arma as theory
 
@@ -99,7 +98,7 @@ def level_break(
     >>> dgp.level_break(rng, n=4, shift=3, sigma=0)
     array([0., 0., 3., 3.])
     """
-    shift, last = number("shift", shift), _last_before_break(n, at)
+    shift, last = number("shift", shift), points_before("at", at, n)
     line = trend_stationary.recipe(n, slope, intercept, phi, sigma, start, innovations)
     return _plus(line, lambda t: shift * (t > last))
 
@@ -142,7 +141,7 @@ def trend_break(
     >>> dgp.trend_break(rng, n=4, shift=3, slope=1, sigma=0)
     array([ 1.,  2.,  6., 10.])
     """
-    shift, last = number("shift", shift), _last_before_break(n, at)
+    shift, last = number("shift", shift), points_before("at", at, n)
     line = trend_stationary.recipe(n, slope, intercept, phi, sigma, start, innovations)
     return _plus(line, lambda t: shift * np.maximum(t - last, 0))
 
@@ -209,7 +208,3 @@ def _plus(noise: Draw, curve: Callable[[Integers], Any]) -> Draw:
         return rows
 
     return draw
-
-
-def _last_before_break(n: int, at: float) -> int:
-    return math.floor(round(number("at", at, 0, 1) * length(n), 6))  # 0.29 * 100 is just under 29

@@ -57,13 +57,23 @@ class Innovations(ABC):
             self.fill(rng, rows[position])
         return rows
 
-    def draw_two(self, rngs: Generators, size: int) -> tuple[Floats, Floats]:
-        """Two independent sets of rows, each of which starts the same whatever `size` is."""
+    def draw_several(self, rngs: Generators, size: int, count: int) -> Floats:
+        """`count` independent columns for each generator, which start the same at any `size`."""
         if self.independent:
-            rows = self.draw(rngs, 2 * size)
-            return rows[:, ::2], rows[:, 1::2]
-        others = [np.random.default_rng(int(2**53 * rng.random())) for rng in rngs]
-        return self.draw(rngs, size), self.draw(others, size)
+            return self.draw(rngs, size * count).reshape(len(rngs), size, count)
+        others = [
+            [np.random.default_rng(int(2**53 * rng.random())) for rng in rngs]
+            for _ in range(count - 1)
+        ]
+        return np.stack([self.draw(each, size) for each in (rngs, *others)], axis=-1)
+
+    def over(self, n: int) -> "Innovations":
+        """These shocks for a series of n points, if their law depends on the place in it."""
+        return self
+
+    def after(self, unseen: int) -> "Innovations":
+        """These shocks for a process that draws `unseen` of them before its first point."""
+        return self
 
 
 @dataclass(frozen=True)
@@ -232,8 +242,12 @@ class GARCH(Innovations):
                 f"alpha + beta must be below 1 for the variance to exist, not {self.alpha} + "
                 f"{self.beta}."
             )
-        if isinstance(as_innovations(self.shocks), GARCH):
-            raise OptionError("the shocks of a GARCH must be independent, so cannot be GARCH.")
+        shocks = as_innovations(self.shocks)
+        if not (shocks.independent or isinstance(shocks, _UsersOwn)):
+            raise OptionError(
+                "the shocks of a GARCH must be independent and of one variance, so cannot be "
+                f"{type(shocks).__name__}."
+            )
 
     def fill(self, rng: np.random.Generator, row: Floats) -> None:
         row[:] = self.draw([rng], len(row))[0]
@@ -271,7 +285,7 @@ class _UsersOwn(Innovations):
 NAMED = {"normal": Normal(), "t": StudentT(), "skewed": Skewed()}
 
 
-def as_innovations(given: Any) -> Innovations:
+def as_innovations(given: Any, n: int | None = None) -> Innovations:
     """The law of the shocks, from whatever was given as a process's `innovations`.
 
     Parameters
@@ -279,6 +293,8 @@ def as_innovations(given: Any) -> Innovations:
     given : str, Innovations or callable
         A name (`"normal"`, `"t3"`, `"t5"` and so on, `"skewed"`, `"garch"`); an object such as
         `dgp.StudentT(5)`; or a function of `(rng, size)`, whose values are left unscaled.
+    n : int, optional
+        The length of the series, which `VarianceBreak` and `VariancePath` need.
 
     Returns
     -------
@@ -294,7 +310,7 @@ def as_innovations(given: Any) -> Innovations:
     (2, 10)
     """
     if isinstance(given, Innovations):
-        return given
+        return given if n is None else given.over(n)
     if isinstance(given, str):
         if given in NAMED:
             return NAMED[given]

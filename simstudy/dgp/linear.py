@@ -62,8 +62,8 @@ def arma(
     array([10.06, 10.89, 11.27])
     """
     n, mean, sigma = length(n), number("mean", mean), number("sigma", sigma, 0)
-    ar_part, ma_part = _coefficients("phi", phi), _coefficients("theta", theta)
-    shocks = as_innovations(innovations)
+    ar_part, ma_part = coefficients("phi", phi), coefficients("theta", theta)
+    shocks = as_innovations(innovations, n)
     offset = None if start is None else number("start", start) - mean
     if offset is None and not theory.is_stationary(ar_part):
         raise OptionError(
@@ -78,7 +78,7 @@ def arma(
         else:
             rows = sigma * shocks.draw(rngs, n + h)
             moving_average(rows, ma_part)
-            rows = _run_from(offset, rows, ar_part)
+            rows = run_from(offset, rows, ar_part)
         rows += mean
         return rows
 
@@ -202,19 +202,19 @@ def arima(
     """
     d, D = whole_number("d", d, 0, 4), whole_number("D", D, 0, 2)
     period, drift = whole_number("period", period, 1, MAX_ORDER), number("drift", drift)
-    seasonal_ar = _coefficients("seasonal_phi", seasonal_phi, period)
-    seasonal_ma = _coefficients("seasonal_theta", seasonal_theta, period)
+    seasonal_ar = coefficients("seasonal_phi", seasonal_phi, period)
+    seasonal_ma = coefficients("seasonal_theta", seasonal_theta, period)
     if period == 1 and (D or len(seasonal_ar) or len(seasonal_ma)):
         raise OptionError("seasonal_phi, seasonal_theta and D need a period of at least 2.")
     if d + D and number("mean", mean):
         raise OptionError("a differenced process has no mean: set its level with start, or drift.")
-    ordinary_ar = _coefficients("phi", phi)
+    ordinary_ar = coefficients("phi", phi)
     if d + D or start is None:
         for name, part in (("phi", ordinary_ar), ("seasonal_phi", seasonal_ar)):
             if not theory.is_stationary(part):
                 raise OptionError(f"{name}={part.tolist()} is not stationary: use d and D instead.")
     ar_part = theory.expand_ar(ordinary_ar, seasonal_ar, period)
-    ma_part = theory.expand_ma(_coefficients("theta", theta), seasonal_ma, period)
+    ma_part = theory.expand_ma(coefficients("theta", theta), seasonal_ma, period)
     core = arma.recipe(n, ar_part, ma_part, mean, sigma, None if d + D else start, innovations)
     level = number("start", start) if d + D and start is not None else 0.0
 
@@ -223,7 +223,7 @@ def arima(
         for _ in range(d):
             np.add.accumulate(rows, axis=1, out=rows)
         for _ in range(D):
-            rows = _run_from(0.0, rows, theory.with_differences((), 0, 1, period))
+            rows = run_from(0.0, rows, theory.with_differences((), 0, 1, period))
         rows += level + drift * np.arange(1, rows.shape[1] + 1)
         return rows
 
@@ -315,7 +315,8 @@ def explosive_ar(
     return arma.recipe(n, rho, (), 0, sigma, number("start", start), innovations)
 
 
-def _coefficients(name: str, given: ArrayLike, period: int = 1) -> Floats:
+def coefficients(name: str, given: ArrayLike, period: int = 1) -> Floats:
+    """The coefficients up to the last that is not zero."""
     values = numbers(name, given)
     if len(values) * period > MAX_ORDER:
         raise OptionError(f"{name} reaches lag {len(values) * period:,}, past {MAX_ORDER:,}.")
@@ -324,7 +325,8 @@ def _coefficients(name: str, given: ArrayLike, period: int = 1) -> Floats:
     return values
 
 
-def _run_from(start: float, shocks: Floats, phi: Floats) -> Floats:
+def run_from(start: float | Floats, shocks: Floats, phi: Floats) -> Floats:
+    """The autoregression whose earlier values are `start`: a number, or a column of them."""
     p, size = len(phi), shocks.shape[1]
     if not theory.is_stationary(phi, radius=min(math.exp(-600 / size), 0.9999)):
         raise OptionError(
@@ -345,10 +347,10 @@ def _stationary(
     Its means and covariances are exact from the first point. So is its whole distribution, for
     normal shocks; others run unseen for a while, to give the start its proper shape too.
     """
-    unseen = len(phi) + len(theta) + (0 if isinstance(shocks, Normal) else _memory(tuple(phi)))
+    unseen = len(phi) + len(theta) + (0 if isinstance(shocks, Normal) else memory(tuple(phi)))
 
     def draw(some: Generators) -> Floats:
-        rows = shocks.draw(some, unseen + size)
+        rows = shocks.after(unseen).draw(some, unseen + size)
         make_stationary(rows, phi)
         autoregress(rows, phi)
         if len(theta):
@@ -359,9 +361,9 @@ def _stationary(
 
 
 @functools.lru_cache(maxsize=256)
-def _memory(phi: tuple[float, ...]) -> int:
-    """Steps after which the slowest root has shrunk a start by 1e-4, up to `MAX_BURN_IN`."""
+def memory(phi: tuple[float, ...], shrinkage: float = 1e4, most: int = MAX_BURN_IN) -> int:
+    """Steps after which the slowest root has divided a start by `shrinkage`, up to `most`."""
     steps = len(phi)
-    while 0 < steps < MAX_BURN_IN and not theory.is_stationary(phi, radius=1e4 ** (1 / steps)):
+    while 0 < steps < most and not theory.is_stationary(phi, radius=shrinkage ** (1 / steps)):
         steps += 1 + steps // 4
-    return min(steps, MAX_BURN_IN)
+    return min(steps, most)

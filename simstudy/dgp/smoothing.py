@@ -78,7 +78,8 @@ def ets(
     >>> dgp.ets(rng, n=4, model="MAM", slope=1, period=4).round(1)
     array([111.9, 103.9,  94. , 102.4])
     """
-    n, form, shocks = length(n), parse(model), as_innovations(innovations)
+    n, form = length(n), parse(model)
+    shocks = as_innovations(innovations, n)
     if "Z" in form:
         raise OptionError(f"a process needs every part of its model named, so not {model!r}.")
     relative, trended = form.error == "M", form.trend != "N"

@@ -41,7 +41,7 @@ def white_noise(n: int, mean: float = 0, sigma: float = 1, innovations: Any = "n
     array([10.35, 10.82, 10.33])
     """
     n, mean, sigma = length(n), number("mean", mean), number("sigma", sigma, 0)
-    shocks = as_innovations(innovations)
+    shocks = as_innovations(innovations, n)
 
     def draw(rngs: Generators, h: int) -> Floats:
         rows = shocks.draw(rngs, n + h)
@@ -133,10 +133,10 @@ def walk_plus_noise(
     """
     n, mu, start = length(n), number("mu", mu), number("start", start)
     sigma, noise = number("sigma", sigma, 0), number("noise", noise, 0)
-    shocks = as_innovations(innovations)
+    shocks = as_innovations(innovations, n)
 
     def draw(rngs: Generators, h: int) -> Floats:
-        steps, errors = shocks.draw_two(rngs, n + h)
+        steps, errors = np.moveaxis(shocks.draw_several(rngs, n + h, 2), -1, 0)
         return start + np.cumsum(mu + sigma * steps, axis=1) + noise * errors
 
     return draw

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import linalg, signal, stats
+from scipy import linalg, signal, special, stats
 from statsmodels.tsa.arima_process import arma_acovf
 
 from simstudy import Param, Sample, batched, dgp
@@ -38,6 +38,8 @@ PROCESSES = [
     dgp.level_break.using(shift=4),
     dgp.trend_break.using(shift=1, phi=1),
     dgp.seasonal.using(period=4),
+    dgp.arfima.using(d=0.8, phi=0.3, theta=0.2),
+    dgp.bubble.using(ends=1),
 ]
 
 
@@ -157,7 +159,7 @@ def test_a_break_falls_on_its_fraction_whatever_the_rounding():
     assert (y == 0).sum() == 29
 
 
-@pytest.mark.parametrize("innovations", INNOVATIONS)
+@pytest.mark.parametrize("innovations", [*INNOVATIONS, dgp.VarianceBreak(shocks="garch")])
 @pytest.mark.parametrize("process", PROCESSES, ids=repr)
 def test_a_row_depends_on_its_generator_alone_and_not_on_the_future(process, innovations):
     rows = process(generators(4), n=30.0, innovations=innovations)
@@ -240,6 +242,11 @@ def test_users_processes_get_a_future():
         (dgp.explosive_ar, {"rho": 1.5, "n": 5000}, "explodes"),
         (dgp.level_break, {"shift": 1, "at": 25}, "at must be at most 1"),
         (dgp.seasonal, {"period": 4, "pattern": (1, 2)}, "each of 4 seasons"),
+        (dgp.arfima, {"d": 0.2, "phi": 1}, "not stationary"),
+        (dgp.bubble, {"begins": 0.7}, "holds none of the 50 points"),
+        (dgp.bubble, {"begins": (0.1, 0.3), "ends": (0.4, 0.5)}, "after the one before"),
+        (dgp.bubble, {"rho": 3, "n": 5000}, "explodes"),
+        (dgp.white_noise, {"innovations": dgp.VariancePath(lambda s: s - 0.1)}, "negative"),
     ],
 )
 def test_impossible_parameters_are_refused_without_drawing(process, parameters, message):
@@ -254,3 +261,70 @@ def test_other_refusals():
         dgp.GARCH(0.2, 0.8)
     with pytest.raises(OptionError, match="must return 5 numbers"):
         dgp.white_noise(np.random.default_rng(), 5, innovations=lambda rng, size: rng.normal())
+
+
+def fractional(d, n):
+    """Hosking's (1981) autocovariances of ARFIMA(0, d, 0)."""
+    lags = np.arange(1, n)
+    first = special.gamma(1 - 2 * d) / special.gamma(1 - d) ** 2
+    return np.cumprod(np.r_[first, (lags - 1 + d) / (lags - d)])
+
+
+def exact_covariance(process, size, **parameters):
+    """A linear process's covariance, from its response to each shock in turn."""
+    unit = iter(np.eye(size))
+    rows = process(generators(1) * size, innovations=lambda _, m: next(unit)[:m], **parameters)
+    return rows.T @ rows
+
+
+@pytest.mark.parametrize("d", [-1, -0.5, -0.2, 0, 0.3, 0.499])
+def test_fractional_noise_has_exactly_its_covariances(d):
+    found = exact_covariance(dgp.arfima, 300, n=300, d=d, sigma=2)
+    assert_allclose(found, 4 * linalg.toeplitz(fractional(d, 300)), rtol=1e-10, atol=1e-12)
+
+
+def test_arfima_has_exactly_its_covariances():
+    noise, short = fractional(0.4, 600), arma_acovf([1, -0.7], [1, 0.5], 200)
+    lags = np.arange(-199, 200)
+    expected = [short[abs(lags)] @ noise[abs(lag - lags)] for lag in range(20)]
+    found = exact_covariance(dgp.arfima, 200, n=20, d=0.4, phi=0.7, theta=0.5)
+    assert_allclose(found, linalg.toeplitz(expected), rtol=1e-10)
+
+
+@pytest.mark.parametrize("d", [0.5, 1, 1.3])
+def test_a_nonstationary_arfima_sums_a_stationary_one(d):
+    steps = dgp.arfima(generators(2), 30, d - 1, 0.3)
+    assert_allclose(dgp.arfima(generators(2), 30, d, 0.3, mean=5), 5 + steps.cumsum(axis=1))
+
+
+@pytest.mark.parametrize("collapse", [0, 0.5, 1])
+def test_bubbles_follow_their_recursion(collapse):
+    y, before = [100.0], None
+    for t, shock in enumerate(2 * np.random.default_rng(4).normal(size=20), 1):
+        last = y[-1] - collapse * (y[-1] - before) if t in (6, 16) else y[-1]
+        before = last if t in (1, 11) else before
+        y.append((1.1 if t <= 5 or 10 < t <= 15 else 1) * last + shock)
+    found = dgp.bubble(np.random.default_rng(4), 20, 1.1, (0, 0.5), (0.25, 0.75), collapse, 2)
+    assert_allclose(found, y[1:])
+
+
+@pytest.mark.parametrize(
+    ("innovations", "scales"),
+    [
+        (dgp.VarianceBreak(3, at=0.4), [1, 1, 3, 3, 3, 3, 3]),
+        (dgp.VarianceBreak(0.5, at=1), [1, 1, 1, 1, 1, 0.5, 0.5]),
+        (dgp.VariancePath(lambda s: 2 if s < 0.5 else 5 * s), [2, 2, 3, 4, 5, 5, 5]),
+        (dgp.VariancePath((1, 3, 2)), [1, 2, 3, 2.5, 2, 2, 2]),
+    ],
+    ids=repr,
+)
+def test_a_variance_follows_its_path_in_the_sample_whatever_is_drawn_around_it(innovations, scales):
+    found = dgp.white_noise.extended(generators(1), 2, n=5, innovations=innovations)
+    assert_allclose(found, scales * dgp.white_noise(generators(1), n=7))
+    variances = [scales[0] ** 2 / 0.75]
+    for scale in scales[1:5]:
+        variances.append(0.25 * variances[-1] + scale**2)
+    rows = many(dgp.ar, n=5, phi=0.5, innovations=innovations)
+    assert_allclose(rows.var(axis=0), variances, rtol=0.05)
+    rows = many(dgp.walk_plus_noise, n=5, sigma=0, innovations=innovations)
+    assert_allclose(rows.std(axis=0), scales[:5], rtol=0.03)
