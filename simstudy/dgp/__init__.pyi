@@ -2,6 +2,7 @@ import simstudy.apps.likeness
 
 from .base import Process as Process
 from .base import process as process
+from .bubbles import bubble as bubble
 from .deterministic import level_break as level_break
 from .deterministic import seasonal as seasonal
 from .deterministic import trend_break as trend_break
