@@ -7,6 +7,7 @@ from .deterministic import level_break as level_break
 from .deterministic import seasonal as seasonal
 from .deterministic import trend_break as trend_break
 from .deterministic import trend_stationary as trend_stationary
+from .fractional import arfima as arfima
 from .future import with_future as with_future
 from .innovations import GARCH as GARCH
 from .innovations import Innovations as Innovations
