@@ -5,7 +5,7 @@ import hashlib
 import re
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _LIBRARY = re.compile(r"^\s*(?:from(?= [\w.]+ import )|import) (\w+)", re.MULTILINE)
 _IMPORT = re.compile(
     r"^\s*(?:from (simstudy[\w.]*) import (\([^)]*\)|.*)|import (simstudy[\w.]*))", re.MULTILINE

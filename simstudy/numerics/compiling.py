@@ -1,20 +1,34 @@
-"""The two decorators through which all of simstudy's code reaches Numba."""
+"""The decorators through which all of simstudy's code reaches Numba, and their cache on disk.
+
+Numba's private parts are used only here and in `lanes`. Its own cache is no use to us: it notices
+edits to one file alone, is defeated by a moved line, and fails on a damaged entry.
+"""
 
 import functools
-import os
+import hashlib
+import pickle
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
-from numba.core import event
+import numpy as np
+from numba.core import caching, compiler, errors, registry, serialize, sigutils
+from numba.core.compiler_lock import global_compiler_lock
 
 from simstudy.core import code_cache, sources
+from simstudy.core.code_cache import CompilerFault
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # No fastmath: it deletes NaN checks, and lets a result depend on its vector lane.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Numba would take these from whichever function happened to call it first.
+_NOT_INHERITED = {"fastmath": False, "forceinline": False, "_nrt": True}
+
+_announced: set[str] = set()
 
 
 @overload
@@ -22,56 +36,117 @@ def subroutine(function: F, /) -> F: ...
 @overload
 def subroutine(**options: Any) -> Callable[[F], F]: ...
 def subroutine(function: Any = None, /, **options: Any) -> Any:
-    """Compile a function that only kernels call. Options go to `numba.njit`.
+    """Compile a function as part of each kernel that calls it. Options are those of `numba.njit`.
 
-    Calling it from Python would crash, as it has no wrapper for that; leaving it out saves much
-    of the compile time.
+    It has no wrapper for Python, which saves much of the compile time. Should Python call it all
+    the same, as a test may, a kernel is made of it.
     """
-    compiler = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True} | options)
-    return compiler(function) if function else compiler
+    return (
+        _Subroutine(function, **options) if function else functools.partial(subroutine, **options)
+    )
 
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls, on first use, and keep its machine code on disk.
 
-    Numba notices edits to the function's own file alone, so the cache is keyed by a digest of
-    every simstudy module that the file imports.
+    The code is kept under a digest of every simstudy module that the function's file imports.
     """
-    key = sources.digest(function.__module__)
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(code_cache.folder() / key)
-    try:
-        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = users_folder
-    if not numba.config.DISABLE_JIT:
-        dispatcher.compile = functools.partial(_compile_once, key, dispatcher.compile)
-    return dispatcher
+    return _kernel(function)
 
 
-def _compile_once(key: str, load_or_compile: Callable[[Any], Any], signature: Any) -> Any:
-    marker = code_cache.marker(os.getpid())
-    outermost = not marker.exists()
-    marker.touch()
-    try:
-        # Other workers wait here, and then find the code in the cache.
-        with code_cache.lock(key), event.install_listener("numba:compile", _Announcer()):
-            return load_or_compile(signature)
-    finally:
-        if outermost:
-            marker.unlink(missing_ok=True)
+def _kernel(function: Callable[..., Any], **options: Any) -> Any:
+    family = function.__module__.split(".")[:4][-1]
+    title = f"{family}: {function.__name__.strip('_')}"
+    return Cached(function, sources.digest(function.__module__), title, nogil=True, **options)
 
 
-class _Announcer(event.Listener):
-    """Explains the pause, once for each family of kernels."""
+class Function(registry.CPUDispatcher):
+    """What `numba.njit` would make of a function, with our options. `passes` is a pipeline."""
 
-    def on_start(self, compilation: event.Event) -> None:
-        dispatcher = compilation.data["dispatcher"]
-        family = ".".join(dispatcher.py_func.__module__.split(".")[:4])
-        if dispatcher.stats.cache_path and family not in code_cache.compiled_here:
-            code_cache.compiled_here.add(family)
-            name = f"{family.rpartition('.')[2]}: {dispatcher.py_func.__name__.strip('_')}"
-            print(f"Compiling {name} (first use only)...", file=sys.stderr, flush=True)
+    def __init__(
+        self, function: Callable[..., Any], passes: type = compiler.Compiler, **options: Any
+    ) -> None:
+        super().__init__(function, {}, _OPTIONS | options, passes)
 
-    def on_end(self, compilation: event.Event) -> None:
-        pass
+    def __reduce__(self) -> str:
+        return self.__qualname__  # by name, it keeps its machine code
+
+
+class _Subroutine(Function):
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        super().__init__(function, no_cpython_wrapper=True, **options)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self._for_python(*arguments, **named)
+
+    @functools.cached_property
+    def _for_python(self) -> Any:
+        return _kernel(self.py_func, fastmath=self.targetoptions.get("fastmath", False))
+
+
+class Cached(Function):
+    """A function that is compiled once for all processes. `key` must change when its code does."""
+
+    def __init__(self, function: Callable[..., Any], key: str, title: str, **options: Any) -> None:
+        super().__init__(function, **_NOT_INHERITED | options)
+        self._cache = _Cache(function, key, title)
+
+    def compile(self, signature: Any) -> Any:
+        if numba.config.DISABLE_JIT:
+            raise CompilerFault(
+                "simstudy's own methods and processes exist only as machine code, which "
+                "NUMBA_DISABLE_JIT forbids. Unset that environment variable and run again."
+            )
+        arguments, _ = sigutils.normalize_signature(signature)
+        if done := self.overloads.get(tuple(arguments)):
+            return done.entry_point
+        # Numba's lock comes first, or two threads could each hold the one that the other needs.
+        with global_compiler_lock, code_cache.making(self._cache.entry(signature, self.targetctx)):
+            try:
+                return super().compile(signature)
+            except (errors.TypingError, errors.ForceLiteralArg):
+                raise  # about the arguments, so for the caller to judge
+            except Exception as error:
+                raise CompilerFault(
+                    f"Numba could not compile {self._cache.title}: {type(error).__name__}: {error}"
+                ) from error
+
+
+class _Cache(caching.NullCache):
+    """A file for each signature of one function. A damaged file is compiled again and replaced."""
+
+    def __init__(self, function: Callable[..., Any], key: str, title: str) -> None:
+        self.function, self.key, self.title = function, key, title
+
+    def entry(self, signature: Any, context: Any) -> Path:
+        function = self.function
+        enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+        versions = (sys.version, numba.__version__, np.__version__)
+        target = (context.codegen().magic_tuple(), numba.config.BOUNDSCHECK, int(numba.config.OPT))
+        parts = (
+            function.__module__,
+            function.__qualname__,
+            enclosed,
+            str(signature),
+            versions,
+            target,
+        )
+        variant = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+        return code_cache.folder() / self.key / f"{function.__name__.strip('<>')}-{variant}.code"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        if stored := code_cache.read(self.entry(signature, context)):
+            with suppress(Exception):  # whatever is wrong with it, compiling mends it
+                return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
+        if (family := self.title.partition(":")[0]) not in _announced:
+            _announced.add(family)
+            print(f"Compiling {self.title} (first use only)...", file=sys.stderr, flush=True)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # it holds addresses of this process
+            return
+        entry = self.entry(signature, result.target_context)
+        if code_cache.write(entry, serialize.dumps(result._reduce())):
+            code_cache.compiled_here.add(entry)
