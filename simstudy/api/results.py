@@ -37,13 +37,15 @@ class Results(Presenting):
         self._given = analysis
 
     @classmethod
-    def analyse(cls, stored: StoredRun, analysis: Analysis) -> "Results":
+    def of_run(cls, stored: StoredRun, analysis: Analysis) -> "Results":
         """Summarise the replicates, and store all that needs the study's own functions."""
         results = cls(stored, analysis)
         compact = results._source.compact.copy(deep=False)
         compact.attrs = {"analysis": json.dumps(results._digest)}
         stored.save_summary(compact)
         return results
+
+    analyse = of_run
 
     @property
     def folder(self) -> Path | None:
