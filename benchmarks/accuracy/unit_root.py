@@ -48,7 +48,7 @@ def against_peers() -> Iterator[Figure]:
     for y, trend in product(series, TRENDS[1:]):
         statistic, _, lags, _ = stattools.kpss(y, trend)
         if lags < len(y) - 2:  # beyond, statsmodels' statistic no longer depends on the data
-            pairs.append((with_lags(m.KPSS(trend=trend)(y)), (statistic, lags)))
+            pairs.append((with_lags(m.KPSS(trend=trend, lags="hobijn")(y)), (statistic, lags)))
     yield gap("KPSS and its lags: gap from statsmodels", pairs)
 
     for name, trends in ("DFGLS", TRENDS[1:]), ("PhillipsPerron", TRENDS):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import kv
 from statsmodels.tsa.stattools import kpss
 
@@ -9,12 +10,12 @@ from simstudy.methods.hypothesis.unit_root.kpss_limit import kpss_pvalue
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("trend", ["c", "ct"])
-@pytest.mark.parametrize("lags", ["auto", 0, 17])
+@pytest.mark.parametrize("lags", ["hobijn", 0, 17])
 @pytest.mark.parametrize("n", [20, 100, 1000])
 def test_equals_statsmodels(trend, lags, n):
     noise = np.random.default_rng(n).normal(size=n)
     for y in noise, noise.cumsum():
-        statistic, _, used, _ = kpss(y, trend, lags)
+        statistic, _, used, _ = kpss(y, trend, "auto" if lags == "hobijn" else lags)
         ours = KPSS(trend=trend, lags=lags)(y)
         assert (ours["statistic"], ours["lags"]) == (pytest.approx(statistic, abs=1e-10), used)
 
@@ -37,12 +38,32 @@ def test_limits_have_their_known_means(trend, mean):
 
 
 @pytest.mark.parametrize("trend", ["n", "c", "ct"])
-def test_size_on_white_noise(trend):
-    rows = np.random.default_rng(1).normal(size=(8000, 300))
-    assert KPSS(trend=trend)(rows)["reject"].mean() == pytest.approx(0.05, abs=0.01)
+@pytest.mark.parametrize("n", [12, 20, 25, 43, 300])
+def test_size_on_white_noise(trend, n):
+    rows = np.random.default_rng(n).normal(size=(20_000, n))
+    for lags in "auto", "hobijn", "l4", "l12", 0, n // 2:
+        pvalues = KPSS(trend=trend, lags=lags)(rows)["pvalue"]
+        assert (pvalues < 0.05).mean() == pytest.approx(0.05, abs=0.007), lags
+        assert stats.kstest(pvalues, "uniform").statistic < 0.02, lags
 
 
-@pytest.mark.parametrize("rule", ["auto", "l12"])
+@pytest.mark.parametrize("trend", ["n", "c", "ct"])
+def test_default_lags_leave_power_on_short_walks(trend):
+    for n in range(20, 41):
+        walks = np.random.default_rng(n).normal(size=(2000, n)).cumsum(axis=1)
+        assert KPSS(trend=trend)(walks)["reject"].mean() > 0.3, n
+
+
+@pytest.mark.parametrize("trend", ["n", "c", "ct"])
+def test_pvalues_tend_to_the_asymptotic_ones(trend):
+    short = KPSS(trend=trend, pvalues="asymptotic")(np.random.default_rng(3).normal(size=(200, 20)))
+    limit = kpss_pvalue(short["statistic"], trend)
+    assert short["pvalue"].tolist() == limit.tolist()
+    long = KPSS(trend=trend).null(10**6).pvalue(short["statistic"], "upper")
+    assert long == pytest.approx(limit, abs=0.003)
+
+
+@pytest.mark.parametrize("rule", ["hobijn", "l12"])
 def test_rules_stop_short_of_the_lags_at_which_the_data_drop_out(rule):
     found = KPSS(lags=rule)(np.random.default_rng(2).normal(size=(500, 7)))
     assert found["lags"].max() == 4

@@ -7,10 +7,15 @@ import numpy as np
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Integers, Outputs
-from simstudy.methods.base import require_length
-from simstudy.methods.hypothesis.base import HypothesisTest
-from simstudy.methods.hypothesis.lag_rules import SCHWERT, check_lags, schwert_lags
-from simstudy.methods.hypothesis.unit_root.kpss_limit import kpss_pvalue
+from simstudy.methods.hypothesis.base import TabulatedTest
+from simstudy.methods.hypothesis.lag_rules import (
+    SCHWERT,
+    affordable_lags,
+    check_lags,
+    require_points,
+    schwert_lags,
+)
+from simstudy.methods.hypothesis.unit_root.kpss_null import KPSSNull
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.sums import (
     CAUSES,
@@ -26,11 +31,11 @@ from simstudy.numerics.sums import (
     rescale,
 )
 
-_AUTOMATIC = -1
+_HOBIJN = ("auto", "hobijn")
 
 
 @dataclass(frozen=True, kw_only=True)
-class KPSS(HypothesisTest):
+class KPSS(TabulatedTest):
     """The test of Kwiatkowski, Phillips, Schmidt and Shin (1992).
 
     The null hypothesis is that the series is stationary around zero (`trend="n"`), a level (`"c"`)
@@ -43,34 +48,49 @@ class KPSS(HypothesisTest):
     `lags`.
     """
 
+    tail = "upper"
+    null_differences = 0
+
     trend: str = "c"
     lags: int | str = "auto"
 
     def check_options(self) -> None:
         super().check_options()
         options.one_of("trend", self.trend, TREND_TERMS)
-        check_lags(self.lags, ("auto", *SCHWERT))
+        check_lags(self.lags, (*_HOBIJN, *SCHWERT))
+
+    def null(self, n: int) -> KPSSNull:
+        """The statistic's distribution on Gaussian white noise of this length."""
+        rule = str(self.lags) if self.lags in _HOBIJN else "fixed"
+        return KPSSNull(size=n, trend=self.trend, rule=rule, lags=self._most_lags(n))
 
     def compute(self, rows: Floats) -> Outputs:
+        statistic, lags, status = self.statistics(rows)
+        pvalue = self.pvalue(statistic, self.null(rows.shape[1]))
+        return self.decide(statistic, pvalue, lags=lags, failure=CAUSES[status])
+
+    def statistics(self, rows: Floats) -> tuple[Floats, Integers, Integers]:
         count, n = rows.shape
-        terms = TREND_TERMS[self.trend]
-        require_length(rows, terms + 3, "KPSS")
-        if self.lags == "auto":
-            asked = _AUTOMATIC
-        elif isinstance(self.lags, str):
-            asked = min(schwert_lags(self.lags, n), n - 3)
-        else:
-            asked = int(self.lags)
-            require_length(rows, asked + 3, f"KPSS with {asked} lags")
         statistic = np.empty(count)
-        lags, fate = np.empty(count, np.int64), np.empty(count, np.int64)
-        _test_rows(rows, terms, asked, np.empty(n), statistic, lags, fate)
-        pvalue = kpss_pvalue(statistic, self.trend)
-        return self.decide(statistic, pvalue, lags=lags, failure=CAUSES[fate])
+        lags, status = np.empty(count, np.int64), np.empty(count, np.int64)
+        terms, most, choose = TREND_TERMS[self.trend], self._most_lags(n), self.lags in _HOBIJN
+        _test_rows(rows, terms, most, choose, np.empty(n), statistic, lags, status)
+        return statistic, lags, status
+
+    def _most_lags(self, n: int) -> int:
+        require_points(n, TREND_TERMS[self.trend] + 3, "KPSS")
+        if self.lags in _HOBIJN:
+            return min(affordable_lags(n) if self.lags == "auto" else n, n - 3)
+        if isinstance(self.lags, str):
+            return min(schwert_lags(self.lags, n), n - 3)
+        require_points(n, int(self.lags) + 3, f"KPSS with {self.lags} lags")
+        return int(self.lags)
 
 
 @subroutine
-def kpss_statistic(y: Floats, terms: int, lags: int, work: Floats) -> tuple[float, int, int]:
+def kpss_statistic(
+    y: Floats, terms: int, lags: int, work: Floats, choose: bool = False
+) -> tuple[float, int, int]:
     """The statistic (NaN on failure), the lags used and the fate, for other kernels too.
 
     `terms` is 1 for a level and 2 for a line. `work` is scratch space of the length of `y`.
@@ -82,8 +102,8 @@ def kpss_statistic(y: Floats, terms: int, lags: int, work: Floats) -> tuple[floa
     squares = dot(work, 0, work, 0, n)
     if terms == 2 and squares <= n * ROUNDING * ROUNDING:
         return math.nan, 0, PERFECT_FIT
-    if lags == _AUTOMATIC:
-        lags = _hobijn_lags(work, squares)
+    if choose:
+        lags = min(lags, _hobijn_lags(work, squares))
     accumulate(work)
     return dot(work, 0, work, 0, n) / (n * n * long_run_variance(work, lags)), lags, WORKED
 
@@ -106,10 +126,11 @@ def _test_rows(
     rows: Floats,
     terms: int,
     asked: int,
+    choose: bool,
     work: Floats,
     statistic: Floats,
     lags: Integers,
     fate: Integers,
 ) -> None:
     for row in range(len(rows)):
-        statistic[row], lags[row], fate[row] = kpss_statistic(rows[row], terms, asked, work)
+        statistic[row], lags[row], fate[row] = kpss_statistic(rows[row], terms, asked, work, choose)
