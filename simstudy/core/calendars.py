@@ -1,14 +1,14 @@
-"""Carrying a series' dates on into its forecasts."""
+"""What a pandas series says of itself: its dates, its season, and the dates that follow it."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simstudy.core.errors import UnusableSeriesError
+from simstudy.core.spacing import spacing_of
 
-_ENOUGH_DAYS = 20  # with fewer, a day of the week may be absent through holidays alone
+_SKIP = 1.5  # steps between two dates, beyond which a row is missing and not merely late
 
 
 def index_of(y: Any) -> pd.Index | None:
@@ -28,49 +28,29 @@ def index_of(y: Any) -> pd.Index | None:
     return index
 
 
+def unbroken_index(y: Any) -> pd.Index | None:
+    """`index_of`, where a missing row is refused, as it would shift the seasons and horizons."""
+    index = index_of(y)
+    times = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
+    if not isinstance(times, pd.DatetimeIndex) or len(times) < 3 or times.freq:
+        return index
+    skips = np.flatnonzero(spacing_of(times).steps > _SKIP)
+    if len(skips) and not y.attrs.get("closed_up"):
+        raise UnusableSeriesError(
+            f"the dates skip from {y.index[skips[0]]} to {y.index[skips[0] + 1]}: fill in the "
+            "missing points, or pass y.to_numpy() to take them as evenly spaced"
+        )
+    return index
+
+
 def future_index(index: pd.Index | None, h: int) -> pd.Index:
-    """The next `h` dates where the index has a frequency, and otherwise the steps 1 to `h`."""
+    """The next `h` dates of a dated series, and otherwise the steps 1 to `h`."""
     if isinstance(index, pd.PeriodIndex):
         step = int(np.diff(index.asi8).min()) if len(index) > 1 else 1
         ordinals = index[-1].ordinal + step * np.arange(1, h + 1)
         return pd.PeriodIndex.from_ordinals(ordinals, freq=index.freq, name=index.name)
-    if isinstance(index, pd.DatetimeIndex) and (frequency := _frequency(index)):
-        return pd.date_range(index[-1], periods=h + 1, freq=frequency, name=index.name)[1:]
+    if isinstance(index, pd.DatetimeIndex) and index.freq:
+        return pd.date_range(index[-1], periods=h + 1, freq=index.freq, name=index.name)[1:]
+    if isinstance(index, pd.DatetimeIndex) and len(index) > 2:
+        return spacing_of(index).after(index[-1], h).rename(index.name)
     return pd.RangeIndex(1, h + 1, name="h")
-
-
-def _frequency(dates: pd.DatetimeIndex) -> Any:
-    if dates.freq or len(dates) < 3:
-        return dates.freq
-    with warnings.catch_warnings():  # a name today and an offset in future: either will do
-        warnings.filterwarnings("ignore", "A future version of pandas will return a BaseOffset")
-        inferred = pd.infer_freq(dates)
-    return inferred or _monthly(dates) or _twice_monthly(dates) or _open_days(dates)
-
-
-def _monthly(dates: pd.DatetimeIndex) -> pd.DateOffset | None:
-    """Such as the 15th of each month. Naming the day keeps February from pulling the 30th back."""
-    months = np.unique(np.diff(dates.year * 12 + dates.month))
-    if len(months) > 1 or months[0] == 0:
-        return None
-    day = dates.day.max() if dates[-1].is_month_end else dates[-1].day
-    return pd.DateOffset(months=int(months[0]), day=int(day))
-
-
-def _twice_monthly(dates: pd.DatetimeIndex) -> str | None:
-    for frequency in ("SMS", "SME"):
-        if dates[:24].equals(pd.date_range(dates[0], periods=len(dates[:24]), freq=frequency)):
-            return frequency
-    return None
-
-
-def _open_days(dates: pd.DatetimeIndex) -> pd.offsets.CustomBusinessDay | None:
-    """Daily, but for holidays and the days of the week that never occur."""
-    if np.median(np.diff(dates.date)).days != 1:
-        return None
-    seen = set(dates.day_of_week)
-    if len(dates) < _ENOUGH_DAYS and max(seen) < 5:
-        seen = set(range(5))
-    elif len(dates) < _ENOUGH_DAYS or len(seen) == 7:
-        return None
-    return pd.offsets.CustomBusinessDay(weekmask="".join("01"[day in seen] for day in range(7)))

@@ -1,51 +1,67 @@
-"""The step between a series' dates, and the season that goes with it."""
+"""The one rule for how dates are spaced: the step between them, its season, and what comes next."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-_LONGEST_CLOSURE = 6  # weekdays in a row on which a market may be shut
+_LONGEST_CLOSURE = 6  # open days in a row on which a market may be shut
+_HOLIDAY_SHARE = 0.15  # of the days; more than that are missing data
+_ENOUGH_DAYS = 20  # with fewer, a day of the week may be absent through holidays alone
 _LONGEST_SEASON = 400
 _DAY = pd.Timedelta(days=1)
+_UNITS_OF_MONTHS = {1: "month", 3: "quarter", 6: "half-year", 12: "year"}
 
 
 class Spacing(NamedTuple):
-    """`unit` names one step. `steps` counts them between dates: 1 where all is well."""
+    """`unit` names one step. `steps` counts them between dates: 1 where all is well.
+
+    `step` is a pandas offset. If there are `opening_times`, it leads from one open day to the next.
+    """
 
     unit: str
     period: int
     step: Any
     steps: np.ndarray
+    by_month: bool = False
+    opening_times: np.ndarray | None = None
+
+    def after(self, date: pd.Timestamp, count: int) -> pd.DatetimeIndex:
+        """The `count` dates that follow this one, which a holiday may have moved."""
+        if self.opening_times is not None:
+            days = count // len(self.opening_times) + 2
+            open_days = pd.date_range(date.date(), periods=days, freq=self.step).to_numpy()
+            times = pd.DatetimeIndex((open_days[:, None] + self.opening_times).ravel())
+            return times[times > date.tz_localize(None)][:count].tz_localize(date.tz)
+        if self.by_month:
+            date = self.step.rollforward(date.replace(day=1))
+        elif isinstance(self.step, pd.offsets.Week):
+            date = self.step.rollforward(date - pd.DateOffset(days=3))
+        return pd.date_range(date + self.step, periods=count, freq=self.step)
 
 
 def spacing_of(dates: pd.DatetimeIndex) -> Spacing:
-    """For at least two dates, in order and without repeats."""
-    gaps = dates[1:] - dates[:-1]
-    if gaps.median() >= 27 * _DAY and (gaps != 28 * _DAY).any():
-        months = np.diff(dates.year * 12 + dates.month)
-        step = max(int(pd.Series(months).mode()[0]), 1)
-        unit = {1: "month", 3: "quarter", 6: "half-year", 12: "year"}.get(step, "step")
-        period = 1 if 12 % step else 12 // step
-        return Spacing(unit, period, pd.DateOffset(months=step), months / step)
-    usual = pd.Series(gaps).mode()[0]
-    if usual == _DAY and (gaps > _DAY).any() and (closed := _weekend(dates)):
-        days = dates.to_numpy().astype("datetime64[D]")
-        week = [day not in closed for day in range(7)]
-        steps = np.busday_count(days[:-1], days[1:], weekmask=week)
-        holidays = steps <= _LONGEST_CLOSURE + 1
-        if (steps[holidays] - 1).sum() <= max(0.15 * len(dates), _LONGEST_CLOSURE):
-            steps[holidays] = 1
-        mask = "".join("01"[is_open] for is_open in week)
-        return Spacing("trading day", sum(week), pd.offsets.CDay(weekmask=mask), steps)
-    steps = (gaps / usual).to_numpy()
-    if usual == 7 * _DAY:  # a holiday may move a week's date by a day or two
-        return Spacing("week", 52, usual, steps.round())
+    """For at least two dates, in order and without repeats. Closures are not gaps."""
+    elapsed = _gaps(dates)
+    if _usual(elapsed) < 0.9 * _DAY:
+        return _within_days(dates, elapsed)
+    dates = dates.tz_localize(None)  # by the local clock, on which every day has 24 hours
+    gaps = _gaps(dates)
+    usual = _usual(gaps)
+    # A step of 28 or 30 days is fixed, and wanders through the month.
+    fixed = not (gaps % usual).any() and dates.day.nunique() > 1 and not dates.is_month_end.all()
+    if usual >= 27 * _DAY and not (fixed and len(dates) > 3):
+        return _in_months(dates)
+    if 13 * _DAY <= usual <= 17 * _DAY and (halves := _in_half_months(dates)):
+        return halves
     if usual == _DAY:
-        return Spacing("day", 7, usual, steps)
-    each_day = _DAY / usual
-    period = int(each_day) if each_day.is_integer() and each_day <= _LONGEST_SEASON else 1
-    return Spacing("hour" if each_day == 24 else "step", period, usual, steps)
+        return _in_days(dates)
+    if usual % (7 * _DAY):
+        step = usual if usual % _DAY else pd.DateOffset(days=usual.days)
+        return Spacing("step", 1, step, gaps / usual)
+    step = pd.offsets.Week(usual.days // 7, weekday=_commonest(dates.day_of_week))
+    unit, period = ("week", 52) if step.n == 1 else ("step", 1)
+    return Spacing(unit, period, step, (gaps / usual).round())  # a holiday may move a week's date
 
 
 def is_even(dates: pd.DatetimeIndex) -> bool:
@@ -62,8 +78,101 @@ def label(when: Any, unit: str) -> str:
     return when.strftime(forms.get(unit, "%Y-%m-%d %H:%M:%S")).removesuffix(" 00:00:00")
 
 
-def _weekend(dates: pd.DatetimeIndex) -> set[int]:
-    """The days of the weekend that never occur."""
-    absent = set(range(7)) - set(dates.day_of_week)
-    weekends = [{5, 6}, {4, 5}, {6}] if len(dates) > 20 else [{5, 6}]
-    return next((days for days in weekends if days <= absent), set())
+def _in_months(dates: pd.DatetimeIndex) -> Spacing:
+    gaps = np.diff(dates.year * 12 + dates.month)
+    months = max(_commonest(gaps), 1)
+    period = 1 if 12 % months else 12 // months
+    step = _place_in_month(dates, months)
+    return Spacing(_UNITS_OF_MONTHS.get(months, "step"), period, step, gaps / months, by_month=True)
+
+
+def _place_in_month(dates: pd.DatetimeIndex, months: int) -> pd.DateOffset:
+    """The first of these rules that fits the most dates, as holidays move a few."""
+    day, weekday = dates.day.to_numpy(), dates.day_of_week.to_numpy()
+    left, working = dates.days_in_month.to_numpy() - day, weekday < 5
+    usual_day, usual_weekday = _commonest(day), _commonest(weekday)
+    week, on_weekday = (usual_day - 1) // 7, weekday == usual_weekday
+    monday, friday, offsets = weekday == 0, weekday == 4, pd.offsets
+    rules = [
+        (offsets.MonthBegin(months), day == 1),
+        (offsets.MonthEnd(months), left == 0),
+        (pd.DateOffset(months=months, day=usual_day), day == np.minimum(usual_day, day + left)),
+        (offsets.BMonthBegin(months), working & (day == 1) | monday & (day <= 3)),
+        (offsets.BMonthEnd(months), working & (left == 0) | friday & (left <= 2)),
+        (offsets.LastWeekOfMonth(months, weekday=usual_weekday), on_weekday & (left < 7)),
+        (
+            offsets.WeekOfMonth(months, week=min(week, 3), weekday=usual_weekday),
+            on_weekday & ((day - 1) // 7 == week),
+        ),
+    ]
+    return max(rules, key=lambda rule: rule[1].sum())[0]
+
+
+def _in_half_months(dates: pd.DatetimeIndex) -> Spacing | None:
+    middle = 16 if 16 in dates.day else 15
+    if dates.day.isin([1, middle]).all():
+        step, second = pd.offsets.SemiMonthBegin(day_of_month=middle), dates.day > 1
+    elif ((dates.day == 15) | (dates.day == dates.days_in_month)).all():
+        step, second = pd.offsets.SemiMonthEnd(), dates.day > 15
+    else:
+        return None
+    return Spacing("half-month", 24, step, np.diff(2 * (dates.year * 12 + dates.month) + second))
+
+
+def _in_days(dates: pd.DatetimeIndex) -> Spacing:
+    seen, gaps = np.bincount(dates.day_of_week, minlength=7), _gaps(dates) / _DAY
+    if len(dates) > _ENOUGH_DAYS:
+        is_open = seen >= seen.max() / 4  # a market may open on one odd Saturday
+    else:
+        is_open = (np.arange(7) < 5) | seen[5:].any()
+    if is_open.all() or (gaps <= 1).all():
+        return Spacing("day", 7, pd.DateOffset(days=1), gaps)
+    days = dates.to_numpy().astype("datetime64[D]")
+    steps = np.maximum(np.busday_count(days[:-1], days[1:], weekmask=is_open), 1)
+    holidays = steps <= _LONGEST_CLOSURE + 1
+    if (steps[holidays] - 1).sum() <= max(_HOLIDAY_SHARE * len(dates), _LONGEST_CLOSURE):
+        steps[holidays] = 1
+    step = pd.offsets.CDay(weekmask="".join("1" if each else "0" for each in is_open))
+    return Spacing("trading day", int(is_open.sum()), step, steps)
+
+
+def _within_days(dates: pd.DatetimeIndex, gaps: np.ndarray) -> Spacing:
+    usual = _usual(gaps)
+    each_day = _DAY / usual
+    unit = "hour" if each_day == 24 else "step"
+    if (gaps > usual).any() and (sessions := _in_sessions(dates.tz_localize(None), unit, each_day)):
+        return sessions
+    period = int(each_day) if each_day.is_integer() and each_day <= _LONGEST_SEASON else 1
+    return Spacing(unit, period, usual, gaps / usual)
+
+
+def _in_sessions(dates: pd.DatetimeIndex, unit: str, each_day: float) -> Spacing | None:
+    """The same times on each open day, with closures at night or at weekends."""
+    days, day = np.unique(dates.normalize(), return_inverse=True)
+    times, slot, seen = np.unique(
+        dates - dates.normalize(), return_inverse=True, return_counts=True
+    )
+    if len(days) < 2 or seen.min() < len(days) / 2:
+        return None
+    daily, closes_nightly = _in_days(pd.DatetimeIndex(days)), len(times) < each_day
+    if daily.unit == "day" and not closes_nightly:
+        return None
+    nights = np.diff(np.append(0, daily.steps.cumsum())[day])
+    steps = np.diff(slot) + len(times) * nights
+    reopens = (nights == 1) & (closes_nightly | (_gaps(dates) > _DAY))
+    in_step = (steps[reopens] == 1).all()  # a day that closes early shifts the daily season
+    period = len(times) if in_step and len(times) <= _LONGEST_SEASON else 1
+    return Spacing(unit, period, daily.step, np.where(reopens, 1, steps), opening_times=times)
+
+
+def _gaps(dates: pd.DatetimeIndex) -> np.ndarray:
+    return (dates[1:] - dates[:-1]).to_numpy()
+
+
+def _usual(gaps: np.ndarray) -> pd.Timedelta:
+    middle = (len(gaps) - 1) // 2
+    return pd.Timedelta(np.partition(gaps, middle)[middle])
+
+
+def _commonest(numbers: Any) -> int:
+    return int(np.bincount(numbers).argmax())

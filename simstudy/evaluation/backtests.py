@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.core.calendars import unbroken_index
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.core.missing_dates import unbroken_index
 from simstudy.evaluation.folds import check_trials, run_trials
 from simstudy.evaluation.scores import (
     POINT_SCORES,

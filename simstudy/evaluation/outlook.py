@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.core.calendars import future_index
+from simstudy.core.calendars import future_index, unbroken_index
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.core.missing_dates import unbroken_index
 from simstudy.core.protocol import params_in
 from simstudy.evaluation.figures import draw_forecast
 from simstudy.evaluation.trials import guarded_forecast

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.core.calendars import unbroken_index
 from simstudy.core.errors import OptionError, UnusableSeriesError, suggest
-from simstudy.core.missing_dates import unbroken_index
 from simstudy.evaluation.backtests import BacktestResult
 from simstudy.evaluation.candidates import Selector
 from simstudy.evaluation.residuals import ResidualCheck, check_residuals

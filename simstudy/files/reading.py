@@ -207,8 +207,13 @@ def _unbroken(
     elif gaps or len(uneven):
         notes.append(f"Gaps closed up: {gaps + len(uneven):,}.")
         period = period if spacing.unit == "trading day" else 1  # the seasons are out of step
+    filled = series.index[series.isna()].tolist() if missing == "fill" else []
     series = series.interpolate() if missing == "fill" else series.dropna()
     series.attrs = {"period": period, "unit": spacing.unit, "notes": notes}
+    if filled:
+        series.attrs["filled"] = filled
+    elif gaps or len(uneven):
+        series.attrs["closed_up"] = True
     return series
 
 
@@ -216,9 +221,9 @@ def _with_absent_dates(series: pd.Series, spacing: Spacing, before: np.ndarray) 
     if spacing.steps.sum() > 2 * len(series):
         raise DataFileError("over half of the dates are missing: too many for --missing fill.")
     absent = [
-        series.index[at] + k * spacing.step
+        date
         for at in before
-        for k in range(1, int(spacing.steps[at]))
+        for date in spacing.after(series.index[at], int(spacing.steps[at]) - 1)
     ]
     return series.reindex(series.index.union(absent)).rename_axis("date")
 
@@ -228,7 +233,7 @@ def _refuse_gap(times: pd.Series, spacing: Spacing, at: int) -> None:
     unit = spacing.unit if whole else "day"
     before, after = (f"row {times.index[i]} ({label(times.iloc[i], unit)})" for i in (at, at + 1))
     if whole:
-        absent = label(times.iloc[at] + spacing.step, unit)
+        absent = label(spacing.after(times.iloc[at], 1)[0], unit)
         raise DataFileError(f"{absent} is missing, between {before} and {after}. {_MEND}")
     raise DataFileError(
         f"the dates are not evenly spaced: {before} and {after} are not one {spacing.unit} apart. "

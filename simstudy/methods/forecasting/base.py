@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 
 from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Integers, Outputs
-from simstudy.core.calendars import future_index
+from simstudy.core.calendars import future_index, unbroken_index
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.core.missing_dates import unbroken_index
 from simstudy.methods.base import Method, as_rows, gaps, only_row, spread, worked
 from simstudy.methods.forecasting.error_parts import ErrorParts
 

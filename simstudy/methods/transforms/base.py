@@ -10,9 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simstudy.core.arrays import Causes, Floats, Outputs
-from simstudy.core.calendars import future_index
+from simstudy.core.calendars import future_index, unbroken_index
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.core.missing_dates import unbroken_index
 from simstudy.core.protocol import params_in
 from simstudy.methods.base import as_rows, gaps, only_row, require_length
 from simstudy.methods.forecasting.base import Fits, Forecaster, Forecasts
