@@ -3,10 +3,10 @@
 import pandas as pd
 
 from simstudy.analysis.wording import counted
-from simstudy.apps import figures
 from simstudy.apps.destination import Folder
 from simstudy.apps.pictures import saved
 from simstudy.apps.prose import Account, amount, extent
+from simstudy.apps.race_figures import errors_by_horizon
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.core.spacing import label, spacing_of
 from simstudy.evaluation.outlook import plot_forecast
@@ -40,7 +40,7 @@ def run_race(y: pd.Series, file: str, horizon: int, folder: Folder) -> Account:
         "errors": saved(
             folder,
             "errors",
-            figures.errors_by_horizon(race, y.attrs["unit"]),
+            errors_by_horizon(race, y.attrs["unit"]),
             "The errors are in the units of the series.",
         ),
     }

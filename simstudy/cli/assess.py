@@ -6,20 +6,20 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from simstudy.cli.series import Out, Source, _print, _takes_source, _text
+from simstudy.cli.series import Out, Source, described, print_account, takes_source
 from simstudy.cli.studies import Jobs
 from simstudy.core import options
 
 
-@_takes_source
+@takes_source
 def assess(
     source: Source,
     out: Out = None,
     drift: Annotated[
-        list[float] | None, _text("X", "Also simulate this drift; may be repeated.")
+        list[float] | None, described("X", "Also simulate this drift; may be repeated.")
     ] = None,
     log: Annotated[bool, Option("--log", help="Assess the logarithm of the series.")] = False,
-    replicates: Annotated[int, _text("N", "Series for each drift and length.")] = 500,
+    replicates: Annotated[int, described("N", "Series for each drift and length.")] = 500,
     jobs: Jobs = None,
 ) -> None:
     """Say whether a series has a trend, and how far to trust each method on it."""
@@ -39,4 +39,4 @@ def assess(
     except KeyboardInterrupt:
         typer.echo("\nStopped. Finished work is kept; the same command carries on.", err=True)
         raise typer.Exit(130) from None
-    _print(account, folder)
+    print_account(account, folder)

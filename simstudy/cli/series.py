@@ -10,11 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
 from typer import Argument, Option
 
 from simstudy.cli import show
-from simstudy.cli.studies import Jobs
 from simstudy.core import options
 from simstudy.core.errors import OptionError, UnusableSeriesError
 
@@ -29,7 +27,7 @@ Out = Annotated[
 ]
 
 
-def _text(metavar: str, meaning: str) -> Any:
+def described(metavar: str, meaning: str) -> Any:
     return Option(metavar=metavar, help=meaning)
 
 
@@ -38,20 +36,22 @@ class Source:
     """The options that both commands pass to `read_series`."""
 
     file: Annotated[Path, Argument(metavar="FILE", help="A CSV or Excel file.")]
-    column: Annotated[str | None, _text("NAME", "The column of values, if several.")] = None
+    column: Annotated[str | None, described("NAME", "The column of values, if several.")] = None
     where: Annotated[
-        list[str] | None, _text("COLUMN=VALUE", "Only these rows; may be repeated.")
+        list[str] | None, described("COLUMN=VALUE", "Only these rows; may be repeated.")
     ] = None
-    period: Annotated[int | None, _text("N", "Points in a season. [default: from dates]")] = None
-    start: Annotated[str | None, _text("DATE", "Leave out what comes before.")] = None
-    end: Annotated[str | None, _text("DATE", "Leave out what comes after.")] = None
-    missing: Annotated[str | None, _text("fill|drop", "Fill gaps in, or close them up.")] = None
-    sheet: Annotated[str | None, _text("NAME", "The Excel sheet, if several.")] = None
-    dates: Annotated[str | None, _text("NAME|none", "The column of dates, or none.")] = None
+    period: Annotated[int | None, described("N", "Points in a season. [default: from dates]")] = (
+        None
+    )
+    start: Annotated[str | None, described("DATE", "Leave out what comes before.")] = None
+    end: Annotated[str | None, described("DATE", "Leave out what comes after.")] = None
+    missing: Annotated[str | None, described("fill|drop", "Fill gaps in, or close them up.")] = None
+    sheet: Annotated[str | None, described("NAME", "The Excel sheet, if several.")] = None
+    dates: Annotated[str | None, described("NAME|none", "The column of dates, or none.")] = None
     day_first: Annotated[
         bool | None, Option("--day-first/--month-first", help="How to read 01/02/2019.")
     ] = None
-    decimal: Annotated[str | None, _text("point|comma", "How to read 1.234.")] = None
+    decimal: Annotated[str | None, described("point|comma", "How to read 1.234.")] = None
 
     def read(self) -> "pd.Series":
         from simstudy.apps.prose import extent
@@ -80,7 +80,7 @@ class Source:
         )
 
 
-def _takes_source(command: Callable[..., None]) -> Callable[..., None]:
+def takes_source(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of `Source` in place of the command's first parameter."""
     file, *reading = inspect.signature(Source).parameters.values()
     own = list(inspect.signature(command).parameters.values())[1:]
@@ -100,41 +100,10 @@ def _takes_source(command: Callable[..., None]) -> Callable[..., None]:
     return with_source
 
 
-@_takes_source
-def assess(
-    source: Source,
-    out: Out = None,
-    drift: Annotated[
-        list[float] | None, _text("X", "Also simulate this drift; may be repeated.")
-    ] = None,
-    log: Annotated[bool, Option("--log", help="Assess the logarithm of the series.")] = False,
-    replicates: Annotated[int, _text("N", "Series for each drift and length.")] = 500,
-    jobs: Jobs = None,
-) -> None:
-    """Say whether a series has a trend, and how far to trust each method on it."""
-    from simstudy.apps.destination import Folder
-
-    options.whole_number("--replicates", replicates, 10, 1_000_000)
-    drifts = [options.number("--drift", value) for value in drift or ()]
-    name = source.name("log" * log)
-    folder, y = Folder(out or Path("results", f"assess_{name}"), "assess"), source.read()
-
-    from simstudy.apps import assessment
-    from simstudy.apps.assess_report import run_assessment
-
-    found = assessment.assess(assessment.logged(y) if log else y, drifts)
-    try:
-        account = run_assessment(found, source.file.name, folder, name, replicates, jobs)
-    except KeyboardInterrupt:
-        typer.echo("\nStopped. Finished work is kept; the same command carries on.", err=True)
-        raise typer.Exit(130) from None
-    _print(account, folder)
-
-
-@_takes_source
+@takes_source
 def race(
     source: Source,
-    horizon: Annotated[int, _text("H", "How many steps ahead to forecast.")],
+    horizon: Annotated[int, described("H", "How many steps ahead to forecast.")],
     out: Out = None,
 ) -> None:
     """Find which forecaster does best on a series, and forecast with it."""
@@ -145,10 +114,10 @@ def race(
 
     from simstudy.apps.race_report import run_race
 
-    _print(run_race(y, source.file.name, horizon, folder), folder)
+    print_account(run_race(y, source.file.name, horizon, folder), folder)
 
 
-def _print(account: "Account", folder: "Folder") -> None:
+def print_account(account: "Account", folder: "Folder") -> None:
     def paragraph(text: str) -> None:
         width = min(shutil.get_terminal_size().columns, 100)
         print("\n" + (textwrap.fill(text, width) if sys.stdout.isatty() else text))

@@ -11,7 +11,7 @@ import pandas as pd
 from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Integers
 from simstudy.evaluation.lagged_rows import on_lagged_rows, required_shape
-from simstudy.evaluation.scores import Outcomes, naive_error, without_dust
+from simstudy.evaluation.scores import Outcomes, naive_error
 from simstudy.evaluation.splits import Fold, check_split, folds_of, leaves_holes, positions
 from simstudy.evaluation.trials import (
     Trial,
@@ -71,7 +71,7 @@ def _from_origins(
     number = np.repeat(np.arange(len(folds)), sizes)
     position = np.concatenate([positions(fold.test) for fold in folds])
     h = position - np.array([fold.train[-1] for fold in folds])[number]
-    scale = _training_scales(rows, folds, period)[:, number]
+    scale = naive_error(rows, period, [fold.train for fold in folds])[:, number]
     for forecaster in forecasters:
         forecasts = blank_forecasts(len(rows), len(levels), len(position))
         failures = np.full((len(rows), len(folds)), None)
@@ -87,18 +87,6 @@ def _from_origins(
             failures[:, numbers] = failure.reshape(len(rows), -1)
         outcomes = Outcomes(rows[:, position], forecasts, levels, scale)
         yield Trial(outcomes, number + 1, h, position, failures)
-
-
-def _training_scales(rows: Floats, folds: list[Fold], period: int) -> Floats:
-    """`naive_error` of each fold's training stretch; from running totals if all start at 0."""
-    if any(fold.train[0] for fold in folds):
-        stretches = (rows[:, fold.train[0] : fold.train[-1] + 1] for fold in folds)
-        return np.column_stack([naive_error(stretch, period) for stretch in stretches])
-    last = np.array([fold.train[-1] for fold in folds])
-    changes = np.zeros(rows.shape)
-    changes[:, period:] = np.abs(rows[:, period:] - rows[:, :-period])
-    scale = changes.cumsum(axis=1)[:, last] / np.maximum(last + 1 - period, 1)
-    return without_dust(scale, np.maximum.accumulate(np.abs(rows), axis=1)[:, last])
 
 
 def _forecast_folds(

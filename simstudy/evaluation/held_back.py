@@ -76,8 +76,9 @@ class _Score:
                 f"the process holds back {future.shape[1]} points, and {h} are forecast: use "
                 f"dgp.with_future(process, {h})."
             )
-        scale = naive_error(as_rows(data)[0], options.whole_number("period", self.period, 1))
-        outcomes = Outcomes(future, made.forecasts, levels_for(names), scale[:, None])
+        past, period = as_rows(data)[0], options.whole_number("period", self.period, 1)
+        scale = naive_error(past, period, [range(past.shape[1])])
+        outcomes = Outcomes(future, made.forecasts, levels_for(names), scale)
         outputs = dict(made.outputs)
         for name in names:
             outputs[name] = outcomes.score(name)

@@ -7,7 +7,7 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, Integers
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.evaluation.scores import Outcomes, without_dust
+from simstudy.evaluation.scores import Outcomes, naive_error
 from simstudy.evaluation.splits import folds_of, positions
 from simstudy.evaluation.trials import (
     Trial,
@@ -67,7 +67,7 @@ def on_lagged_rows(
     tested = np.concatenate([test for _, test in folds])
     position = (tested[:, None] + np.arange(horizon)).ravel()
     h = np.tile(np.arange(1, horizon + 1), len(tested))
-    scale = np.column_stack([_target_scale(rows, train, period) for train, _ in folds])[:, number]
+    scale = naive_error(rows, period, [train for train, _ in folds])[:, number]
     for forecaster in forecasters:
         made = (guarded_prediction(forecaster, rows, *fold, horizon) for fold in folds)
         means, failures = zip(*made, strict=True)
@@ -87,12 +87,3 @@ def _row_folds(split: Any, among: Integers, horizon: int) -> list[tuple[Integers
     if not all(fold.chronological for fold in folds):
         return pairs
     return [(train[train + horizon <= test[0]], test) for train, test in pairs]
-
-
-def _target_scale(rows: Floats, targets: Integers, period: int) -> Floats:
-    targets = targets[targets >= period]
-    if not len(targets):
-        return np.zeros(len(rows))
-    values = rows.take(targets, axis=1)
-    scale = np.abs(values - rows.take(targets - period, axis=1)).mean(axis=1)
-    return without_dust(scale, np.abs(values).max(axis=1))

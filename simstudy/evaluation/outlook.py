@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.core.calendars import future_index, unbroken_index
+from simstudy.core.calendars import future_index
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.core.protocol import params_in
 from simstudy.evaluation.figures import draw_forecast
 from simstudy.evaluation.trials import guarded_forecast
-from simstudy.methods.base import as_rows, gaps, only_row, worked
+from simstudy.methods.base import Method, Seed
 from simstudy.methods.forecasting.base import FittedModel, Levels, as_horizon
 from simstudy.methods.forecasting.custom import as_forecaster, for_each_row
 
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
 
 MAX_SIMULATED = 200_000_000
 _PATHS = 10_000
-Seed = np.random.Generator | int | None
 
 
 def probability_above(
@@ -46,7 +43,7 @@ def probability_above(
 
 
 @dataclass(frozen=True)
-class ProbabilityAbove:
+class ProbabilityAbove(Method):
     """`probability_above` as a method in a study: how likely `forecaster` thinks a value above `x`.
 
     Outputs: the vectors `at` and `by`, over the steps 1 to `h`, each from `paths` simulated paths.
@@ -57,38 +54,28 @@ class ProbabilityAbove:
     h: int
     _: KW_ONLY
     paths: int = 1000
-    batched: ClassVar[bool] = True
+    random = True
 
-    def __post_init__(self) -> None:
-        if not params_in(self):  # otherwise checked in each cell, once the grid fills them in
-            as_forecaster(self.forecaster)
-            options.number("x", self.x)
-            _as_paths(self.paths, self.h)
+    def check_options(self) -> None:
+        as_forecaster(self.forecaster)
+        options.number("x", self.x)
+        _as_paths(self.paths, self.h)
 
-    def __call__(self, y: ArrayLike, rng: Seed | Sequence[Seed] = 0) -> Outputs:
-        (rows, single), h = as_rows(y), as_horizon(self.h)
-        seeds = rng if isinstance(rng, Sequence) else [rng] * len(rows)
+    def compute(self, rows: Floats, rngs: Sequence[np.random.Generator]) -> Outputs:
+        h, fit = int(self.h), partial(as_forecaster(self.forecaster).fit_rows, rows)
+        fits, _, failure = guarded_forecast(fit, len(rows), h, ())
         shares = {name: np.full((len(rows), h), np.nan) for name in ("at", "by")}
-        failure = gaps(rows)
-        if len(usable := np.flatnonzero(worked(failure))):
-            fit = partial(as_forecaster(self.forecaster).fit_dated, rows[usable], unbroken_index(y))
-            fits, _, causes = guarded_forecast(fit, len(usable), h, ())
 
-            def fill(position: int) -> None:
-                assert fits is not None  # or every row has failed
-                row, count = usable[position], int(self.paths)
-                futures = fits.simulate(position, h, count, np.random.default_rng(seeds[row]))
-                for name, share in _shares_above(futures, self.x).items():
-                    shares[name][row] = share
+        def fill(row: int) -> None:
+            assert fits is not None  # or every row has failed
+            futures = fits.simulate(row, h, int(self.paths), rngs[row])
+            for name, share in _shares_above(futures, self.x).items():
+                shares[name][row] = share
 
-            for_each_row(fill, causes)
-            failure[usable] = causes
+        for_each_row(fill, failure)
         steps = pd.RangeIndex(1, h + 1, name="h")
-        outputs: Outputs = {
-            name: pd.DataFrame(each, columns=steps) for name, each in shares.items()
-        }
-        outputs["failure"] = failure
-        return only_row(outputs) if single else outputs
+        outputs = {name: pd.DataFrame(each, columns=steps) for name, each in shares.items()}
+        return outputs | {"failure": failure}
 
 
 def _shares_above(futures: Floats, x: float) -> dict[str, Floats]:

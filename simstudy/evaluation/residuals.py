@@ -13,7 +13,7 @@ from simstudy.core.calendars import index_of
 from simstudy.evaluation.figures import draw_residuals
 from simstudy.evaluation.scores import one_series
 from simstudy.methods.forecasting.base import FittedModel
-from simstudy.methods.hypothesis.diagnostics import LjungBox, enough_lags
+from simstudy.methods.hypothesis.diagnostics import LjungBox
 from simstudy.methods.regression.identification import ACF
 
 if TYPE_CHECKING:
@@ -66,20 +66,13 @@ def check_residuals(
     """
     period = options.whole_number("period", period, 1)
     if isinstance(model, FittedModel):
-        name, given, terms = (
-            model.summary().splitlines()[0],
-            model.residuals,
-            model.fits.arma_terms(0),
-        )
+        name, given = model.summary().splitlines()[0], model.residuals
     else:
-        name, given, terms = "as given", model, 0
+        name, given = "as given", model
     residuals = pd.Series(one_series(given)[0], index=index_of(given), name="residual")
     n = len(residuals)
-    if lags is None:
-        usual = min(max(10, 2 * period), n // 5)
-        lags = max(terms + 1, enough_lags(usual, terms, n))
-    test = LjungBox(lags, level=level)(model)
-    shown = min(max(lags, 2 * period, int(10 * np.log10(n))), n - 1)
+    test = LjungBox("auto" if lags is None else lags, period=period, level=level)(model)
+    shown = min(max(test["lags"], 2 * period, int(10 * np.log10(n))), n - 1)
     correlations = ACF(shown, bands="white", level=level)(residuals)
     acf = pd.DataFrame({column: correlations[column] for column in ("acf", "band")})
     return ResidualCheck(name, residuals, acf, test)

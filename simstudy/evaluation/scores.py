@@ -1,7 +1,7 @@
 """Measures of forecast accuracy. An error is the actual value less the forecast."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,16 +79,21 @@ def _ratio(numerator: Floats, denominator: Floats) -> Floats:
     return numerator / np.where(denominator > 0, denominator, np.nan)
 
 
-def naive_error(training: Floats, period: int) -> Floats:
-    """MASE's scale: each row's mean absolute change over one period, and 0 if there is none."""
-    if training.shape[1] <= period:
-        return np.zeros(len(training))
-    scale = np.abs(training[:, period:] - training[:, :-period]).mean(axis=1)
-    return without_dust(scale, np.abs(training).max(axis=1))
+def naive_error(rows: Floats, period: int, training: Sequence[range | Integers]) -> Floats:
+    """MASE's scale: the mean absolute change over one period, up to each set of positions.
 
-
-def without_dust(scale: Floats, size: Floats) -> Floats:
-    return np.where(scale > _ROUNDING * size, scale, 0)
+    The result has shape (rows, sets), and is 0 where there is no change but rounding error.
+    """
+    changes = np.abs(rows[:, period:] - rows[:, :-period])
+    changes[changes <= _ROUNDING * np.abs(rows[:, period:])] = 0
+    scales = np.zeros((len(rows), len(training)))
+    for number, points in enumerate(training):
+        if isinstance(points, range):  # both ends of each change lie in the stretch
+            part = changes[:, points.start : max(points.stop - period, 0)]
+        else:
+            part = changes.take(points[points >= period] - period, axis=1)
+        scales[:, number] = part.sum(axis=1) / max(part.shape[1], 1)
+    return scales
 
 
 def score_names(levels: tuple[float, ...]) -> list[str]:
@@ -148,9 +153,10 @@ def accuracy(
         for side in ("lower", "upper")
     )
     period = options.whole_number("period", period, 1)
-    scale = 0 if train is None else naive_error(one_series(train), period)[0]
+    past = np.empty((1, 0)) if train is None else one_series(train)
+    scale = naive_error(past, period, [range(past.size)])
     levels = as_levels(map(float, labels))
-    outcomes = Outcomes(happened, Forecasts(mean, lower, upper), levels, np.full(mean.shape, scale))
+    outcomes = Outcomes(happened, Forecasts(mean, lower, upper), levels, scale)
     return pd.Series({name: outcomes.score(name)[0] for name in score_names(levels)})
 
 

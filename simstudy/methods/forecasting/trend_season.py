@@ -55,7 +55,9 @@ class _Design:
 
     @property
     def name(self) -> str:
-        terms = ["trend"] * self.trend + [f"season (period {self.period})"] * (self.period > 1)
+        terms = ["trend"] if self.trend else []
+        if self.period > 1:
+            terms.append(f"season (period {self.period})")
         return f"Regression on {' and '.join(terms)}" if terms else "Mean"
 
     @property
