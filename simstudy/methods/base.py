@@ -46,6 +46,8 @@ class Method(ABC):
     takes : tuple of str
         What one replicate's data may be: `"series"` of shape (n,), `"several"` of shape (n, k)
         with a variable in each column, or `"pair"` for (y, X).
+    takes_gaps : bool
+        Whether `compute` may be given series with missing values (NaN).
     random : bool
         Whether it draws random numbers. A study then gives it each replicate's generator.
     tail : str or None
@@ -70,6 +72,7 @@ class Method(ABC):
     batched: ClassVar[bool] = True
     # Typed loosely, so that a subclass may give any of these as a property or an option.
     takes: Any = ("series",)
+    takes_gaps: Any = False
     random: Any = False
     tail: Any = None
     null_differences: Any = None
@@ -94,10 +97,10 @@ class Method(ABC):
         batch, single = self.as_batch(y)
         if not single:
             return self._compute_usable(batch, rng, named)
-        for part, name in zip(batch, _PART_NAMES, strict=False):
+        for part, name in zip(self._to_check(batch), _PART_NAMES, strict=False):
             require_finite(part, name)
         if self.random:
-            named["rngs"] = _generators(rng, batch)
+            named["rngs"] = as_generators(rng, batch)
         return only_row(self.compute(*batch, **named))
 
     @_OnInstances
@@ -141,6 +144,11 @@ class Method(ABC):
         rows, single = as_rows(data) if kind == "series" else as_several(data)
         return (rows,), single
 
+    def _to_check(self, batch: Batch) -> Batch:
+        """The data, without the gaps that this method can take."""
+        y, *others = batch
+        return (np.where(np.isnan(y), 0, y), *others) if self.takes_gaps else batch
+
     def _refusal(self, given: str) -> UnusableSeriesError:
         wanted = " or ".join(_KINDS[kind] for kind in self.takes)
         return UnusableSeriesError(f"{type(self).__name__} takes {wanted}, and was given {given}")
@@ -148,12 +156,12 @@ class Method(ABC):
     def _compute_usable(
         self, batch: Batch, rng: Seed | Sequence[Seed], named: dict[str, Any]
     ) -> Outputs:
-        failure = gaps_in(batch)
+        failure = gaps_in(self._to_check(batch))
         usable = worked(failure)
         if not usable.any():
             return {"failure": failure}
         if self.random:
-            rngs = zip(_generators(rng, batch), usable, strict=True)
+            rngs = zip(as_generators(rng, batch), usable, strict=True)
             named["rngs"] = [each for each, wanted in rngs if wanted]
         if not usable.all():
             batch = tuple(part[usable] for part in batch)
@@ -167,7 +175,8 @@ class Method(ABC):
         }
 
 
-def _generators(rng: Seed | Sequence[Seed], batch: Batch) -> list[np.random.Generator]:
+def as_generators(rng: Seed | Sequence[Seed], batch: Batch) -> list[np.random.Generator]:
+    """A generator for each replicate, from one seed or generator, or from one for each."""
     count = len(batch[0])
     if rng is None:  # repeatable, and yet not the same numbers for every series
         rng = [int.from_bytes(hashlib.sha256(row).digest()) for row in batch[0]]
