@@ -1,0 +1,168 @@
+"""A test for a linear trend that averages over models of the noise."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from simstudy.core import options
+from simstudy.core.arrays import Floats, Outputs
+from simstudy.methods.base import require_length
+from simstudy.methods.hypothesis.base import HypothesisTest
+from simstudy.methods.hypothesis.trend.mixture import area_below_zero, quantiles
+from simstudy.methods.hypothesis.trend.noise import LineFitter, Noises, arima_noises
+from simstudy.methods.hypothesis.trend.seasons import pattern_movement, without_pattern
+
+MIN_POINTS = 5
+# Longer series are averaged in blocks. Short-run dynamics, which no family of models could all
+# hold, then fade, and little that bears on the slope is lost.
+MOST_POINTS = 200
+_MOVING_PATTERN = 1.5  # the `pattern_movement` above which a fixed pattern is not trusted
+_ROUNDING = 1e-14  # noise below this share of the largest value is no noise
+_LEAST_AREA = 1e-300
+
+_PHIS = np.array([-0.6, -0.3, 0, 0.3, 0.5, 0.7, 0.85, 0.95])
+_GAINS = np.array(
+    [0, 0.025, 0.05, 0.1, 0.17, 0.27, 0.4, 0.55, 0.75, 1, 1.35, 1.8, 2.5, 3.5, 5, 7, 10, 15, 22]
+)
+_PHIS_UNDER_NOISE, _WHITE = np.array([0.5, 0.7, 0.85, 0.95]), np.array([0.3, 1, 3, 10])
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrendTest(HypothesisTest):
+    """Is there a linear trend, when the noise may be stationary, a walk, or anything between?
+
+    The null hypothesis is a slope (or drift) of zero. The slope is estimated by generalised least
+    squares under each of 120 models of the noise, and the t distributions that result are
+    averaged, with weights from each model's restricted likelihood. The p-value and the interval
+    are both read from that average, so the test rejects just when the interval leaves out zero.
+    The procedure is simstudy's own, and is calibrated by simulation.
+
+    Parameters
+    ----------
+    period : int
+        The points in a seasonal cycle, of which two are needed. A fixed pattern is removed. If
+        the pattern is found to move, the test is made on the means of whole cycles.
+    level : float
+        The level of the test. The interval's confidence is 1 - level.
+
+    Returns
+    -------
+    dict
+        `statistic` (the normal score of the p-value, with the sign of the slope), `pvalue`
+        (two-sided), `reject`, `slope` (the change in one step), `slope_lower` and `slope_upper`.
+
+    References
+    ----------
+    Ansley, C. F. (1979). An algorithm for the exact likelihood of a mixed autoregressive-moving
+    average process. Biometrika 66, 59-65.
+
+    Wallace, D. L. (1959). Bounds on normal approximations to Student's and the chi-square
+    distributions. Annals of Mathematical Statistics 30, 1121-1130.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import methods
+    >>> walk = np.random.default_rng(1).normal(size=120).cumsum()
+    >>> methods.TrendTest()(walk)["reject"]
+    False
+    >>> found = methods.TrendTest()(walk + 0.5 * np.arange(120))
+    >>> [round(found[name], 2) for name in ("slope_lower", "slope", "slope_upper")]
+    [0.25, 0.42, 0.6]
+    """
+
+    tail = "both"
+    null_differences = 1
+
+    period: int = 1
+
+    def check_options(self) -> None:
+        super().check_options()
+        options.whole_number("period", self.period, 1)
+
+    def compute(self, rows: Floats) -> Outputs:
+        (count, n), period = rows.shape, int(self.period)
+        purpose = f"TrendTest with period {period}" if period > 1 else "TrendTest"
+        require_length(rows, max(2 * period, period - 1 + MIN_POINTS), purpose)
+        unit = np.ldexp(1.0, np.frexp(np.abs(rows).max(axis=1))[1] - 1)
+        rows = rows / unit[:, None]
+        adjusted = without_pattern(rows, period) if period > 1 else rows
+        moves = np.zeros(count, dtype=bool)
+        if period > 1 and n >= MIN_POINTS * period:
+            moves = pattern_movement(adjusted, period) > _MOVING_PATTERN
+        found = np.empty((4, count))
+        found[:, ~moves] = self._test(adjusted[~moves], 1, share=(n - 1 - period) / (n - 2))
+        if moves.any():
+            found[:, moves] = self._test(rows[moves], period, share=1)
+        score, slope, lower, upper = found[0], *(found[1:] * unit)
+        pvalue = 2 * scipy.special.ndtr(-np.abs(score))
+        reject = pvalue < self.level
+        # At a level within rounding of the p-value, a bound could fall on the wrong side of zero.
+        least = np.finfo(float).tiny
+        lower = np.where(reject & (score > 0), np.maximum(lower, least), np.minimum(lower, 0))
+        upper = np.where(reject & (score < 0), np.minimum(upper, -least), np.maximum(upper, 0))
+        cause = "the series is constant, or an exact line or pattern: it has no noise to judge by"
+        failure = np.where(np.isnan(score), np.array(cause, dtype=object), None)
+        return self.decide(
+            score, pvalue, slope=slope, slope_lower=lower, slope_upper=upper, failure=failure
+        )
+
+    def _test(self, rows: Floats, cycle: int, share: float) -> Floats:
+        """The score, slope and bounds, from the means of blocks of whole cycles.
+
+        `share` is the part of their degrees of freedom that the rows still have.
+        """
+        count, n = rows.shape
+        found = np.full((4, count), np.nan)
+        width = cycle * math.ceil(n // cycle / MOST_POINTS)
+        points = n // width
+        means = rows[:, n % width :].reshape(count, points, width).mean(axis=2)
+        noisy = np.ptp(np.diff(means), axis=1) > _ROUNDING
+        if not noisy.any():
+            return found
+        df, (fitter, log_prior) = share * (points - 2), _models(points)
+        fits = fitter.fit(means[noisy], df)
+        weights = scipy.special.softmax(log_prior + fits.loglik, axis=1)
+        # A falling series is turned over, so that the small area is always the one below zero.
+        sign = np.where((weights * fits.slope).sum(axis=1) < 0, -1.0, 1.0)
+        turned = sign[:, None] * fits.slope
+        area = np.maximum(area_below_zero(weights, turned, fits.error, df), _LEAST_AREA)
+        caution = _caution(points)
+        bound = caution * scipy.special.ndtri(self.level / 2)
+        found[:, noisy] = (
+            -sign * scipy.special.ndtri(area) / caution,
+            sign * quantiles(weights, turned, fits.error, df, 0.0) / width,
+            quantiles(weights, fits.slope, fits.error, df, bound) / width,
+            -quantiles(weights, -fits.slope, fits.error, df, bound) / width,
+        )
+        return found
+
+
+def _caution(n: int) -> float:
+    """What normal scores are divided by. Without it the size would be right only on average over
+    the models; with it, it is about right under the least favourable of them."""
+    return 1.1 + 2.3 / n
+
+
+@functools.lru_cache(maxsize=8)
+def _models(n: int) -> tuple[LineFitter, Floats]:
+    """The models of the noise, and the logs of their prior weights.
+
+    The weights and `_caution` were tuned together by simulation, for the most power at which no
+    noise is given many more false trends than the level allows.
+    """
+    plain, gain = arima_noises(_PHIS, _GAINS)
+    prior = np.select([plain.phi < 0, plain.phi == 0], [0.5, 1.5], 1.0)
+    # The longer the series, the fainter the walk that would be taken for a trend if overlooked.
+    nearly_stationary = 1.2 * (60 / n) ** 0.85
+    persistent = 0.17 * (60 / n) ** 0.45
+    prior *= np.select(
+        [gain < 0.2, gain < 1, gain == 1, gain < 4], [nearly_stationary, 1, 7.5, 0.08], persistent
+    )
+    phi, white = (axis.ravel() for axis in np.meshgrid(_PHIS_UNDER_NOISE, _WHITE))
+    blurred = Noises(phi, np.zeros_like(phi), white)  # persistent steps, under white noise
+    prior = np.append(prior, np.where(phi > 0.75, 4.5 * persistent, 0.3))
+    return LineFitter(Noises(*np.hstack([plain, blurred])), n), np.log(prior)
