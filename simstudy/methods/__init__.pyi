@@ -14,6 +14,7 @@ from .forecasting.trend_season import Mean as Mean
 from .forecasting.trend_season import TrendSeason as TrendSeason
 from .hypothesis.diagnostics import DriftTest as DriftTest
 from .hypothesis.diagnostics import LjungBox as LjungBox
+from .hypothesis.trend.averaged import TrendTest as TrendTest
 from .hypothesis.unit_root.dickey_fuller import ADF as ADF
 from .hypothesis.unit_root.dickey_fuller import DFGLS as DFGLS
 from .hypothesis.unit_root.kpss import KPSS as KPSS
