@@ -18,11 +18,23 @@ from simstudy.core.errors import OptionError, suggest
 MAX_LENGTH = 10_000_000
 
 Generators = Sequence[np.random.Generator]
-Draw = Callable[[Generators, int], Floats]
+Draw = Callable[[Generators, int], Any]
 """`draw(rngs, h)` gives a row of n + h points for each generator, of which there may be none.
 
-A row depends on its own generator alone, and its first n points do not depend on `h`.
+A row depends on its own generator alone, and its first n points do not depend on `h`. Several
+series add a last axis, and (y, X) is a tuple.
 """
+
+
+@dataclass(frozen=True)
+class WithTruths:
+    """A `Draw` that can also say what is true of all its replicates."""
+
+    draw: Draw
+    truths: Callable[[], dict[str, Any]]
+
+    def __call__(self, rngs: Generators, h: int) -> Any:
+        return self.draw(rngs, h)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,7 +69,7 @@ class Process:
         object.__setattr__(self, "__doc__", self.recipe.__doc__)
         self._refuse_unknown(self.fixed)
 
-    def __call__(self, rng: np.random.Generator | Generators, *values: Any, **named: Any) -> Floats:
+    def __call__(self, rng: np.random.Generator | Generators, *values: Any, **named: Any) -> Any:
         return self.extended(rng, 0, *values, **named)
 
     def using(self, **fixed: Any) -> "Process":
@@ -72,19 +84,19 @@ class Process:
         """Raise `OptionError` if these parameters are impossible."""
         self.extended([], 0, **parameters)
 
+    def truths(self, *values: Any, **named: Any) -> dict[str, Any]:
+        """What is true at these parameters, such as an impulse response. Measures can name each."""
+        draw = self._prepared(values, named)
+        return draw.truths() if isinstance(draw, WithTruths) else {}
+
     def extended(
         self, rng: np.random.Generator | Generators, h: int, /, *values: Any, **named: Any
-    ) -> Floats:
+    ) -> Any:
         """The same series, carried on for `h` more points."""
-        plain = _is_plain((*values, *named.values(), *self.fixed.values()))
-        try:
-            prepare = functools.partial(_remembered, self.recipe) if plain else self.recipe
-            draw = prepare(*values, **named, **self.fixed)
-        except TypeError:
-            self._explain(values, named)
-            raise
+        draw = self._prepared(values, named)
         if isinstance(rng, np.random.Generator):
-            return draw([rng], h)[0]
+            rows = draw([rng], h)
+            return tuple(part[0] for part in rows) if isinstance(rows, tuple) else rows[0]
         if not isinstance(rng, Sequence) or (rng and not isinstance(rng[0], np.random.Generator)):
             raise OptionError(
                 f"{self!r} takes a generator first, or a list of them, not {type(rng).__name__}: "
@@ -103,6 +115,15 @@ class Process:
     def __repr__(self) -> str:
         fixed = ", ".join(f"{name}={brief(value)}" for name, value in self.fixed.items())
         return f"dgp.{self.__name__}" + (f".using({fixed})" if fixed else "")
+
+    def _prepared(self, values: tuple[Any, ...], named: dict[str, Any]) -> Draw:
+        plain = _is_plain((*values, *named.values(), *self.fixed.values()))
+        try:
+            prepare = functools.partial(_remembered, self.recipe) if plain else self.recipe
+            return prepare(*values, **named, **self.fixed)
+        except TypeError:
+            self._explain(values, named)
+            raise
 
     def _refuse_unknown(self, names: dict[str, Any]) -> None:
         known = list(_signature(self.recipe, frozenset()).parameters)[1:]
@@ -177,6 +198,25 @@ def numbers(name: str, values: Any) -> Floats:
             "(counting from 0)."
         )
     return given.astype(np.float64, copy=False)
+
+
+def matrices(name: str, values: Any) -> Floats:
+    """Finite numbers, such as a matrix or a list of matrices, as a new array."""
+    try:
+        given = np.asanyarray(values)
+    except ValueError:
+        raise OptionError(f"the rows of {name} must all have the same length.") from None
+    return numbers(name, given.ravel()).reshape(given.shape)
+
+
+def one_for_each(name: str, values: Any, count: int, things: str = "series") -> Floats:
+    """`count` numbers, from as many or from one."""
+    given = numbers(name, values)
+    if len(given) not in (1, count):
+        raise OptionError(
+            f"{name} needs one value, or one for each of the {count} {things}, not {len(given)}."
+        )
+    return np.resize(given, count)
 
 
 def brief(value: Any) -> str:

@@ -1,6 +1,5 @@
 """Holding back a process's own future, against which forecasts are scored."""
 
-import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from simstudy.core import options
+from simstudy.core.binding import name_of
 from simstudy.core.errors import OptionError
 from simstudy.core.protocol import Param, Sample, is_batched
 from simstudy.dgp.base import MAX_LENGTH, Process, brief, length
+from simstudy.dgp.components import can_lengthen, lengthened, signature_without, without_partial
 
 
 def with_future(process: Callable[..., Any], h: int) -> "WithFuture":
@@ -24,15 +25,15 @@ def with_future(process: Callable[..., Any], h: int) -> "WithFuture":
     Parameters
     ----------
     process : callable
-        Any process.
+        Any process. Of a `collection`, the end of each series is held back.
     h : int or Param
         How many points to hold back.
 
     Returns
     -------
     callable
-        A process that returns a `Sample`, with those points as `truth["future"]`. Of data
-        `(y, X)`, the future is a pair too.
+        A process that returns a `Sample`, with those points as `truth["future"]`. Of several
+        series it has shape (h, k), and of data `(y, X)` it is a pair too.
 
     Examples
     --------
@@ -43,12 +44,7 @@ def with_future(process: Callable[..., Any], h: int) -> "WithFuture":
     >>> sample.data, sample.truth["future"]
     (array([0., 0., 3., 3.]), array([3., 3.]))
     """
-    if isinstance(process, functools.partial) and isinstance(process.func, Process):
-        names = list(inspect.signature(process.func).parameters)
-        if process.args:
-            raise OptionError(f"fix {', '.join(names[1:3])} and the rest by name, not by position.")
-        process = process.func.using(**process.keywords)
-    return WithFuture(process, h)
+    return WithFuture(without_partial(process), h)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -63,28 +59,31 @@ class WithFuture:
             options.whole_number("h", self.h, 1, MAX_LENGTH)
         if not callable(self.process) or isinstance(self.process, WithFuture):
             raise OptionError(f"with_future needs a process, not {brief(self.process)}.")
-        if not isinstance(self.process, Process) and not {"n", "future"} & set(
-            self._inner.parameters
-        ):
+        if not (isinstance(self.process, Process) or self.replicates or can_lengthen(self.process)):
             raise OptionError(
                 f"with_future cannot lengthen {self.__name__}, which has no parameter n or future."
             )
 
     def __call__(self, *values: Any, **named: Any) -> Sample:
-        h = options.whole_number("h", self.h)
+        h, n = options.whole_number("h", self.h), None
         if isinstance(self.process, Process):
             rng, *rest = values or (named.pop("rng", None),)
-            rows = self.process.extended(rng, h, *rest, **named)
-            return Sample(np.ascontiguousarray(rows[..., :-h]), {"future": rows[..., -h:].copy()})
-        call = self.__signature__.bind(*values, **named)
-        call.apply_defaults()
-        n = length(call.arguments["n"]) if "n" in call.arguments else None
-        longer = {"future": h} if "future" in self._inner.parameters else {"n": length(n) + h}
-        drawn = self.process(**call.arguments | longer)
+            drawn = self.process.extended(rng, h, *rest, **named)
+        elif self.replicates:
+            rng, drawn = None, self.process(*values, **named)
+        else:
+            call = self.__signature__.bind(*values, **named)
+            call.apply_defaults()
+            rng = call.arguments.get("rng")
+            n = length(call.arguments["n"]) if "n" in call.arguments else None
+            drawn = self.process(**lengthened(self.process, call.arguments, h))
         sample = drawn if isinstance(drawn, Sample) else Sample(drawn)
-        one = isinstance(call.arguments.get("rng"), np.random.Generator)
-        past, future = _split(sample.data, n, h, stacked=self.batched and not one)
+        stacked = self.batched and not isinstance(rng, np.random.Generator)
+        past, future = _split(sample.data, n, h, stacked)
         return Sample(past, {**sample.truth, "future": future})
+
+    def truths(self, **parameters: Any) -> dict[str, Any]:
+        return self.process.truths(**parameters) if hasattr(self.process, "truths") else {}
 
     def check(self, **parameters: Any) -> None:
         if isinstance(self.process, Process):
@@ -97,20 +96,17 @@ class WithFuture:
         return is_batched(self.process)
 
     @property
+    def replicates(self) -> int | None:
+        """How many there are, if the process is a collection of real series."""
+        return getattr(self.process, "replicates", None)
+
+    @property
     def __name__(self) -> str:
-        inner = self.process
-        while isinstance(inner, functools.partial):
-            inner = inner.func
-        return getattr(inner, "__name__", type(inner).__name__)
+        return name_of(self.process)
 
     @property
     def __signature__(self) -> inspect.Signature:
-        parameters = self._inner.parameters.values()
-        return inspect.Signature([p for p in parameters if p.name != "future"])
-
-    @property
-    def _inner(self) -> inspect.Signature:
-        return inspect.signature(self.process)
+        return signature_without(self.process, "future")
 
     def __repr__(self) -> str:
         return f"dgp.with_future({brief(self.process)}, h={self.h!r})"
@@ -124,11 +120,13 @@ def _split(data: Any, n: int | None, h: int, stacked: bool) -> tuple[Any, Any]:
         return kind(past for past, _ in pairs), kind(future for _, future in pairs)
     shape = np.shape(data)
     points = shape[stacked] if len(shape) > stacked else 0
-    if points <= h or (n is not None and points != n + h):
+    if n is None and points <= h:
+        raise OptionError(f"the series has {points} points, too few to hold back {h}.")
+    if n is not None and points != n + h:
         raise OptionError(
             f"to hold back {h} points the process must return n + {h}, but it returned {points}."
         )
     if stacked:
-        return np.asarray(data)[:, :-h], np.asarray(data)[:, -h:]
+        return np.asarray(data)[:, :-h].copy(), np.asarray(data)[:, -h:].copy()
     by_position = data.iloc if hasattr(data, "iloc") else np.asarray(data)
     return by_position[:-h], by_position[-h:]

@@ -270,9 +270,7 @@ def near_unit_root(
     >>> dgp.near_unit_root(rng, n=4, c=1, start=64, sigma=0)
     array([48.  , 36.  , 27.  , 20.25])
     """
-    if (rho is None) == (c is None):
-        raise OptionError("give either rho, or c for rho = 1 - c / n.")
-    rho = number("rho", rho) if c is None else 1 - number("c", c) / length(n)
+    rho = local_root(n, rho, c)
     if start is None and not theory.is_stationary(rho):
         start = number("mean", mean)
     return arma.recipe(n, rho, (), mean, sigma, start, innovations)
@@ -315,6 +313,12 @@ def explosive_ar(
     return arma.recipe(n, rho, (), 0, sigma, number("start", start), innovations)
 
 
+def local_root(n: int, rho: float | None, c: float | None) -> float:
+    if (rho is None) == (c is None):
+        raise OptionError("give either rho, or c for rho = 1 - c / n.")
+    return number("rho", rho) if c is None else 1 - number("c", c) / length(n)
+
+
 def coefficients(name: str, given: ArrayLike, period: int = 1) -> Floats:
     """The coefficients up to the last that is not zero."""
     values = numbers(name, given)
@@ -325,14 +329,18 @@ def coefficients(name: str, given: ArrayLike, period: int = 1) -> Floats:
     return values
 
 
+def overflow(size: int) -> OptionError:
+    return OptionError(
+        f"the process explodes past the largest number that can be stored within {size:,} "
+        "points: shorten it, or bring its root nearer to 1."
+    )
+
+
 def run_from(start: float | Floats, shocks: Floats, phi: Floats) -> Floats:
     """The autoregression whose earlier values are `start`: a number, or a column of them."""
     p, size = len(phi), shocks.shape[1]
     if not theory.is_stationary(phi, radius=min(math.exp(-600 / size), 0.9999)):
-        raise OptionError(
-            f"the process explodes past the largest number that can be stored within {size:,} "
-            "points: shorten it, or bring its root nearer to 1."
-        )
+        raise overflow(size)
     rows = np.empty((len(shocks), p + size))
     rows[:, :p], rows[:, p:] = start, shocks
     autoregress(rows, phi)

@@ -1,0 +1,94 @@
+"""The theory of vector autoregressions that the processes and the estimators share.
+
+The model is y(t) = coefs[0] y(t-1) + coefs[1] y(t-2) + ... + e(t), with an equation in each row.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.numerics.compiling import kernel
+
+IMPULSES = {"sd": "irf", "unit": "unit_irf", "reduced": "reduced_irf"}
+"""The name of the responses to each kind of impulse, as an output and as a truth."""
+
+
+def companion(coefs: Floats) -> Floats:
+    """The matrix that moves (y(t), ..., y(t - lags + 1)) on by one step."""
+    lags, k, _ = coefs.shape
+    matrix = np.eye(lags * k, k=-k)
+    matrix[:k] = np.hstack(list(coefs))
+    return matrix
+
+
+def root_moduli(coefs: Floats) -> Floats:
+    """Of the companion matrix's eigenvalues, from the largest down."""
+    return np.sort(np.abs(np.linalg.eigvals(companion(coefs))))[::-1]
+
+
+def impacts(factors: Floats, impulse: str) -> Floats:
+    """The responses at step 0, a shock in each column, from lower Cholesky factors of cov(e)."""
+    if impulse == "unit":
+        return factors / np.diagonal(factors, axis1=-2, axis2=-1)[..., None, :]
+    return factors if impulse == "sd" else np.zeros_like(factors) + np.eye(factors.shape[-1])
+
+
+@kernel
+def responses(coefs: Floats, impact: Floats, horizon: int) -> Floats:
+    """For a model in each row, the responses to its impacts: by step, variable and shock."""
+    count, lags, k, _ = coefs.shape
+    shocks = impact.shape[2]
+    paths = np.empty((count, horizon + 1, k, shocks))
+    for row in range(count):
+        for h in range(horizon + 1):
+            for i in range(k):
+                for shock in range(shocks):
+                    total = impact[row, i, shock] if h == 0 else 0.0
+                    for lag in range(min(h, lags)):
+                        earlier = np.uint64(h - 1 - lag)
+                        for j in range(k):
+                            total += coefs[row, lag, i, j] * paths[row, earlier, j, shock]
+                    paths[row, h, i, shock] = total
+    return paths
+
+
+@kernel
+def correlate(rows: Floats, factor: Floats) -> None:
+    """Multiply each vector rows[row, t] by a lower triangular factor, in place."""
+    for row in range(len(rows)):
+        for t in range(rows.shape[1]):
+            for i in range(len(factor) - 1, -1, -1):
+                total = 0.0
+                for j in range(i + 1):
+                    total += factor[i, j] * rows[row, t, j]
+                rows[row, t, i] = total
+
+
+@kernel
+def autoregress(rows: Floats, coefs: Floats) -> None:
+    """Turn each row's shocks into a VAR in place. Its first `lags` points are given.
+
+    `coefs` holds a model for each row, or one for all.
+    """
+    models, lags, k, _ = coefs.shape
+    for row in range(len(rows)):
+        y, model = rows[row], coefs[row if models > 1 else 0]
+        for t in range(lags, len(y)):
+            for i in range(k):
+                total = y[t, i]
+                for lag in range(lags - 1, -1, -1):
+                    earlier = np.uint64(t - 1 - lag)
+                    for j in range(k):
+                        total += model[lag, i, j] * y[earlier, j]
+                y[t, i] = total
+
+
+def labels(**axes: Any) -> Any:
+    """A pandas index of every combination of these named ranges, the last varying fastest."""
+    import pandas as pd
+
+    if len(axes) == 1:
+        ((name, values),) = axes.items()
+        return pd.Index(list(values), name=name)
+    return pd.MultiIndex.from_product([list(values) for values in axes.values()], names=list(axes))
