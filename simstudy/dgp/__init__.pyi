@@ -25,6 +25,8 @@ from .linear import near_unit_root as near_unit_root
 from .smoothing import ets as ets
 from .variance import VarianceBreak as VarianceBreak
 from .variance import VariancePath as VariancePath
+from .vector import cointegrated as cointegrated
+from .vector import var as var
 from .walks import fixed_series as fixed_series
 from .walks import random_walk as random_walk
 from .walks import walk_plus_noise as walk_plus_noise
