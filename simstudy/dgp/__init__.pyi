@@ -23,6 +23,7 @@ from .linear import explosive_ar as explosive_ar
 from .linear import ma as ma
 from .linear import near_unit_root as near_unit_root
 from .panels import panel as panel
+from .real_series import collection as collection
 from .regressions import predictive_regression as predictive_regression
 from .regressions import regression as regression
 from .smoothing import ets as ets
