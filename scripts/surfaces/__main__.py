@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.hypothesis.surfaces import ENDLESS, SCORES, TABLES, Null
+from simstudy.methods.hypothesis.surfaces import ENDLESS, SCORES, TABLES, Null, surface
 
 PROBABILITIES = np.array([0.05, 0.5, 0.95])
 HELD = 10**12  # as many draws as hold a surface to a known limit
@@ -45,7 +45,9 @@ def fit(cells: list[Cell], fitted: dict[str, Floats]) -> Floats:
     for cell in cells:
         if (limit := cell.null.limit()).case() != cell.null.case():
             terms.append(replace(cell.null, size=ENDLESS).terms())
-            targets.append(limit.terms() @ fitted[limit.case()])
+            here = limit.family == cell.null.family
+            known = fitted[limit.case()] if here else surface(limit.family, limit.case())
+            targets.append(limit.terms() @ known)
             draws.append(HELD)
     weights = np.sqrt(draws)[:, None]
     return np.linalg.lstsq(weights * terms, weights * targets)[0]
@@ -53,8 +55,8 @@ def fit(cells: list[Cell], fitted: dict[str, Floats]) -> Floats:
 
 def errors(cell: Cell, coefficients: Floats) -> Floats:
     """The simulated probabilities below the surface's quantiles, less what they should be."""
-    surface = np.interp(ndtri(PROBABILITIES), SCORES, np.sort(cell.null.terms() @ coefficients))
-    return ndtr(np.interp(surface, cell.null.straighten(cell.quantiles), SCORES)) - PROBABILITIES
+    smooth = np.interp(ndtri(PROBABILITIES), SCORES, np.sort(cell.null.terms() @ coefficients))
+    return ndtr(np.interp(smooth, cell.null.straighten(cell.quantiles), SCORES)) - PROBABILITIES
 
 
 def report(case: str, cells: list[Cell], coefficients: Floats) -> None:

@@ -10,7 +10,7 @@ import functools
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy
@@ -25,7 +25,11 @@ ENDLESS = 1e18
 """A size at which only the limit is left of a surface."""
 
 _MOST_LAGS_SIMULATED = 101
-_FAR = 1e6
+_FAR = 40.0  # a normal score at which the tail underflows
+_TAIL_SCORES = np.geomspace(4.25, _FAR, 24)
+_CURVE_SCORES = np.r_[-_TAIL_SCORES[::-1], np.linspace(-4, 4, 129), _TAIL_SCORES]
+_MAGNITUDES = np.geomspace(1e-8, 1e12, 800)
+_VALUES = np.r_[-_MAGNITUDES[::-1], _MAGNITUDES]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +40,7 @@ class Null:
     on. `size` is the length, or the degrees of freedom: whichever the surface is smoother in.
     """
 
-    family: ClassVar[str]
+    family: ClassVar[Any]  # a name, or a property that gives one
     size: float
 
     def case(self) -> str:
@@ -60,13 +64,49 @@ class Null:
 
     def normal_score(self, values: Floats) -> Floats:
         """The z for which the probability of a smaller statistic is that of a normal below z."""
-        return np.interp(self.straighten(values), *_knots(self))
+        return np.interp(values, *_curve(self))
+
+    def quantile(self, scores: ArrayLike) -> Floats:
+        """The inverse of `normal_score`."""
+        return np.interp(scores, *_curve(self)[::-1])  # type: ignore[arg-type]
+
+    def curve(self) -> tuple[Floats, Floats]:
+        """Rising values of the statistic and their normal scores, close enough to interpolate."""
+        q = np.sort((self.terms()[:, None] * surface(self.family, self.case())).sum(axis=0))
+        reach = (_FAR - SCORES[-1]) / (SCORES[4] - SCORES[0])
+        q = np.r_[q[0] - reach * (q[4] - q[0]), q, q[-1] + reach * (q[-1] - q[-5])]
+        scores = np.r_[-_FAR, SCORES, _FAR]
+        with np.errstate(invalid="ignore"):  # a statistic may have no negative values
+            straight = self.straighten(_VALUES)
+        possible = np.isfinite(straight)
+        wanted = np.interp(_CURVE_SCORES, scores, q)
+        values = np.interp(wanted, straight[possible], _VALUES[possible])
+        return values, np.interp(self.straighten(values), q, scores)
 
     def pvalue(self, values: Floats, tail: str) -> Floats:
         z = self.normal_score(values)
         if tail == "both":
             return 2 * scipy.special.ndtr(-np.abs(z))
         return scipy.special.ndtr(z if tail == "lower" else -z)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adjusted(Null):
+    """`base`, with its probabilities moved as they move from `before` to `after`.
+
+    It stands for a pair of options whose effects were each simulated alone.
+    """
+
+    base: Null
+    before: Null
+    after: Null
+
+    def curve(self) -> tuple[Floats, Floats]:
+        values, scores = _curve(self.after)
+        return self.base.quantile(self.before.normal_score(values)), scores
+
+    def limit(self) -> Any:
+        return self.base.limit()
 
 
 def size_terms(size: float, count: int = 3, rate: float = 1) -> Floats:
@@ -110,18 +150,12 @@ def crossed(first: ArrayLike, second: ArrayLike) -> Floats:
 
 
 @functools.lru_cache(maxsize=4096)
-def _knots(null: Null) -> tuple[Floats, Floats]:
-    """The straightened quantiles and their scores, with each tail carried on in a line."""
-    q = np.sort((null.terms()[:, None] * _surface(null.family, null.case())).sum(axis=0))
-    left = (q[4] - q[0]) / (SCORES[4] - SCORES[0])
-    right = (q[-1] - q[-5]) / (SCORES[-1] - SCORES[-5])
-    return (
-        np.r_[q[0] - _FAR * left, q, q[-1] + _FAR * right],
-        np.r_[SCORES[0] - _FAR, SCORES, SCORES[-1] + _FAR],
-    )
+def _curve(null: Null) -> tuple[Floats, Floats]:
+    return null.curve()
 
 
 @functools.cache
-def _surface(family: str, case: str) -> Floats:
+def surface(family: str, case: str) -> Floats:
+    """The shipped coefficients: a row for each term, and a column for each of SCORES."""
     with np.load(TABLES / f"{family}.npz") as table:
         return table[case].astype(np.float64)
