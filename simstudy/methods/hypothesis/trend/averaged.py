@@ -20,6 +20,8 @@ MIN_POINTS = 5
 # hold, then fade, and little that bears on the slope is lost.
 MOST_POINTS = 200
 _MOVING_PATTERN = 1.5  # the `pattern_movement` above which a fixed pattern is not trusted
+_FOR_FEW_CYCLES = 2  # what a moving pattern may do to the standard error of three or four cycles
+_TRIES = 1.35
 _ROUNDING = 1e-14  # noise below this share of the largest value is no noise
 _LEAST_AREA = 1e-300
 
@@ -44,7 +46,8 @@ class TrendTest(HypothesisTest):
     ----------
     period : int
         The points in a seasonal cycle, of which two are needed. A fixed pattern is removed. If
-        the pattern is found to move, the test is made on the means of whole cycles.
+        the pattern is found to move, the test is made on the means of whole cycles, or, with fewer
+        than five, the standard errors are doubled.
     level : float
         The level of the test. The interval's confidence is 1 - level.
 
@@ -71,7 +74,7 @@ class TrendTest(HypothesisTest):
     False
     >>> found = methods.TrendTest()(walk + 0.5 * np.arange(120))
     >>> [round(found[name], 2) for name in ("slope_lower", "slope", "slope_upper")]
-    [0.25, 0.42, 0.6]
+    [0.36, 0.43, 0.52]
     """
 
     tail = "both"
@@ -91,12 +94,14 @@ class TrendTest(HypothesisTest):
         rows = rows / unit[:, None]
         adjusted = without_pattern(rows, period) if period > 1 else rows
         moves = np.zeros(count, dtype=bool)
-        if period > 1 and n >= MIN_POINTS * period:
+        if period > 1 and n >= 3 * period:
             moves = pattern_movement(adjusted, period) > _MOVING_PATTERN
-        found = np.empty((4, count))
-        found[:, ~moves] = self._test(adjusted[~moves], 1, share=(n - 1 - period) / (n - 2))
-        if moves.any():
-            found[:, moves] = self._test(rows[moves], period, share=1)
+        found, share = np.empty((4, count)), (n - 1 - period) / (n - 2)
+        found[:, ~moves] = self._test(adjusted[~moves], share=share)
+        if moves.any() and n >= MIN_POINTS * period:
+            found[:, moves] = self._test(rows[moves], cycle=period)
+        elif moves.any():
+            found[:, moves] = self._test(adjusted[moves], share=share, widening=_FOR_FEW_CYCLES)
         score, slope, lower, upper = found[0], *(found[1:] * unit)
         pvalue = 2 * scipy.special.ndtr(-np.abs(score))
         reject = pvalue < self.level
@@ -110,10 +115,11 @@ class TrendTest(HypothesisTest):
             score, pvalue, slope=slope, slope_lower=lower, slope_upper=upper, failure=failure
         )
 
-    def _test(self, rows: Floats, cycle: int, share: float) -> Floats:
+    def _test(self, rows: Floats, cycle: int = 1, share: float = 1, widening: float = 1) -> Floats:
         """The score, slope and bounds, from the means of blocks of whole cycles.
 
-        `share` is the part of their degrees of freedom that the rows still have.
+        `share` is the part of their degrees of freedom that the rows still have, and `widening`
+        multiplies the standard errors.
         """
         count, n = rows.shape
         found = np.full((4, count), np.nan)
@@ -128,30 +134,43 @@ class TrendTest(HypothesisTest):
         weights = scipy.special.softmax(log_prior + fits.loglik, axis=1)
         # A falling series is turned over, so that the small area is always the one below zero.
         sign = np.where((weights * fits.slope).sum(axis=1) < 0, -1.0, 1.0)
-        turned = sign[:, None] * fits.slope
-        area = np.maximum(area_below_zero(weights, turned, fits.error, df), _LEAST_AREA)
-        caution = _caution(points)
-        bound = caution * scipy.special.ndtri(self.level / 2)
+        turned, errors = sign[:, None] * fits.slope, widening * fits.error
+        area = np.maximum(area_below_zero(weights, turned, errors, df), _LEAST_AREA)
+        bound = _uncalibrated(self.level, points)
         found[:, noisy] = (
-            -sign * scipy.special.ndtri(area) / caution,
-            sign * quantiles(weights, turned, fits.error, df, 0.0) / width,
-            quantiles(weights, fits.slope, fits.error, df, bound) / width,
-            -quantiles(weights, -fits.slope, fits.error, df, bound) / width,
+            sign * _calibrated(-scipy.special.ndtri(area), points),
+            sign * quantiles(weights, turned, errors, df, 0.0) / width,
+            quantiles(weights, fits.slope, errors, df, -bound) / width,
+            -quantiles(weights, -fits.slope, errors, df, -bound) / width,
         )
         return found
 
 
-def _caution(n: int) -> float:
-    """What normal scores are divided by. Without it the size would be right only on average over
-    the models; with it, it is about right under the least favourable of them."""
-    return 1.1 + 2.3 / n
+def _calibrated(score: Floats, n: int) -> Floats:
+    """The mixture's normal score, made cautious enough for the least favourable noise.
+
+    As it stands it is right only on average over the models. So it is shrunk, and its p-value is
+    then treated as the least of `_TRIES` independent ones.
+    """
+    pvalue = 2 * scipy.special.ndtr(-np.abs(score) / _shrinkage(n))
+    pvalue = -np.expm1(scipy.special.xlog1py(_TRIES, -pvalue))
+    return np.copysign(scipy.special.ndtri(pvalue / 2), score)
+
+
+def _uncalibrated(pvalue: float, n: int) -> float:
+    """The size of the mixture's score that `_calibrated` takes to this two-sided p-value."""
+    return -_shrinkage(n) * scipy.special.ndtri(-math.expm1(math.log1p(-pvalue) / _TRIES) / 2)
+
+
+def _shrinkage(n: int) -> float:
+    return 1.035 + 2.2 / n
 
 
 @functools.lru_cache(maxsize=8)
 def _models(n: int) -> tuple[LineFitter, Floats]:
     """The models of the noise, and the logs of their prior weights.
 
-    The weights and `_caution` were tuned together by simulation, for the most power at which no
+    The weights and the calibration were tuned together by simulation, for the most power at which no
     noise is given many more false trends than the level allows.
     """
     plain, gain = arima_noises(_PHIS, _GAINS)
