@@ -133,7 +133,7 @@ def _fault(given: Any, present: Any) -> str | None:
     """Why a series cannot be taken as evenly spaced points in order, if it cannot."""
     import pandas as pd
 
-    from simstudy.core.missing_dates import unbroken_index
+    from simstudy.core.calendars import unbroken_index
 
     if not len(present):
         return "there are no values"
