@@ -20,7 +20,7 @@ MIN_POINTS = 5
 # hold, then fade, and little that bears on the slope is lost.
 MOST_POINTS = 200
 _MOVING_PATTERN = 1.5  # the `pattern_movement` above which a fixed pattern is not trusted
-_FOR_FEW_CYCLES = 2  # what a moving pattern may do to the standard error of three or four cycles
+_MOST_WIDENING = 2.5  # of the standard errors, for a moving pattern in three or four cycles
 _TRIES = 1.35
 _ROUNDING = 1e-14  # noise below this share of the largest value is no noise
 _LEAST_AREA = 1e-300
@@ -47,7 +47,7 @@ class TrendTest(HypothesisTest):
     period : int
         The points in a seasonal cycle, of which two are needed. A fixed pattern is removed. If
         the pattern is found to move, the test is made on the means of whole cycles, or, with fewer
-        than five, the standard errors are doubled.
+        than five, the standard errors are widened.
     level : float
         The level of the test. The interval's confidence is 1 - level.
 
@@ -87,21 +87,12 @@ class TrendTest(HypothesisTest):
         options.whole_number("period", self.period, 1)
 
     def compute(self, rows: Floats) -> Outputs:
-        (count, n), period = rows.shape, int(self.period)
+        period = int(self.period)
         purpose = f"TrendTest with period {period}" if period > 1 else "TrendTest"
         require_length(rows, max(2 * period, period - 1 + MIN_POINTS), purpose)
         unit = np.ldexp(1.0, np.frexp(np.abs(rows).max(axis=1))[1] - 1)
         rows = rows / unit[:, None]
-        adjusted = without_pattern(rows, period) if period > 1 else rows
-        moves = np.zeros(count, dtype=bool)
-        if period > 1 and n >= 3 * period:
-            moves = pattern_movement(adjusted, period) > _MOVING_PATTERN
-        found, share = np.empty((4, count)), (n - 1 - period) / (n - 2)
-        found[:, ~moves] = self._test(adjusted[~moves], share=share)
-        if moves.any() and n >= MIN_POINTS * period:
-            found[:, moves] = self._test(rows[moves], cycle=period)
-        elif moves.any():
-            found[:, moves] = self._test(adjusted[moves], share=share, widening=_FOR_FEW_CYCLES)
+        found = self._test(rows) if period == 1 else self._test_seasonal(rows, period)
         score, slope, lower, upper = found[0], *(found[1:] * unit)
         pvalue = 2 * scipy.special.ndtr(-np.abs(score))
         reject = pvalue < self.level
@@ -115,7 +106,23 @@ class TrendTest(HypothesisTest):
             score, pvalue, slope=slope, slope_lower=lower, slope_upper=upper, failure=failure
         )
 
-    def _test(self, rows: Floats, cycle: int = 1, share: float = 1, widening: float = 1) -> Floats:
+    def _test_seasonal(self, rows: Floats, period: int) -> Floats:
+        n, adjusted = rows.shape[1], without_pattern(rows, period)
+        share = (n - 1 - period) / (n - 2)
+        if n < 3 * period:  # then a movement of the pattern cannot be seen
+            return self._test(adjusted, share=share)
+        movement = pattern_movement(adjusted, period)
+        if n < MIN_POINTS * period:
+            widening = np.clip(0.5 + movement, 1, _MOST_WIDENING)
+            return self._test(adjusted, share=share, widening=widening)
+        found, moves = np.empty((4, len(rows))), movement > _MOVING_PATTERN
+        found[:, ~moves] = self._test(adjusted[~moves], share=share)
+        found[:, moves] = self._test(rows[moves], cycle=period)
+        return found
+
+    def _test(
+        self, rows: Floats, cycle: int = 1, share: float = 1, widening: Floats | float = 1
+    ) -> Floats:
         """The score, slope and bounds, from the means of blocks of whole cycles.
 
         `share` is the part of their degrees of freedom that the rows still have, and `widening`
@@ -134,7 +141,8 @@ class TrendTest(HypothesisTest):
         weights = scipy.special.softmax(log_prior + fits.loglik, axis=1)
         # A falling series is turned over, so that the small area is always the one below zero.
         sign = np.where((weights * fits.slope).sum(axis=1) < 0, -1.0, 1.0)
-        turned, errors = sign[:, None] * fits.slope, widening * fits.error
+        turned = sign[:, None] * fits.slope
+        errors = np.broadcast_to(widening, count)[noisy, None] * fits.error
         area = np.maximum(area_below_zero(weights, turned, errors, df), _LEAST_AREA)
         bound = _uncalibrated(self.level, points)
         found[:, noisy] = (
