@@ -4,7 +4,7 @@ import numpy as np
 
 from simstudy.core.arrays import Causes, Floats, Integers
 from simstudy.numerics.arma import step_up
-from simstudy.numerics.compiling import kernel
+from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.sums import CAUSES, CONSTANT, WORKED, detrend, dot, rescale
 
 _DIRECT_LAGS = 256  # beyond this, a Fourier transform is faster than a sum for each lag
@@ -13,20 +13,22 @@ _DIRECT_LAGS = 256  # beyond this, a Fourier transform is faster than a sum for 
 def autocorrelations(rows: Floats, lags: int, demean: bool = True) -> tuple[Floats, Causes]:
     """Lags 1 to `lags` (below the length) for each row, with NaN and a cause where it fails."""
     count, n = rows.shape
-    r, fate, x = np.empty((count, lags)), np.empty(count, np.int64), np.empty(n)
+    r, status, x = np.empty((count, lags)), np.empty(count, np.int64), np.empty(n)
     if lags <= _DIRECT_LAGS:
-        _correlate_rows(rows, int(demean), x, r, fate)
-        return r, CAUSES[fate]
+        _correlate_rows(rows, int(demean), x, r, status)
+        return r, CAUSES[status]
     from scipy import fft
 
     size = fft.next_fast_len(n + lags, real=True)
     for row in range(count):
         # With no lags to fill, the kernel just leaves the scaled and centred row in x.
-        _correlate_rows(rows[row : row + 1], int(demean), x, np.empty((1, 0)), fate[row : row + 1])
+        _correlate_rows(
+            rows[row : row + 1], int(demean), x, np.empty((1, 0)), status[row : row + 1]
+        )
         spectrum = fft.rfft(x, size)
         products = fft.irfft(spectrum.real**2 + spectrum.imag**2, size)
-        r[row] = products[1 : lags + 1] / products[0] if fate[row] == WORKED else np.nan
-    return r, CAUSES[fate]
+        r[row] = products[1 : lags + 1] / products[0] if status[row] == WORKED else np.nan
+    return r, CAUSES[status]
 
 
 def partial_autocorrelations(r: Floats) -> Floats:
@@ -36,15 +38,21 @@ def partial_autocorrelations(r: Floats) -> Floats:
     return partial
 
 
+@subroutine
+def correlate(y: Floats, terms: int, x: Floats, r: Floats) -> bool:
+    """Fill `r` from lag 1 on, and `x` with the scaled and centred series. False if constant."""
+    n, varies = len(x), rescale(y, x) != 0
+    detrend(x, terms)
+    squares = dot(x, 0, x, 0, n) if varies else np.nan
+    for lag in range(1, len(r) + 1):
+        r[lag - 1] = dot(x, lag, x, 0, n - lag) / squares
+    return varies
+
+
 @kernel
-def _correlate_rows(rows: Floats, terms: int, x: Floats, r: Floats, fate: Integers) -> None:
-    n = len(x)
+def _correlate_rows(rows: Floats, terms: int, x: Floats, r: Floats, status: Integers) -> None:
     for row in range(len(rows)):
-        fate[row] = WORKED if rescale(rows[row], x) else CONSTANT
-        detrend(x, terms)
-        squares = dot(x, 0, x, 0, n) if fate[row] == WORKED else np.nan
-        for lag in range(1, r.shape[1] + 1):
-            r[row, lag - 1] = dot(x, lag, x, 0, n - lag) / squares
+        status[row] = WORKED if correlate(rows[row], terms, x, r[row]) else CONSTANT
 
 
 @kernel

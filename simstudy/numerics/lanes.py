@@ -8,6 +8,7 @@ A `Table` is an array of them: `table[row]` is a vector, and `table[row, i]` is 
 lies `i` places from the start of that row. Only kernels can use either.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -19,7 +20,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from simstudy.numerics.compiling import subroutine
 
-borrowing = subroutine(_nrt=False)
+borrowing = functools.partial(subroutine, _nrt=False)
 """For a subroutine that neither makes nor returns an array or table.
 
 It is spared counting references to its arguments, which would take longer than a short series.

@@ -11,14 +11,15 @@ TREND_TERMS = {"n": 0, "c": 1, "ct": 2}
 ROUNDING = 32 * 2.0**-52
 """In a series that `rescale` has put within ±1, variation below this is rounding error."""
 
-# A kernel reports each row's fate as a position in CAUSES.
-WORKED, CONSTANT, PERFECT_FIT, COLLINEAR = range(4)
+# A kernel reports each row's status as a position in CAUSES.
+WORKED, CONSTANT, PERFECT_FIT, COLLINEAR, NOT_FINITE = range(5)
 CAUSES = np.array(
     [
         None,
         "the series is constant",
         "the regression is a perfect fit: the series has no noise beyond rounding error",
         "the regressors are collinear: the series varies too little for these lags and trend",
+        "the data have a missing or infinite value",
     ]
 )
 
@@ -74,6 +75,26 @@ def _sum_and_moment(x: Floats, middle: float) -> tuple[float, float]:
         total += x[t]
         moment += x[t] * (t - middle)
     return total, moment
+
+
+@subroutine
+def gls_detrend(y: Floats, terms: int, cbar: float) -> None:
+    """Remove the level or line that fits best after quasi-differencing by 1 + cbar / n."""
+    n = len(y)
+    shrink = -cbar / n
+    # Sums of products of the quasi-differenced constant (c), time (t) and series (y).
+    cc, ct, tt, cy, ty = 1.0, 0.0, 0.0, y[0], 0.0
+    for t in range(1, n):
+        time, value = 1 + shrink * (t - 1), y[t] - y[t - 1] + shrink * y[t - 1]
+        cc += shrink * shrink
+        ct += shrink * time
+        tt += time * time
+        cy += shrink * value
+        ty += time * value
+    slope = (cc * ty - ct * cy) / (cc * tt - ct * ct) if terms == 2 else 0.0
+    level = (cy - ct * slope) / cc
+    for t in range(n):
+        y[t] -= level + slope * t
 
 
 @subroutine

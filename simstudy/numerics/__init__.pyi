@@ -1,0 +1,14 @@
+from .least_squares import ols as ols
+from .long_run import automatic_bandwidth as automatic_bandwidth
+from .long_run import long_run_variance as long_run_variance
+from .searches import break_ols as break_ols
+from .searches import nested_ols as nested_ols
+from .searches import recursive_ols as recursive_ols
+from .series import arma_filter as arma_filter
+from .series import autocorrelations as autocorrelations
+from .series import detrend as detrend
+from .series import lagged as lagged
+from .tails import chi2_tail as chi2_tail
+from .tails import f_tail as f_tail
+from .tails import normal_tail as normal_tail
+from .tails import t_tail as t_tail

@@ -1,0 +1,333 @@
+"""Long-run variances by kernel, with automatic bandwidths and prewhitening."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+from numpy.typing import ArrayLike
+
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, as_rows, chooser, per_series, public
+from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.factors import (
+    add_multiple,
+    cross_products,
+    multiply,
+    normalise,
+    orthogonalise,
+    solve_upper,
+)
+from simstudy.numerics.sums import WORKED, detrend, dot
+
+KERNELS = ("bartlett", "parzen", "qs")
+BARTLETT, PARZEN, QUADRATIC_SPECTRAL = range(3)
+RULES = ("newey-west", "andrews")
+NEWEY_WEST, ANDREWS, GIVEN = range(3)
+_kernel, _rule = chooser("kernel", KERNELS), chooser("a rule for the bandwidth", RULES)
+
+# For each kernel: the constant of its best bandwidth (Andrews 1991), and the rate at which the
+# lags of Newey and West's (1994) first estimate grow.
+_CONSTANTS = (1.1447, 2.6614, 1.3221)
+_PILOT_RATES = (2 / 9, 4 / 25, 2 / 25)
+
+
+class Smoothing(NamedTuple):
+    """The options of a long-run variance. `bandwidth` counts only if `rule` is GIVEN."""
+
+    kernel: int
+    rule: int
+    bandwidth: float
+    prewhiten: bool
+
+
+@public
+def long_run_variance(
+    e: ArrayLike,
+    kernel: str = "bartlett",
+    bandwidth: float | str = "newey-west",
+    prewhiten: bool = False,
+    demean: bool = True,
+) -> Any:
+    """The sum of a series' autocovariances at all lags: n times the variance of its mean.
+
+    Parameters
+    ----------
+    e : array of shape (n,) or (n, m)
+    kernel : {"bartlett", "parzen", "qs"}
+        How the weights fall with the lag. `"qs"`, the quadratic spectral, weighs every lag, so
+        its time grows with the square of n.
+    bandwidth : number from 0 to n, "newey-west" or "andrews"
+        A number b counts lags, as in arch and statsmodels: lag j has the weight k(j / (b + 1)),
+        or k(j / b) for `"qs"`. A name is a rule, as in `automatic_bandwidth`.
+    prewhiten : bool
+        Apply the kernel to the residuals of a first-order autoregression, and undo that after.
+    demean : bool
+        Remove each column's mean first.
+
+    Returns
+    -------
+    float, or array of shape (m, m)
+        With n as the divisor. NaN if prewhitening finds collinear columns or an exact unit root.
+
+    References
+    ----------
+    Newey, W. K. and West, K. D. (1987). A simple, positive semi-definite, heteroskedasticity and
+    autocorrelation consistent covariance matrix. Econometrica 55, 703-708.
+
+    Andrews, D. W. K. and Monahan, J. C. (1992). An improved heteroskedasticity and
+    autocorrelation consistent covariance matrix estimator. Econometrica 60, 953-966.
+
+    Examples
+    --------
+    >>> from simstudy import numerics
+    >>> print(round(numerics.long_run_variance([1, 3, 2, 5, 4, 6], bandwidth=1), 3))
+    3.208
+    """
+    how = smoothing(kernel, bandwidth, prewhiten)
+    return per_series(e, per_series(e, _estimate(as_rows(e), how, bool(demean))[0]))
+
+
+@public
+def automatic_bandwidth(
+    e: ArrayLike,
+    kernel: str = "bartlett",
+    rule: str = "newey-west",
+    prewhiten: bool = False,
+    demean: bool = True,
+) -> float:
+    """The bandwidth that `long_run_variance` chooses by a rule.
+
+    Parameters
+    ----------
+    e, kernel, prewhiten, demean
+        As in `long_run_variance`.
+    rule : {"newey-west", "andrews"}
+        Estimate the persistence from the first autocovariances of the columns' sum, or from a
+        first-order autoregression of each column.
+
+    Returns
+    -------
+    float
+        The papers' S, at most n - 1, for `"qs"`; S - 1, at least 0, for the other kernels. It is
+        not rounded.
+
+    References
+    ----------
+    Andrews, D. W. K. (1991). Heteroskedasticity and autocorrelation consistent covariance matrix
+    estimation. Econometrica 59, 817-858.
+
+    Newey, W. K. and West, K. D. (1994). Automatic lag selection in covariance matrix estimation.
+    Review of Economic Studies 61, 631-653.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import numerics
+    >>> round(numerics.automatic_bandwidth(np.sin(np.arange(100)), rule="andrews"), 1)
+    6.1
+    """
+    how = Smoothing(_kernel(kernel), _rule(rule), 0.0, bool(prewhiten))
+    return _estimate(as_rows(e), how, bool(demean))[1]
+
+
+def smoothing(kernel: Any, bandwidth: Any, prewhiten: Any) -> Smoothing:
+    make = _by_rule if isinstance(bandwidth, str) else _by_number
+    return make(kernel, bandwidth, prewhiten)
+
+
+@overload(smoothing, prefer_literal=True, strict=False)
+def _(kernel: Any, bandwidth: Any, prewhiten: Any) -> Any:
+    return _by_number if isinstance(bandwidth, types.Number) else _by_rule
+
+
+def _by_rule(kernel: Any, bandwidth: Any, prewhiten: Any) -> Smoothing:
+    return Smoothing(_kernel(kernel), _rule(bandwidth), 0.0, bool(prewhiten))
+
+
+def _by_number(kernel: Any, bandwidth: Any, prewhiten: Any) -> Smoothing:
+    if not bandwidth >= 0:
+        raise OptionError("bandwidth must be at least 0.")
+    return Smoothing(_kernel(kernel), int(GIVEN), float(bandwidth), bool(prewhiten))
+
+
+@kernel
+def _estimate(rows: Floats, how: Smoothing, demean: bool) -> tuple[Floats, float]:
+    m, n = rows.shape
+    if n < 2:
+        raise UnusableSeriesError("a long-run variance needs at least 2 observations")
+    watched, out = np.zeros((m, m)), np.empty((m, m))
+    for i in range(m):
+        detrend(rows[i], int(demean))
+        watched[i, i] = 1 / normalise(rows[i])
+        if math.isnan(watched[i, i]):
+            raise UnusableSeriesError(NOT_FINITE_MESSAGE)
+    bandwidth = long_run_covariance(rows, watched, how, out)
+    for i in range(m):
+        for j in range(m):
+            out[i, j] *= watched[i, i] * watched[j, j] / n
+    return out, bandwidth
+
+
+@subroutine
+def long_run_covariance(rows: Floats, watched: Floats, how: Smoothing, out: Floats) -> float:
+    """Fill `out` with n times the long-run covariance of the rows. Returns the bandwidth.
+
+    A rule chooses that from `watched @ rows`, so it can see the series in their own units.
+    """
+    m, n = rows.shape
+    if how.bandwidth > n:
+        raise UnusableSeriesError("the bandwidth is greater than the number of observations")
+    lag_polynomial = np.empty((m, m))
+    if how.prewhiten:
+        rows = _whiten(rows, lag_polynomial)
+    bandwidth = how.bandwidth if how.rule == GIVEN else _choose(rows, watched, how, n)
+    if how.kernel == BARTLETT:
+        _bartlett_products(rows, bandwidth + 1, out)
+    else:
+        _weighted_products(rows, how.kernel, bandwidth + (how.kernel == PARZEN), out)
+    if how.prewhiten:
+        _recolour(lag_polynomial, out)
+    return bandwidth
+
+
+@subroutine
+def _choose(rows: Floats, watched: Floats, how: Smoothing, n: int) -> float:
+    order = 1 if how.kernel == BARTLETT else 2
+    length, largest = rows.shape[1], 0.0
+    for weight in watched.flat:
+        largest = max(largest, abs(weight))
+    x, top, bottom = np.zeros(length), 0.0, 0.0
+    for i in range(len(watched)):
+        for j in range(len(rows)):
+            add_multiple(x, watched[i, j] / largest, rows[j])
+        if how.rule == ANDREWS:  # his equation 6.4, with equal weights
+            rho, variance = _first_order(x)
+            if variance > 0:
+                spectrum = variance / ((1 - rho) * (1 - rho))
+                slope = 2 * rho / ((1 - rho) * (1 + rho if order == 1 else 1 - rho))
+                top += (spectrum * slope) * (spectrum * slope)
+                bottom += spectrum * spectrum
+            multiply(x, 0.0)
+    if how.rule == ANDREWS:
+        size = length * top / bottom
+    else:
+        lags = int((3 if how.prewhiten else 4) * (n / 100) ** _PILOT_RATES[how.kernel])
+        bottom = dot(x, 0, x, 0, length)
+        for lag in range(1, min(lags + 1, length)):
+            products = 2 * dot(x, lag, x, 0, length - lag)
+            top += (lag if order == 1 else lag * lag) * products
+            bottom += products
+        size = n * (top / bottom) * (top / bottom)
+    if math.isnan(size):  # nothing varies
+        return 0.0
+    best = min(_CONSTANTS[how.kernel] * size ** (1 / (2 * order + 1)), n - 1.0)
+    return best if how.kernel == QUADRATIC_SPECTRAL else max(best - 1, 0.0)
+
+
+@subroutine
+def _first_order(x: Floats) -> tuple[float, float]:
+    """The slope and the residuals' squares of an autoregression with a constant."""
+    n, total = len(x) - 1, 0.0
+    if n < 2:
+        return 0.0, 0.0
+    for t in range(n + 1):
+        total += x[t]
+    before, after = total - x[n], total - x[0]
+    products = dot(x, 0, x, 1, n) - before * after / n
+    rho = products / (dot(x, 0, x, 0, n) - before * before / n)
+    return rho, dot(x, 1, x, 1, n) - after * after / n - rho * products
+
+
+@subroutine
+def _bartlett_products(rows: Floats, width: float, out: Floats) -> None:
+    """Moving sums of w points have cross-products with the weights w - lag, whatever w costs.
+
+    A width between two whole numbers is a mixture of them.
+    """
+    m, n = rows.shape
+    whole, gram = int(width), np.empty((m, m))
+    sums, windows = np.empty(n + 2 * whole + 1), np.empty((m, n + whole))
+    for i in range(m):
+        for j in range(m):
+            out[i, j] = 0.0
+    for points in range(whole, math.ceil(width) + 1):
+        for i in range(m):
+            total = 0.0
+            for t in range(len(sums)):
+                if points <= t < points + n:
+                    total += rows[i, np.uint64(t - points)]
+                sums[t] = total
+            for t in range(n + whole):
+                windows[i, t] = sums[np.uint64(t + points)] - sums[t]
+        cross_products(windows, gram)
+        for i in range(m):
+            for j in range(i, m):
+                out[j, i] = out[i, j] = out[i, j] + (1 - abs(width - points)) / width * gram[i, j]
+
+
+@subroutine
+def _weighted_products(rows: Floats, kernel: int, width: float, out: Floats) -> None:
+    m, n = rows.shape
+    past = np.zeros((m, n))
+    last = n - 1 if kernel == QUADRATIC_SPECTRAL and width > 0 else min(n - 1, int(width))
+    for lag in range(last + 1):
+        weight = _weight(kernel, lag / width) if lag else 0.5
+        for i in range(m):
+            add_multiple(past[i, lag:], weight, rows[i])
+    for i in range(m):
+        for j in range(i, m):
+            out[i, j] = out[j, i] = dot(past[i], 0, rows[j], 0, n) + dot(past[j], 0, rows[i], 0, n)
+
+
+@subroutine
+def _weight(kernel: int, z: float) -> float:
+    if kernel == PARZEN:
+        return 1 - 6 * z * z * (1 - z) if z <= 0.5 else 2 * (1 - z) * (1 - z) * (1 - z)
+    angle = 6 * math.pi * z / 5
+    square = angle * angle
+    if angle < 0.01:  # where the formula cancels
+        return 1 - square / 10 * (1 - square / 28)
+    return 3 / square * (math.sin(angle) / angle - math.cos(angle))
+
+
+@subroutine
+def _whiten(rows: Floats, lag_polynomial: Floats) -> Floats:
+    """The residuals of x(t) = A x(t-1) + u(t). `lag_polynomial` gets I - A, or NaN."""
+    m, n = rows.shape
+    both, r, scales = np.empty((2 * m, n - 1)), np.empty((2 * m, 2 * m)), np.empty(2 * m)
+    for i in range(m):
+        for t in range(n - 1):
+            both[i, t], both[m + i, t] = rows[i, t], rows[i, t + 1]
+    worked = orthogonalise(both, m, r, scales) == WORKED
+    for i in range(m):
+        slopes = lag_polynomial[i]
+        for j in range(m):
+            slopes[j] = r[j, m + i] if worked else math.nan
+        if worked:
+            solve_upper(r, slopes)
+            for j in range(m):
+                slopes[j] = (i == j) - slopes[j] * scales[j] / scales[m + i]
+            multiply(both[m + i], 1 / scales[m + i])
+    return both[m:]
+
+
+@subroutine
+def _recolour(lag_polynomial: Floats, out: Floats) -> None:
+    """Replace `out` by D out D', where D is the inverse of `lag_polynomial`."""
+    m = len(out)
+    both, r, scales = np.empty((2 * m, m)), np.empty((2 * m, 2 * m)), np.empty(2 * m)
+    for _ in range(2):  # each pass solves for the columns, and stores them as rows
+        for i in range(m):
+            for j in range(m):
+                both[i, j], both[m + i, j] = lag_polynomial[j, i], out[j, i]
+        worked = orthogonalise(both, m, r, scales) == WORKED
+        for i in range(m):
+            for j in range(m):
+                out[i, j] = r[j, m + i] if worked else math.nan
+            if worked:
+                solve_upper(r, out[i])
+                for j in range(m):
+                    out[i, j] *= scales[j] / scales[m + i]

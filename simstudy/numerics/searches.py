@@ -1,0 +1,315 @@
+"""Whole families of least-squares fits for about the cost of one: over lags, samples and breaks."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.numerics.arguments import public, stack_rows
+from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.factors import (
+    SMALL_PIVOT,
+    cholesky,
+    invert_upper,
+    normalise,
+    orthogonalise,
+    rotate_in,
+)
+from simstudy.numerics.lanes import borrowing, inlined
+from simstudy.numerics.least_squares import factorise, refuse, workspace
+from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, ROUNDING, WORKED
+
+
+class Fits(NamedTuple):
+    """A fit in each row, and NaN where there is none."""
+
+    coef: Floats
+    se: Floats
+    t: Floats
+    ssr: Floats
+
+
+class RecursiveFits(NamedTuple):
+    """A fit in each row, and the recursive residuals."""
+
+    coef: Floats
+    se: Floats
+    t: Floats
+    ssr: Floats
+    residuals: Floats
+
+
+@public
+def nested_ols(y: ArrayLike, X: ArrayLike) -> Fits:
+    """Least squares on each leading set of columns, as a search over lags needs.
+
+    Parameters
+    ----------
+    y : array of shape (n,)
+    X : array of shape (n, k)
+
+    Returns
+    -------
+    coef, se, t : arrays of shape (k + 1, k)
+        Row j starts with those of `ols(y, X[:, :j])`, and the rest of it is NaN.
+    ssr : array of shape (k + 1,)
+
+    Examples
+    --------
+    The order of an autoregression, by BIC:
+
+    >>> import numpy as np
+    >>> from simstudy import numerics
+    >>> y = numerics.arma_filter(np.random.default_rng(1).normal(size=500), phi=[0.5, 0.3])
+    >>> ssr = numerics.nested_ols(y[8:], numerics.lagged(y, 8)).ssr
+    >>> print(np.argmin(492 * np.log(ssr) + np.log(492) * np.arange(9)))
+    2
+    """
+    rows, k = stack_rows(X, y)
+    return _nested(rows, k)
+
+
+@public
+def recursive_ols(y: ArrayLike, X: ArrayLike) -> RecursiveFits:
+    """Least squares on each leading set of observations.
+
+    Parameters
+    ----------
+    y : array of shape (n,)
+    X : array of shape (n, k)
+        Reverse both for the fits on each trailing set.
+
+    Returns
+    -------
+    coef, se, t : arrays of shape (n + 1, k)
+        Row t holds those of `ols(y[:t], X[:t])`, or NaN while those regressors are collinear.
+    ssr : array of shape (n + 1,)
+    residuals : array of shape (n,)
+        The error in predicting `y[t]` from row t's fit, scaled to have the variance of the
+        model's errors. NaN where that row is.
+
+    References
+    ----------
+    Brown, R. L., Durbin, J. and Evans, J. M. (1975). Techniques for testing the constancy of
+    regression relationships over time. Journal of the Royal Statistical Society B 37, 149-192.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import numerics
+    >>> numerics.recursive_ols([1, 3, 8], np.ones(3)).coef[:, 0].round(2)
+    array([nan,  1.,  2.,  4.])
+    """
+    rows, k = stack_rows(X, y)
+    return _recursive(rows, k)
+
+
+@public
+def break_ols(y: ArrayLike, X: ArrayLike, Z: ArrayLike, trim: float = 0.0) -> Fits:
+    """Least squares with a break at each date, in the coefficients of Z.
+
+    Parameters
+    ----------
+    y : array of shape (n,)
+    X : array of shape (n, k)
+        The regressors without a break.
+    Z : array of shape (n, p) or (n,)
+        Regressors that are added from the date on, and are zero before it. Ones give a shift in
+        level, and X gives a break in every coefficient.
+    trim : float
+        Leave out the first and the last `int(trim * n)` dates.
+
+    Returns
+    -------
+    coef, se, t : arrays of shape (n + 1, p)
+        Row t holds those of the added regressors when `y[t]` is the first value after the break.
+        It is NaN if it was left out, or if its regressors are collinear.
+    ssr : array of shape (n + 1,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import numerics
+    >>> fits = numerics.break_ols([1, 2, 1, 2, 7, 8, 7], np.ones(7), np.ones(7))
+    >>> print(np.nanargmin(fits.ssr), fits.coef[4].round(2))
+    4 [5.83]
+    """
+    if not 0 <= trim <= 0.5:
+        raise OptionError("trim must be from 0 to 0.5.")
+    rows, k = stack_rows(X, y)
+    added, p = stack_rows(Z, y)
+    return _breaks(rows, k, added[:p], int(trim * rows.shape[1]))
+
+
+@subroutine
+def _blank(count: int, coefficients: int, ys: int) -> Fits:
+    if ys != 1:
+        raise UnusableSeriesError("y must be one series")
+    table = np.full((3, count, coefficients), np.nan)
+    return Fits(table[0], table[1], table[2], np.full(count, np.nan))
+
+
+@inlined
+def _record(fits: Fits, row: int, i: int, estimate: float, variance: float, unit: float) -> None:
+    error = math.sqrt(variance)
+    fits.coef[row, i], fits.se[row, i] = estimate * unit, error * unit
+    fits.t[row, i] = estimate / error if error > 0 else math.nan
+
+
+@inlined
+def _record_last(
+    fits: Fits, row: int, r: Floats, inverse: Floats, scales: Floats, length: float, df: int
+) -> None:
+    """Record the last regressors' coefficients, from R and the length of the residuals."""
+    k = len(inverse)
+    first, variance, unit = k - fits.coef.shape[1], length * length / df, 1 / scales[k]
+    for i in range(first, k):
+        estimate = squares = 0.0
+        for j in range(np.uint64(i), np.uint64(k)):
+            estimate += inverse[i, j] * r[j, k]
+            squares += inverse[i, j] * inverse[i, j]
+        _record(fits, row, i - first, estimate, variance * squares, scales[i] * unit)
+    fits.ssr[row] = (length * unit) * (length * unit)
+
+
+@kernel
+def _nested(rows: Floats, k: int) -> Fits:
+    n, fits = rows.shape[1], _blank(k + 1, k, len(rows) - k)
+    r, inverse, scales, _ = workspace(len(rows), k)
+    status = factorise(rows, k, r, inverse, scales)
+    if status != WORKED:
+        refuse(status, n - k)
+    ssr = fits.ssr
+    ssr[k] = r[k, k] * r[k, k]
+    for j in range(k - 1, -1, -1):
+        still_perfect = ssr[j + 1] == 0 and abs(r[j, k]) <= ROUNDING
+        ssr[j] = 0.0 if still_perfect else ssr[j + 1] + r[j, k] * r[j, k]
+    for i in range(k):
+        estimate = squares = 0.0
+        for j in range(i, k):
+            estimate += inverse[i, j] * r[j, k]
+            squares += inverse[i, j] * inverse[i, j]
+            variance = squares * ssr[j + 1] / (n - j - 1)
+            _record(fits, j + 1, i, estimate, variance, scales[i] / scales[k])
+    for j in range(k + 1):
+        ssr[j] = ssr[j] / scales[k] / scales[k]
+    return fits
+
+
+@kernel
+def _recursive(rows: Floats, k: int) -> RecursiveFits:
+    n = rows.shape[1]
+    fits, residuals = _blank(n + 1, k, len(rows) - k), np.full(n, np.nan)
+    r, inverse, scales, _ = workspace(k + 1, k)
+    row, squares = np.empty(k + 1), np.zeros(k + 1)
+    for i in range(k + 1):
+        scales[i] = normalise(rows[i])
+        if math.isnan(scales[i]):
+            refuse(NOT_FINITE, n - k)
+        for j in range(k + 1):
+            r[i, j] = 0.0
+    identified = k == 0
+    for t in range(n):
+        for i in range(k + 1):
+            row[i] = rows[i, t]
+            squares[i] += row[i] * row[i]
+        rotate_in(r, row, k + 1)
+        if identified:
+            residuals[t] = row[k] / scales[k]
+        invert_upper(r, inverse)
+        # The rounding errors of the data and of the rotations, as a share of a sum of squares.
+        noise = ROUNDING * ROUNDING * (1 + t / 1000)
+        identified = _inflation(inverse, squares) * noise < 1
+        if identified:
+            length = r[k, k] if r[k, k] * r[k, k] > noise * squares[k] else 0.0
+            _record_last(fits, t + 1, r, inverse, scales, length, t + 1 - k)
+    if math.isnan(fits.ssr[n]):
+        refuse(COLLINEAR, n - k)
+    return RecursiveFits(fits.coef, fits.se, fits.t, fits.ssr, residuals)
+
+
+@inlined
+def _inflation(inverse: Floats, squares: Floats) -> float:
+    """The sum of the regressors' variance inflation factors."""
+    total = 0.0
+    for i in range(len(inverse)):
+        for j in range(np.uint64(i), np.uint64(len(inverse))):
+            total += squares[i] * inverse[i, j] * inverse[i, j]
+    return total
+
+
+@kernel
+def _breaks(rows: Floats, k: int, added: Floats, margin: int) -> Fits:
+    """By Frisch and Waugh's theorem, from sums over the observations since each date."""
+    p, n = added.shape
+    fits, q = _blank(n + 1, p, len(rows) - k), rows.copy()
+    r, _, scales, _ = workspace(k + 1, k)
+    status = orthogonalise(q, k, r, scales)
+    if status != WORKED:
+        refuse(status, n - k)
+    unexplained = r[k, k] * r[k, k]
+    partial, inverse, units, _ = workspace(p + 1, p)
+    units[p] = scales[k]
+    for i in range(p):
+        units[i] = normalise(added[i])
+        if math.isnan(units[i]):
+            refuse(NOT_FINITE, n - k)
+    with_q, with_added, squares = np.zeros((p, k + 1)), np.zeros((p, p)), np.empty(p)
+    for date in range(n - 1, margin - 1, -1):
+        for i in range(p):
+            for j in range(k + 1):
+                with_q[i, j] += added[i, date] * q[j, date]
+            for j in range(p):
+                with_added[i, j] += added[i, date] * added[j, date]
+            squares[i] = with_added[i, i]
+        if date <= n - max(margin, p):
+            left = _partial_out(with_q, with_added, unexplained, partial, inverse)
+            if left > SMALL_PIVOT * unexplained and _inflation(inverse, squares) < 1 / SMALL_PIVOT:
+                _record_last(fits, date, partial, inverse, units, math.sqrt(left), n - k - p)
+            else:
+                _fit_one_break(rows, added, units, date, fits)
+    return fits
+
+
+@borrowing
+def _partial_out(
+    with_q: Floats, with_added: Floats, unexplained: float, r: Floats, inverse: Floats
+) -> float:
+    """R for the added regressors and y, less their fits on X. Returns the ssr, or 0 on failure."""
+    p, k = len(with_q), with_q.shape[1] - 1
+    for i in range(p):
+        for j in range(i, p):
+            total = with_added[i, j]
+            for m in range(k):
+                total -= with_q[i, m] * with_q[j, m]
+            r[i, j] = total
+    if not cholesky(r, p, SMALL_PIVOT):
+        return 0.0
+    invert_upper(r, inverse)
+    for i in range(p):
+        coordinate = 0.0
+        for j in range(i + 1):
+            coordinate += inverse[j, i] * with_q[j, k]
+        r[i, p] = coordinate
+        unexplained -= coordinate * coordinate
+    return unexplained
+
+
+@subroutine
+def _fit_one_break(rows: Floats, added: Floats, units: Floats, date: int, fits: Fits) -> None:
+    """The slow way, for a date at which the running sums keep too few digits."""
+    (p, n), k = added.shape, len(rows) - 1
+    whole = np.zeros((k + p + 1, n))
+    for i in range(k + 1):
+        for t in range(n):
+            whole[i if i < k else k + p, t] = rows[i, t]
+    for i in range(p):
+        for t in range(date, n):
+            whole[k + i, t] = added[i, t] / units[i]
+    r, inverse, scales, _ = workspace(k + p + 1, k + p)
+    if orthogonalise(whole, k + p, r, scales) == WORKED:
+        invert_upper(r, inverse)
+        _record_last(fits, date, r, inverse, scales, r[k + p, k + p], n - k - p)
