@@ -7,8 +7,11 @@ from typing import NoReturn
 from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.summary import Tally
 from simstudy.api.specification import Analysis
-from simstudy.core.binding import description
+from simstudy.core.binding import Binding, description
 from simstudy.core.errors import StudyError, suggest
+from simstudy.core.grid import Cell
+from simstudy.core.protocol import resolve
+from simstudy.runner.planning.design import declared_by
 from simstudy.runner.planning.plan import Plan
 from simstudy.store.block import Block
 from simstudy.store.manifest import Manifest
@@ -39,7 +42,19 @@ def manifest_of(plan: Plan, replicates: int) -> Manifest:
         },
         keys=plan.keys,
         fingerprints=plan.fingerprints,
+        tails={
+            name: tails
+            for name, (method, *scorers) in design.method_bindings.items()
+            if not scorers and any(tails := _tails(method, design.cells))
+        },
     )
+
+
+def _tails(method: Binding, cells: list[Cell]) -> list[str | None]:
+    resolved = (resolve(method.function, cell) for cell in (cells if method.options else [{}]))
+    declared = (declared_by(function, "tail") for function in resolved)
+    tails = [tail if isinstance(tail, str) else None for tail in declared]
+    return tails if method.options else tails * len(cells)
 
 
 def view(

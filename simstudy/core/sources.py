@@ -1,22 +1,47 @@
-"""Digests of simstudy's own source, which key both machine code and stored results."""
+"""Digests of simstudy's own source, which key both machine code and stored results.
 
+Comments, docstrings and layout do not count.
+"""
+
+import ast
 import functools
 import hashlib
-import re
+import json
+import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+
+from simstudy.core import code_cache
 
 _PACKAGE = Path(__file__).parents[1]
-_LIBRARY = re.compile(r"^\s*(?:from(?= [\w.]+ import )|import) (\w+)", re.MULTILINE)
-_IMPORT = re.compile(
-    r"^\s*(?:from (simstudy[\w.]*) import (\([^)]*\)|.*)|import (simstudy[\w.]*))", re.MULTILINE
-)
+_NOT_DATA = (".py", ".pyc", ".pyi", ".typed", "")
+
+
+class Outline(NamedTuple):
+    """A digest of a module's statements, and every name that it imports, in full."""
+
+    digest: str
+    imports: list[str]
+
+
+def outline(source: bytes) -> Outline:
+    tree, imports = ast.parse(source), set()
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [statement for statement in body if not _is_docstring(statement)]
+        if isinstance(node, ast.Import):
+            imports |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            package = node.module or ""
+            imports |= {package, *(f"{package}.{alias.name}".lstrip(".") for alias in node.names)}
+    return Outline(_hash(ast.dump(tree).encode()), sorted(imports - {""}))
 
 
 @functools.cache
 def digest(module: str) -> str:
     """A digest of a simstudy module and of every simstudy module that it imports, at any depth."""
-    text = "".join(source(name) for name in sorted(closure(module)))
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return _hash("".join(_outline(_path(name)).digest for name in sorted(closure(module))).encode())
 
 
 @functools.cache
@@ -25,47 +50,62 @@ def digest_with_data(module: str) -> str:
 
     Packages load their members lazily, so their imports do not show what they may reach.
     """
-    folders = {path.parent for name in closure(module) if (path := _path(name))}
-    files = {file for folder in folders - {_PACKAGE} for file in folder.rglob("*")}
-    whole = bool((path := _path(module)) and path.name == "__init__.py")
-    if whole:
-        files = set(_PACKAGE.rglob("*"))
-    skipped = {".pyc", ".pyi", ".typed", ""} | (set() if whole else {".py"})
-    contents = b"".join(file.read_bytes() for file in sorted(files) if file.suffix not in skipped)
-    return hashlib.sha256(digest(module).encode() + contents).hexdigest()[:16]
+    folders = {path.parent for name in closure(module) if (path := _path(name))} - {_PACKAGE}
+    code = [digest(module)]
+    if (path := _path(module)) and path.name == "__init__.py":
+        folders = {_PACKAGE}
+        code += [_outline(file).digest for file in sorted(_PACKAGE.rglob("*.py"))]
+    tables = sorted({table for folder in folders for table in _tables(folder)})
+    return _hash(repr([code, [found for _, found in tables]]).encode())
 
 
 def libraries(module: str) -> set[str]:
     """The top-level names of everything else that those modules import."""
-    return {name for part in closure(module) for name in _LIBRARY.findall(source(part))} - {
-        "simstudy"
-    }
+    imported = (name for part in closure(module) for name in _outline(_path(part)).imports)
+    return {name.partition(".")[0] for name in imported} - {"simstudy"}
 
 
-def closure(module: str) -> set[str]:
+@functools.cache
+def closure(module: str) -> frozenset[str]:
     found, waiting = set(), [module]
     while waiting:
         if (name := waiting.pop()) not in found:
             found.add(name)
-            waiting += _imports(name)
+            waiting += filter(_path, _outline(_path(name)).imports)
+    return frozenset(found)
+
+
+@functools.cache
+def _outline(path: Path | None) -> Outline:
+    """Parsing is too slow to repeat in every worker, so outlines are kept with the machine code."""
+    source = path.read_bytes() if path else b""
+    kept = code_cache.folder() / "outlines" / f"{_hash(source)}.{sys.implementation.cache_tag}"
+    with suppress(OSError, ValueError, TypeError):
+        return Outline(*json.loads(kept.read_bytes()))
+    found = outline(source)
+    with suppress(OSError):
+        kept.parent.mkdir(exist_ok=True)
+        kept.write_text(json.dumps(found))
     return found
 
 
 @functools.cache
-def source(module: str) -> str:
-    path = _path(module)
-    return path.read_text(encoding="utf-8") if path else ""
-
-
-@functools.cache
-def _imports(module: str) -> list[str]:
-    candidates = []
-    for package, names, plain in _IMPORT.findall(source(module)):
-        candidates += [plain or package, *(f"{package}.{n}" for n in re.findall(r"\w+", names))]
-    return [name for name in candidates if _path(name)]
+def _tables(folder: Path) -> list[tuple[Path, str]]:
+    files = (file for file in folder.rglob("*") if file.suffix not in _NOT_DATA)
+    return [(file, _hash(file.read_bytes())) for file in files if "__pycache__" not in file.parts]
 
 
 @functools.cache
 def _path(module: str) -> Path | None:
-    stem = _PACKAGE.parent.joinpath(*module.split("."))
-    return next((p for p in (stem.with_suffix(".py"), stem / "__init__.py") if p.is_file()), None)
+    top, *steps = module.split(".")
+    stem = _PACKAGE.joinpath(*steps)
+    places = (stem / "__init__.py", stem.with_suffix(".py")) if top == "simstudy" else ()
+    return next((place for place in places if place.is_file()), None)
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

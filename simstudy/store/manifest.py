@@ -7,7 +7,7 @@ from typing import Any
 from simstudy.core.errors import StoreError
 
 FORMAT = "simstudy results"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -55,6 +55,16 @@ class Manifest:
     """A digest of all that the summary, figures and report depend on."""
     written: list[str] = field(default_factory=list)
     """The files that were made from the replicates."""
+    limits: dict[str, list[int]] = field(default_factory=dict)
+    """For a method that runs on fewer than `replicates`, the most in each cell; 0 leaves it out."""
+    tails: dict[str, list[str | None]] = field(default_factory=dict)
+    """For each method that declares it, the tail of `statistic` that rejects, in each cell."""
+    origin: str = ""
+    """The study's file, relative to the results folder; empty for a notebook."""
+
+    def replicates_of(self, method: str) -> list[int]:
+        """How many replicates each cell asked of this method."""
+        return list(map(min, self.replicates, self.limits.get(method, self.replicates)))
 
     def to_json(self) -> bytes:
         """One entry a line, so that the short ones can be read above the long ones."""

@@ -119,6 +119,13 @@ def _check_values(function: Function, arguments: Cell) -> None:
         check(**arguments)
 
 
+def declared_by(function: Any, name: str) -> Any:
+    """An attribute of a process or method, or of the one inside a `partial`; None without it."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    return getattr(function, name, None)
+
+
 def spread_over(count: int, most: int) -> set[int]:
     """Some of `count` cells: the first, the last, and a fixed scatter that follows no axis."""
     if count <= most:
