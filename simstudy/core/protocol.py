@@ -36,12 +36,13 @@ def is_batched(function: Callable[..., Any]) -> bool:
 
 
 def batch_form(function: Callable[..., Any]) -> Callable[..., Any]:
-    """What a study calls. Something that also takes one replicate offers `on_batch` for batches."""
+    """What a study calls. Called directly, a built-in must tell a batch by its shape, so it
+    offers `on_batch` or `on_replicate` for when the caller knows."""
     if isinstance(function, functools.partial):
         inner = batch_form(function.func)
         if inner is not function.func:
             return functools.partial(inner, *function.args, **function.keywords)
-    return getattr(function, "on_batch", function) if is_batched(function) else function
+    return getattr(function, "on_batch" if is_batched(function) else "on_replicate", function)
 
 
 @dataclass(frozen=True)

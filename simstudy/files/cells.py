@@ -1,46 +1,157 @@
-"""A CSV or Excel file as a table of tidy text, whose index is the row number that people see."""
+"""A sheet's cells. A text that repeats is kept and judged once, which makes large files quick."""
 
-import csv
-import io
-import re
 import unicodedata
-import zipfile
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from simstudy.core.errors import DataFileError, suggest
-from simstudy.files.dates import DATE
-from simstudy.files.values import NUMBER
+from simstudy.core.arrays import Booleans, Integers
+from simstudy.files import forms
 
-MAX_BYTES = 250_000_000
-MAX_CELLS = 50_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_SEPARATORS = "\t;|,"  # the comma last, since it also occurs inside numbers
+EMPTY, MARK, NUMBER, DATE, TEXT = range(5)
+"""The kinds of cell. A mark stands for a missing value."""
+_KINDS = (
+    (NUMBER, forms.PLAIN_NUMBER),
+    (DATE, forms.DATE),
+    (NUMBER, forms.NUMBER),
+    (MARK, forms.MISSING),
+)
 _TYPOGRAPHY = str.maketrans("\u2212\u2010\u2013\u2019", "---'", "\u200b\ufeff\x1a")
+_UNTIDY = r"[^ -~]|^ | $|  "
+SAMPLE = 1000
+_PIECE = 2**13
 
 
-class Sheet(NamedTuple):
-    cells: pd.DataFrame
-    usual_decimal: str | None
-    """What the kind of file says of numbers such as 1.234, which can be read in two ways."""
+class Column(NamedTuple):
+    """Row i holds `texts[codes[i]]`, and people know it as row `rows[i]`."""
+
+    name: str
+    codes: Integers
+    texts: pa.Array
+    rows: Integers
+
+    def text(self, row: Any) -> str:
+        return self.texts[int(self.codes[row])].as_py()
+
+    def found(self, row: Any) -> str:
+        """The start of a message about one cell."""
+        return f"row {self.rows[row]} has {self.text(row)!r} in the column {self.name!r}"
 
 
-def read_sheet(path: Path, sheet: str | None) -> Sheet:
-    _require_small(path.stat().st_size)
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return Sheet(_tidied(_worksheet(path, sheet)), ".")
-    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".gz"):
-        raise DataFileError("only CSV and .xlsx files can be read. Save the table as one of them.")
-    if sheet is not None:
-        raise DataFileError("only an Excel file has sheets. Leave out --sheet.")
-    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10).best()
-    if text is None:
-        raise DataFileError("it is not UTF-8, UTF-16 or Windows text. Save it as CSV UTF-8.")
-    return _split(str(text).replace("\0", "").splitlines())
+@dataclass(frozen=True)
+class Cells:
+    """`codes` are positions in `words`, of which the first is empty. `rows` and `columns` number
+    them as a spreadsheet would."""
+
+    codes: Integers
+    words: pa.Array
+    word_kinds: Integers
+    rows: Integers
+    columns: Integers
+
+    @classmethod
+    def of(cls, columns: Sequence[pa.Array]) -> "Cells":
+        height = len(columns[0])
+        pieces = [each[at : at + _PIECE] for each in columns for at in range(0, height, _PIECE)]
+        # Long stretches of measurements or time stamps need no looking at, one by one.
+        plain = [len(piece) == _PIECE and _plain_kind(piece) for piece in pieces]
+        codes, words, kinds = _judged(
+            [p for p, kind in zip(pieces, plain, strict=True) if not kind]
+        )
+        all_codes, all_words, all_kinds, used = [], [words], [kinds], 0
+        for piece, kind in zip(pieces, plain, strict=True):
+            if kind:
+                first = len(words) + _PIECE * (len(all_words) - 1)
+                all_codes.append(np.arange(first, first + _PIECE, dtype=codes.dtype))
+                all_words.append(piece)
+                all_kinds.append(np.full(_PIECE, kind, np.int8))
+            else:
+                all_codes.append(codes[used : (used := used + len(piece))])
+        grid = np.concatenate(all_codes).reshape(len(columns), -1).T
+        numbers = (np.arange(1, size + 1) for size in grid.shape)
+        return cls(grid, pa.concat_arrays(all_words), np.concatenate(all_kinds), *numbers)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def width(self) -> int:
+        return self.codes.shape[1]
+
+    @cached_property
+    def kinds(self) -> Integers:
+        return self.word_kinds.take(self.codes.T).T
+
+    def take(self, rows: Any) -> "Cells":
+        if not isinstance(rows, slice) and rows.dtype == bool and rows.all():
+            return self
+        return replace(self, codes=self.codes.T[:, rows].T, rows=self.rows[rows])
+
+    def take_columns(self, columns: Any) -> "Cells":
+        return replace(self, codes=self.codes[:, columns], columns=self.columns[columns])
+
+    def row(self, row: Any) -> list[str]:
+        return self.words.take(self.codes[row]).to_pylist()
+
+    def sample(self, column: int) -> list[str]:
+        """The first cells of a column that are not empty."""
+        codes = self.codes[:, column]
+        codes = codes[:SAMPLE] if codes[:SAMPLE].all() else codes[codes > 0][:SAMPLE]
+        return self.words.take(codes).to_pylist()
+
+    def column(self, column: int, name: str = "") -> Column:
+        codes = self.codes[:, column]
+        used = np.zeros(len(self.words), bool)
+        used[codes] = True
+        places = np.empty(len(used), int)
+        places[used] = np.arange(np.count_nonzero(used))
+        return Column(name, places.take(codes), self.words.filter(used), self.rows)
+
+    def levels(self, column: int) -> Integers:
+        """Numbers that are equal just where the column's texts are."""
+        own = self.column(column)
+        return own.texts.dictionary_encode().indices.to_numpy().take(own.codes)
+
+    def varies(self, column: int) -> bool:
+        return len(set(self.sample(column))) > 1 or bool(self.levels(column).any())
+
+    def matching(self, pattern: str, column: int) -> Booleans:
+        own = self.column(column)
+        return forms.matches(pattern, own.texts)[own.codes]
+
+
+def _plain_kind(texts: pa.Array) -> int:
+    """NUMBER or DATE, if Arrow reads all these texts as such and they seldom repeat."""
+    if len(texts[:100].unique()) > 50:
+        if (numbers := forms.cast(texts, pa.float64())) is not None:
+            return NUMBER if np.isfinite(numbers).all() else EMPTY
+        if ":" in texts[0].as_py() and forms.cast(texts, pa.timestamp("us")) is not None:
+            return DATE
+    return EMPTY
+
+
+def _judged(pieces: list[pa.Array]) -> tuple[Integers, pa.Array, Any]:
+    """The cells' codes, their distinct texts made tidy, and the kind of each."""
+    texts = pc.fill_null(pa.concat_arrays([pa.array([""]), *pieces]), "")
+    encoded = texts.dictionary_encode()
+    codes, words = encoded.indices.to_numpy()[1:], encoded.dictionary
+    untidy = pc.match_substring_regex(words, _UNTIDY)
+    if pc.any(untidy).as_py():
+        tidied = pa.array(map(tidy, words.filter(untidy).to_pylist()), pa.string())
+        encoded = pc.replace_with_mask(words, untidy, tidied).dictionary_encode()
+        codes, words = encoded.indices.to_numpy()[codes], encoded.dictionary
+    kinds = np.full(len(words), TEXT, np.int8)
+    for kind, pattern in _KINDS:
+        left = np.flatnonzero(kinds == TEXT)
+        kinds[left[forms.matches(pattern, words.take(left))]] = kind
+    kinds[0] = EMPTY
+    return codes, words, kinds
 
 
 def tidy(value: Any) -> str:
@@ -51,98 +162,11 @@ def tidy(value: Any) -> str:
     return " ".join(text.split())
 
 
-def matches(cells: pd.DataFrame, pattern: re.Pattern[str]) -> pd.DataFrame:
-    def column(values: pd.Series) -> np.ndarray:
-        codes, distinct = pd.factorize(values)
-        return np.array([bool(pattern.fullmatch(text)) for text in distinct], bool)[codes]
-
-    return pd.DataFrame({name: column(values) for name, values in cells.items()}, cells.index)
+def filled_down(codes: Integers) -> Integers:
+    """Each empty cell as the last one before it, as under a merged cell."""
+    return codes[np.maximum.accumulate(np.where(codes > 0, np.arange(len(codes)), 0))]
 
 
-def _require_small(size: int) -> None:
-    if size > MAX_BYTES:
-        raise DataFileError(
-            f"it holds {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES / 1e6:,.0f} MB. Save the "
-            "one series that you need in a file of its own."
-        )
-
-
-def _split(lines: list[str]) -> Sheet:
-    filled = [line for line in lines if line.strip()]
-    if not filled:
-        raise DataFileError("the file is empty.")
-    sample = [line[:10_000] for line in filled[:: len(filled) // 200 + 1]]
-    rows = {mark: sum(_holds_data(line, mark) for line in sample) for mark in _SEPARATORS}
-    separator = next(mark for mark in _SEPARATORS if 2 * rows[mark] >= max(rows.values()))
-    decimal = "." if separator == "," or not rows[separator] else None
-    if separator == "," and _is_one_column(filled):
-        separator, decimal = "\t", None
-    width = max(line.count(separator) for line in filled) + 1
-    if width * len(lines) > MAX_CELLS or width > 2**14:
-        raise DataFileError(
-            f"{len(lines):,} rows of up to {width:,} columns are past the limit of {MAX_CELLS:,} "
-            f"cells or {2**14:,} columns. Save the one series that you need in a file of its own."
-        )
-    try:
-        table = pd.read_csv(
-            io.BytesIO("\n".join([separator * (width - 1) + '""', *lines]).encode()),
-            sep=separator,
-            header=None,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        row = re.findall(r"\d+", str(error))[-1]
-        raise DataFileError(f"row {row} opens a quotation mark that is never closed.") from None
-    return Sheet(_tidied(table.iloc[1:]), decimal)
-
-
-def _holds_data(line: str, separator: str) -> bool:
-    fields = [tidy(f) for f in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-    return len(fields) > 1 and any(NUMBER.fullmatch(f) or DATE.fullmatch(f) for f in fields)
-
-
-def _is_one_column(lines: list[str]) -> bool:
-    """Whether the commas lie inside numbers, under a heading that has none."""
-    numbers = np.array([bool(NUMBER.fullmatch(tidy(line))) for line in lines[:200]])
-    first = int(numbers.argmax())
-    if not first or "," in lines[first - 1] or numbers[first:].mean() < 0.5:
-        return False
-    starts = pd.to_numeric([line.partition(",")[0] for line in lines[first:200]], errors="coerce")
-    return bool((abs(np.diff(starts)) == 1).sum() < 0.9 * (len(starts) - 1))  # not years
-
-
-def _worksheet(path: Path, wanted: str | None) -> pd.DataFrame:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            _require_small(sum(part.file_size for part in archive.infolist()))
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-        )
-    except (DataFileError, OSError):
-        raise
-    except Exception as error:  # openpyxl has no exception of its own for a damaged file
-        raise DataFileError(f"it is not an Excel workbook ({error}). Save it again.") from None
-    if wanted is not None:
-        names = [name for name in sheets if tidy(name).casefold() == tidy(wanted).casefold()]
-        if not names:
-            raise DataFileError(f"there is no sheet {wanted!r}. {suggest(wanted, sheets)}")
-    else:
-        names = [n for n, s in sheets.items() if matches(_tidied(s), NUMBER).any(axis=1).sum() > 3]
-        if len(names) > 1:
-            raise DataFileError(f"several sheets hold data: {names}. Choose one with --sheet.")
-    table = sheets[names[0]] if names else max(sheets.values(), key=len)
-    # pandas gives NaN for an error such as #DIV/0!
-    return table.set_axis(table.index + 1).where(table.notna().to_numpy(), "#N/A")
-
-
-def _tidied(table: pd.DataFrame) -> pd.DataFrame:
-    columns = {}
-    for position, (_, values) in enumerate(table.items()):
-        codes, distinct = pd.factorize(values)
-        texts = np.array([*map(tidy, distinct), ""], dtype=object)
-        if any(texts):
-            columns[position] = pd.Series(texts[codes], table.index, dtype=object)
-    return pd.DataFrame(columns)
+def combined(first: Integers, second: Integers) -> Integers:
+    """Numbers the distinct pairs, in the order in which they come."""
+    return pd.factorize(first * np.int64(second.max(initial=0) + 1) + second)[0]

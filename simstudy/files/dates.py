@@ -2,107 +2,227 @@
 
 import re
 from datetime import date
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from simstudy.core.arrays import Floats, Integers
 from simstudy.core.errors import DataFileError
 from simstudy.core.spacing import is_even
+from simstudy.files import forms
+from simstudy.files.cells import Column, filled_down
 
-_MONTH = (
-    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
-_DAY, _GAP = r"\d\d?(?:st|nd|rd|th)?", r"[-/.,:' ]{0,2}"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_TIME = r"[t ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(z|utc|[-+]\d\d:?\d\d)?"
-_FORMS = (
-    r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?",
-    rf"\d{{4}}{_GAP}(?:[qm]\d\d?|w\d\d?)|(?:q\d|\dq){_GAP}\d\d(?:\d\d)?",
-    rf"{_MONTH}{_GAP}(?:{_DAY}{_GAP})?\d\d(?:\d\d)?",
-    rf"(?:\d{{4}}|{_DAY}){_GAP}{_MONTH}(?:{_GAP}\d{{1,4}})?",
-)
-DATE = re.compile(rf"{_WEEKDAY}(?:{'|'.join(_FORMS)})(?:,?{_TIME})?", re.I | re.A)
-_YYYY, _MM = r"(?:1[5-9]|2[01])\d\d", "(?:0[1-9]|1[0-2])"
-NUMERIC_DATE = re.compile(rf"{_YYYY}(?:\.0|\.{_MM}|{_MM}(?:[0-3]\d)?)?|{_MM}\.{_YYYY}")
-"""2019, 201903, 03.2019 and the like: a date only if the rest of its column says so."""
+FINE = 12
+"""The periods in a year of a date that names a month, or anything shorter."""
 
-# These apply to the words of a date, with single spaces between them.
+# These apply to the words of a date, with single spaces between them and M before a month's name.
 _CERTAIN = (
-    *("%Y %m %d", "%Y %m", "%m %Y", "%Y", "%b %Y", "%Y %b", "%d %b %Y", "%b %d %Y", "%Y %b %d"),
-    *("%G w %V %u", "%b %y", "%y %b", "%d %b %y", "%b %d %y"),
+    *("%Y %m %d", "%Y %m", "%m %Y", "%Y", "M %m %Y", "%Y M %m", "%d M %m %Y", "M %m %d %Y"),
+    *("%Y M %m %d", "%G w %V %u", "%Y d %j", "M %m %y", "%y M %m", "%d M %m %y", "M %m %d %y"),
 )
 _EITHER = {True: ("%d %m %Y", "%d %m %y"), False: ("%m %d %Y", "%m %d %y")}
-_REWRITES = (
-    (rf"^{_WEEKDAY}|(?<=\d)(?:st|nd|rd|th)|(?<=^\d{{4}})\.0$", ""),
+_DAY = 86_400_000_000  # in microseconds
+_ANNUAL = r"m13|annual.*|year|total|average|avg"
+_REWRITES: tuple[tuple[str, Any], ...] = (
+    (rf"^{forms.WEEKDAY}|(?<=\d)(?:st|nd|rd|th)|(?<=^\d{{4}})(?:\.0|\W*(?:{_ANNUAL}))$", ""),
     (r"^(\d{4})(\d\d)(\d\d)?$", r"\1 \2 \3"),
-    (r"^(\d)q", r"q\1 "),
-    (r"^q(\d)\W*(\d+)$", r"\2 q\1"),
-    (r"q0?([1-4])$", lambda found: ("jan", "apr", "jul", "oct")[int(found[1]) - 1]),
-    (r"m(?=\d)", " "),
+    (r"(?<![a-z])(?:iv|i{1,3})$", lambda found: f"q{forms.ROMAN.index(found[0]) + 1}"),
+    (r"(?<!\d)([1-4])q|(?<![a-z])(?:qtr|[qtk]) ?0?([1-4])", r"q\1\2 "),
+    (r"^([qhs]\d)\W*(\d+)$", r"\2 \1"),
+    (r"(?<![a-z])mm?(?=\d)", " "),
     (r"w(\d+)$", r"w \1 1"),
-    (r"(?<=[a-z]{3})[a-z]+", ""),
 )
 
 
-def parse_dates(texts: pd.Series, day_first: bool | None) -> pd.Series:
-    """The start of each date. Day and month go the one way round that gives an even series."""
-    codes, distinct = pd.factorize(texts)
-    written = pd.Series(distinct, dtype=object).str.lower()
-    if all(_is_split_year(text) for text in written):
-        written = written.str[:4]
-    words = written.str.replace(f"{_TIME}$", "", regex=True)
-    words = pd.Series(map(_words, words), dtype=object)
-    certain, clock = _parse(words, _CERTAIN), _time_of_day(written)
-    orders = (True, False) if day_first is None else (day_first,)
-    readings = [certain.fillna(_parse(words[certain.isna()], _EITHER[o])) + clock for o in orders]
-    whole = [dates for dates in readings if dates.notna().all()]
-    if not whole:
-        bad = max(readings, key=pd.Series.count).isna().to_numpy()[codes]
-        raise unreadable(texts, texts.index[bad][0])
-    if len(whole) > 1 and (differs := whole[0] != whole[1]).any():
-        even = [dates for dates in whole if is_even(pd.DatetimeIndex(dates.unique()).sort_values())]
+class Times(NamedTuple):
+    """For each row: when it starts, and how many such periods a year has, at most `FINE`."""
+
+    starts: Any
+    each_year: Integers
+    in_utc: bool = False
+
+
+def parse_times(column: Column, style: str, day_first: bool | None) -> Times:
+    """What is no date gives NaT. Day and month go the one way round that gives an even series."""
+
+    if style != "date":
+        starts = _counted(column, style)
+        return Times(starts[column.codes], np.full(len(column.codes), FINE))
+    if (starts := forms.cast(column.texts, pa.timestamp("us"))) is not None:
+        return Times(
+            _steadied(starts).take(column.codes), np.full(len(column.codes), FINE, np.int8)
+        )
+    column = _with_years(column)
+    (day, days), (seconds, in_utc) = _split_clock(column.texts)
+    written = pc.replace_substring_regex(pc.utf8_lower(days), r"(\d)[t, ]+$", r"\1").to_pylist()
+    words, each_year = zip(*map(_words, _without_fractions(_financial(written))), strict=True)
+    readings = _readings(pd.Series(words, dtype=object), day_first)
+    readings = [each[day] + seconds for each in readings]
+    fewest = min(np.isnat(each).sum() for each in readings)
+    whole = [each for each in readings if np.isnat(each).sum() == fewest]
+    if len(whole) > 1 and (differs := (whole[0] != whole[1]) & ~np.isnat(whole[0])).any():
+        even = [each for each in whole if is_even(pd.DatetimeIndex(np.unique(each)).dropna())]
         if len(even) != 1:
-            at = differs.idxmax()
+            row = differs[column.codes].argmax()
+            one, other = (_spelt_out(each[column.codes[row]]) for each in whole)
             raise DataFileError(
-                f"row {texts.index[codes == at][0]} has the date {distinct[at]!r}, which could be "
-                f"{whole[0][at]:%d %B %Y} or {whole[1][at]:%d %B %Y}. Say which with --day-first "
-                "or --month-first."
+                f"row {column.rows[row]} has the date {column.text(row)!r}, which could be {one} "
+                f"or {other}. Say which with --day-first or --month-first."
             )
         whole = even
-    return pd.Series(whole[0].to_numpy()[codes], texts.index)
+    return Times(_steadied(whole[0])[column.codes], np.array(each_year)[day][column.codes], in_utc)
 
 
-def unreadable(texts: pd.Series, row: int) -> DataFileError:
-    found = f"{texts[row]!r}, which cannot be read as a date," if texts[row] else "no date"
-    mend = "Write dates as 2019-03-01, March 2019, 2019 Q1 or 2019"
-    if re.fullmatch(r"\d{5}(?:\.\d+)?", texts[row]):
-        mend = "If that is Excel's count of days, format the column as dates there"
+def unreadable(column: Column, row: Any) -> DataFileError:
+    found = f"row {column.rows[row]} has no date in the column {column.name!r}"
+    if column.text(row):
+        found = f"{column.found(row)}, which cannot be read as a date"
     return DataFileError(
-        f"row {row} has {found} in the column {texts.name!r}. {mend}, or give --dates none if the "
-        "rows run from oldest to newest."
+        f"{found}. Write dates as 2019-03-01, March 2019, 2019 Q1 or 2019, or give --dates none if "
+        "the rows run from oldest to newest."
     )
 
 
-def _is_split_year(text: str) -> bool:
-    """A financial year, such as 2010/11."""
-    found = re.fullmatch(r"(\d{4})[-/](\d\d)", text)
-    return found is not None and (int(found[1]) + 1) % 100 == int(found[2])
+def _steadied(starts: Any) -> Any:
+    """Without the error of times that a spreadsheet built by adding fractions of a day, and
+    without a time of day that never changes."""
+    known = ~np.isnat(starts)
+    ticks = starts.view(np.int64)[known]
+    if (error := (ticks + 500_000) % 1_000_000 - 500_000).any() and abs(error).max() < 10_000:
+        ticks -= error
+    if len(np.unique(ticks[:3] % _DAY)) == 1 and not ((ticks - ticks[0]) % _DAY).any():
+        ticks -= ticks % _DAY
+    starts[known] = ticks.view(starts.dtype)
+    return starts
 
 
-def _words(text: str) -> str:
+def _spelt_out(when: np.datetime64) -> str:
+    return "no date" if np.isnat(when) else f"{when.item():%d %B %Y}"
+
+
+def _counted(column: Column, style: str) -> Any:
+    """Points' numbers, or dates from Excel's days or from Unix's seconds or milliseconds."""
+    texts = pc.replace_substring(column.texts, ",", ".")
+    if not (plain := forms.matches(forms.PLAIN_NUMBER, texts)).all():
+        raise unreadable(column, plain[column.codes].argmin())
+    numbers = texts.cast(pa.float64()).to_numpy()
+    if style == "count":
+        return numbers
+    if style == "excel":
+        return np.datetime64("1899-12-30", "us") + _span(np.round(86_400 * numbers))
+    return np.datetime64(0, "us") + _span(numbers / (1000 if numbers.max() > 1e11 else 1))
+
+
+def _span(seconds: Floats) -> Any:
+    return (1e6 * seconds).round().astype("timedelta64[us]")
+
+
+def _with_years(column: Column) -> Column:
+    """Where most rows give only a month or quarter, each belongs to the last year before it."""
+    if len(column.texts) > 10_000:
+        return column
+    bare = forms.matches(forms.PART, column.texts)[column.codes]
+    if bare.mean() <= 0.5 or bare[0]:
+        return column
+    above = filled_down(np.where(bare, 0, column.codes + 1)) - 1
+    years = pc.struct_field(pc.extract_regex(column.texts, r"(?P<year>\d{4})"), "year")
+    own = column.texts.take(column.codes)
+    joined = pc.binary_join_element_wise(pc.fill_null(years, "").take(above), own, " ")
+    encoded = pc.if_else(bare, joined, own).dictionary_encode()
+    return column._replace(codes=encoded.indices.to_numpy(), texts=encoded.dictionary)
+
+
+def _split_clock(texts: pa.Array) -> tuple[tuple[Integers, pa.Array], tuple[Any, bool]]:
+    """The days, as codes and their distinct texts; and the time of each, and whether it is UTC.
+
+    Time is local, unless only UTC keeps the clock's changes from making a gap or a repeat.
+    """
+    colon = pc.find_substring(texts, ":").to_numpy()
+    colon = np.where(colon > 6, colon - 2, 10_000)  # an earlier one is as in 2019:Q1
+    days, clocks = texts, pa.repeat("", len(texts))
+    for cut in np.unique(colon[colon < 10_000]).tolist():
+        raw = texts.cast(pa.binary())
+        head, rest = (pc.binary_slice(raw, *ends) for ends in ((0, cut), (cut, 10_000)))
+        days = pc.if_else(colon == cut, head.view(pa.string()), days)
+        clocks = pc.if_else(colon == cut, rest.view(pa.string()), clocks)
+    day, clock = days.dictionary_encode(), clocks.dictionary_encode()
+    written = pd.Series(clock.dictionary.to_pylist(), dtype=object).str.lower()
+    parts = written.str.extract(f"^[t ]?{forms.CLOCK}$")
+    hour, minute, second = (parts[part].astype(float).fillna(0) for part in range(3))
+    hour = hour.where(parts[3].isna(), hour % 12 + 12 * (parts[3] == "pm"))
+    seconds = 3600 * hour + 60 * minute + second
+    offset = parts[4].fillna("").str.replace(":", "").str.ljust(5, "0")
+    offset = pd.to_numeric(offset, errors="coerce").fillna(0)
+    in_utc = seconds.nunique() > 1 and offset.nunique() > 1
+    if in_utc:
+        seconds -= np.sign(offset) * (abs(offset) // 100 * 3600 + abs(offset) % 100 * 60)
+    seconds[parts[0].isna() & (written != "")] = np.nan
+    spans = _span(seconds.to_numpy())[clock.indices.to_numpy()]
+    return (day.indices.to_numpy(), day.dictionary), (spans, bool(in_utc))
+
+
+def _financial(texts: list[str]) -> list[str]:
+    """Years such as 2010/11, as the years in which they start."""
+    pairs = (re.fullmatch(r"(\d{4})[-/](\d\d)", text) for text in texts)
+    split = all(pair and (int(pair[1]) + 1) % 100 == int(pair[2]) for pair in pairs)
+    return [text[:4] for text in texts] if split else texts
+
+
+def _without_fractions(texts: list[str]) -> list[str]:
+    """Years with decimals, which are months (2019.03), quarters (2019.3) or fractions (2019.25)."""
+    decimal = re.compile(rf"{forms.YEAR}(?:[.,]\d+)?")
+    if len(texts) < 2 or not all(map(decimal.fullmatch, texts)):
+        return texts
+    years, shares = np.divmod([float(text.replace(",", ".")) for text in texts], 1)
+    hundredths = set((100 * shares).round(6))
+    each_year = 1 / max(np.median(np.diff(np.sort(years + shares))), 1e-9)
+    if hundredths == {0}:
+        form, parts = "{:.0f}", shares
+    elif hundredths <= {10, 20, 30, 40} and len(hundredths) > 1:
+        form, parts = "{:.0f} q{:.0f}", 10 * shares
+    elif hundredths <= set(range(1, 13)):
+        form, parts = "{:.0f} {:.0f}", 100 * shares
+    elif 350 < each_year < 380:
+        form, parts = "{:.0f} d{:.0f}", np.floor(shares * (365 + (years % 4 == 0)) + 0.25) + 1
+    else:
+        styles = {1: "{:.0f}", 2: "{:.0f} h{:.0f}", 4: "{:.0f} q{:.0f}", 12: "{:.0f} {:.0f}"}
+        count = min(styles, key=lambda count: abs(count - each_year))
+        if abs(count / each_year - 1) > 0.1:
+            return [""] * len(texts)
+        # A fraction marks the start of its period, perhaps rounded down, or the middle.
+        form, parts = styles[count], np.floor(shares * count + 0.25) + 1
+    return [form.format(year, part) for year, part in zip(years, parts, strict=True)]
+
+
+def _words(text: str) -> tuple[str, int]:
+    """A date as words for `_CERTAIN` or `_EITHER`, and how many such periods a year has."""
     if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-        return text.replace("-", " ")
+        return text.replace("-", " "), FINE
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
-    return " ".join(re.findall(r"\d+|[a-z]+", text))
+    words = re.findall(r"\d+|[^\W\d_]+", text)
+    if len(words) == 3 and words[1] in ("q", "h", "s"):
+        each_year = 4 if words[1] == "q" else 2
+        return f"{words[0]} M {(int(words[2]) - 1) * 12 // each_year + 1}", each_year
+    words = [f"M {forms.MONTHS[word]}" if word in forms.MONTHS else word for word in words]
+    return " ".join(words), 1 if len(words) == 1 else FINE
+
+
+def _readings(words: pd.Series, day_first: bool | None) -> list[Any]:
+    certain = _parse(words, _CERTAIN)
+    orders = (True, False) if day_first is None else (day_first,)
+    return [certain.fillna(_parse(words[certain.isna()], _EITHER[o])).to_numpy() for o in orders]
 
 
 def _parse(words: pd.Series, formats: tuple[str, ...]) -> pd.Series:
     dates = pd.Series(pd.NaT, words.index, dtype="datetime64[us]")
     for form in formats:
-        found = pd.to_datetime(words[dates.isna()], format=form, errors="coerce").dropna()
-        if len(found):
+        if not len(left := words[dates.isna()]):
+            break
+        if len(found := pd.to_datetime(left, format=form, errors="coerce").dropna()):
             dates[found.index] = _in_century(found) if "%y" in form else found
     return dates
 
@@ -115,17 +235,3 @@ def _in_century(dates: pd.Series) -> pd.Series:
     year = last - (last - dates.dt.year) % 100
     parts = pd.DataFrame({"year": year, "month": dates.dt.month, "day": dates.dt.day})
     return pd.to_datetime(parts, errors="coerce")
-
-
-def _time_of_day(written: pd.Series) -> pd.Series:
-    """Local time, unless only UTC keeps the clock's changes from making a gap or a repeat."""
-    parts = written.str.extract(f"{_TIME}$")
-    hour, minute, second = (parts[part].astype(float).fillna(0) for part in range(3))
-    hour = hour.where(parts[3].isna(), hour % 12 + 12 * (parts[3] == "pm"))
-    seconds = 3600 * hour + 60 * minute + second
-    if seconds.nunique() == 1:
-        seconds[:] = 0
-    elif parts[4].nunique() > 1:
-        offset = parts[4].str.replace(":", "").pipe(pd.to_numeric, errors="coerce").fillna(0)
-        seconds -= np.sign(offset) * (abs(offset) // 100 * 3600 + abs(offset) % 100 * 60)
-    return pd.to_timedelta(seconds, unit="s").dt.as_unit("us")

@@ -1,28 +1,19 @@
-"""One series, in time order, from a file as people download, save or type it."""
+"""One series or many, in time order, from a file as people download, save or type it."""
 
 import os
-import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from simstudy.core import options
 from simstudy.core.errors import DataFileError, suggest
-from simstudy.core.spacing import Spacing, label, spacing_of
-from simstudy.files.cells import matches, read_sheet, tidy
-from simstudy.files.dates import parse_dates
-from simstudy.files.layout import Table, counting_step, find_table
-from simstudy.files.values import MISSING, NUMBER, parse_values
-
-MIN_POINTS = 4
-_DECIMALS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
-_MEND = (
-    "Correct the file, keep one side of it with --start or --end, or give --missing fill (a "
-    "straight line across the gap) or --missing drop (close the gap up)."
-)
+from simstudy.files import forms
+from simstudy.files.labels import label_columns, series_numbers, several_series
+from simstudy.files.request import Reading, Request
+from simstudy.files.series import Points
 
 
 def read_series(
@@ -32,215 +23,195 @@ def read_series(
     where: Mapping[str, Any] | None = None,
     period: int | None = None,
     sheet: str | None = None,
+    table: int | None = None,
     dates: str | None = None,
     day_first: bool | None = None,
     decimal: str | None = None,
     start: str | int | None = None,
     end: str | int | None = None,
     missing: Literal["fill", "drop"] | None = None,
+    missing_codes: Sequence[float] | float | Literal["none"] | None = None,
 ) -> pd.Series:
-    """A series from a CSV or .xlsx file, oldest first, indexed by its dates or else from 1.
+    """A series from a CSV, Excel, ODS or Parquet file.
 
-    What cannot be read for sure raises `DataFileError`, which names the row and the option that
-    settles it:
+    What cannot be read for sure is refused, with its row and the option that settles it.
 
-    - `column`, `sheet`, `dates`: the column of values, the sheet and the column of dates, where
-      there are several. `dates="none"` takes the rows in the order of the file.
-    - `where`: keeps the rows with these values, as in `{"GEO": "Ontario"}`.
-    - `day_first`, and `decimal` ("point" or "comma"): how to read 01/02/2019 and 1.234.
-    - `start`, `end`: keep only this stretch, as in `end="2019"` or `start="2021-03"`.
-    - `missing`: "fill" gaps with a straight line, or "drop" them.
+    Parameters
+    ----------
+    path : str or path
+    column : str, optional
+        The heading or number of the column of values, where there are several.
+    where : dict, optional
+        Keeps the rows with these values, as in `{"GEO": "Ontario"}`.
+    period : int, optional
+        The points in a season; by default from the dates. Where a file mixes frequencies, 1, 2, 4
+        or 12 also chooses among them.
+    sheet : str, optional
+        The sheet of a workbook, where several hold data.
+    table : int, optional
+        Which of a sheet's tables, from 1. By default the first that has `column`.
+    dates : str, optional
+        The column of dates. `"none"` takes the rows in the order of the file.
+    day_first : bool, optional
+        How to read 01/02/2019, where both readings give evenly spaced dates or neither does.
+    decimal : {"point", "comma"}, optional
+        How to read 1.234, where nothing in the file settles it.
+    start, end : str or int, optional
+        Keep only this stretch, as in `end="2019"` or `start="2021-03"`.
+    missing : {"fill", "drop"}, optional
+        Fill gaps with a straight line, or close them up. By default a gap is refused.
+    missing_codes : number, list of numbers or "none", optional
+        The numbers that stand for a missing value. By default those that the file declares, and
+        usual ones such as -999 that lie far from the other values.
 
-    `attrs` holds `period` (the points in a season, from the dates unless it is given), `unit` (one
-    step, such as "month") and `notes` (on anything that was left out or filled in).
+    Returns
+    -------
+    pandas.Series
+        Oldest first, indexed by its dates or else from 1. Its `attrs` hold `period`, `unit` (one
+        step, such as "month") and `notes`, on whatever was left out or filled in.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from simstudy import read_series
+    >>> _ = Path("sales.csv").write_text("Year;Q1;Q2;Q3;Q4\\n2019;1,5;2;3;4\\n2020;5;6;7;8\\n")
+    >>> y = read_series("sales.csv")
+    >>> len(y), float(y["2019-01-01"]), y.attrs["period"]
+    (8, 1.5, 4)
     """
-    options.one_of("decimal", decimal, _DECIMALS)
-    options.one_of("missing", missing, (None, "fill", "drop"))
-    options.one_of("day_first", day_first, (None, True, False))
-    period = None if period is None else options.whole_number("period", period, 1)
+    given = dict(locals())
+    with _about(given.pop("path")):
+        reading = Reading(Path(path).expanduser(), Request(**given))
+        found, when = reading.table, reading.when()
+        wanted = None if column is None else found.find(column)
+        may_be_several = when.max() + 1 < len(when) if found.time else dates is None
+        if may_be_several and (labels := label_columns(found, when, wanted)):
+            raise several_series(found, labels, when)
+        if len(columns := reading.value_columns()) > 1:
+            names = ", ".join(repr(found.name(each)) for each in columns[:40])
+            raise DataFileError(
+                f"several columns hold numbers: {names}. Choose one, as with "
+                f"{found.option('--column', columns[-1])}, or take them all with --all."
+            )
+        values, notes = reading.values(columns[0])
+        rows = reading.in_order(np.zeros(len(when), int))
+        return reading.assembler.points(values, rows, notes).named(values.column.name)
+
+
+class Collection(Mapping[str, pd.Series]):
+    """The series of a file, by name, each as `read_series` would give it.
+
+    Attributes
+    ----------
+    failures : dict
+        For each series that could not be read, the cause.
+    notes : list of str
+        What holds for the whole file, such as a table that was left out.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from simstudy import read_collection
+    >>> _ = Path("wide.csv").write_text("Year,a,b\\n2019,1,5\\n2020,2,\\n2021,4,7\\n2022,3,9\\n")
+    >>> list(read_collection("wide.csv").failures)
+    ['b']
+    """
+
+    def __init__(self, series: dict[str, Points], failures: dict[str, str], notes: list[str]):
+        self._series, self.failures, self.notes = series, failures, notes
+
+    def __getitem__(self, name: str) -> pd.Series:
+        if name not in self._series:
+            raise KeyError(self.failures.get(name) or f"{name!r}. {suggest(name, list(self)[:99])}")
+        return self._series[name].named(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._series
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._series)
+
+    def __len__(self) -> int:
+        return len(self._series)
+
+    def __repr__(self) -> str:
+        return f"<Collection of {len(self):,} series; {len(self.failures):,} could not be read>"
+
+
+def read_collection(
+    path: str | os.PathLike[str],
+    column: str | None = None,
+    *,
+    by: str | Sequence[str] | None = None,
+    **options: Any,
+) -> Collection:
+    """Every series of a long or wide file. One that cannot be read spoils only itself.
+
+    Parameters
+    ----------
+    path : str or path
+        A file with a series in each column or row, or a long one such as `unique_id, ds, y`.
+    column : str, optional
+        The column of values. By default each column of numbers holds series, unless a long file
+        has one called `y` or `value`.
+    by : str or list of str, optional
+        The columns that name the series of a long file. By default as few as tell them apart.
+    **options
+        Any others of `read_series`.
+
+    Returns
+    -------
+    Collection
+        A mapping from names to series, with `failures` and `notes`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from simstudy import read_collection
+    >>> rows = [f"{name},2020-0{month},{month}" for name in "ab" for month in range(1, 7)]
+    >>> _ = Path("long.csv").write_text("\\n".join(["unique_id,ds,y", *rows]))
+    >>> {name: len(y) for name, y in read_collection("long.csv").items()}
+    {'a': 6, 'b': 6}
+    """
+    series: dict[str, Points] = {}
+    failures: dict[str, str] = {}
+    with _about(path):
+        reading = Reading(Path(path).expanduser(), Request(column=column, **options))
+        table, when = reading.table, reading.when()
+        if by is None:
+            labels = label_columns(table, when, None if column is None else table.find(column))
+        else:
+            labels = [table.find(name) for name in ([by] if isinstance(by, str) else by)]
+        columns = reading.value_columns(labels)
+        usual = [c for c in columns if forms.fits("y|(?:obs_)?value", table.name(c))]
+        columns = usual[:1] if labels and usual else columns
+        numbers = series_numbers(table, labels)
+        order = reading.in_order(numbers)
+        firsts = np.flatnonzero(np.diff(numbers[order], prepend=-1))
+        keys = [table.cells.words.take(table.cells.codes[order[firsts], c]) for c in labels]
+        keys = [key.to_pylist() for key in keys]
+        for each in columns:
+            values, notes = reading.values(each)
+            own = [] if labels and len(columns) == 1 else [values.column.name]
+            for number, rows in enumerate(np.split(order, firsts[1:])):
+                name = " / ".join([*(key[number] for key in keys), *own])
+                if name in series or name in failures:
+                    name += f" (column {table.cells.columns[each]})"
+                try:
+                    series[name] = reading.assembler.points(values, rows, notes)
+                except DataFileError as error:
+                    failures[name] = str(error)
+        if not series:
+            name, cause = next(iter(failures.items()))
+            raise DataFileError(f"none of its series can be read. For {name!r}, {cause}")
+    return Collection(series, failures, notes)
+
+
+@contextmanager
+def _about(path: Any) -> Iterator[None]:
     try:
-        cells, usual_decimal = read_sheet(Path(path).expanduser(), sheet)
-        table = find_table(cells, dates)
-        for name, value in (where or {}).items():
-            _keep(table, name, value)
-        if table.dates is None and dates is None:
-            _refuse_stacked_series(table)
-        times = _times(table, day_first, start, end)
-        table.rows = table.rows.loc[times.index]
-        _refuse_split_values(table)
-        texts = table.texts(_value_column(table) if column is None else table.find(column))
-        values = parse_values(texts, _DECIMALS[decimal], usual_decimal)
-        series = _unbroken(values, times, texts, missing)
+        yield
     except OSError as error:
-        raise DataFileError(f"Cannot read {path}: {error.strerror}.") from None
+        raise DataFileError(f"Cannot read {path}: {error.strerror or error}.") from None
     except DataFileError as error:
         raise DataFileError(f"Cannot read {path}: {error}") from None
-    series.attrs["period"] = period or series.attrs["period"]
-    return series
-
-
-def _keep(table: Table, name: str, value: Any) -> None:
-    texts = table.texts(table.find(name))
-    kept = texts.str.casefold() == tidy(value).casefold()
-    if not kept.any():
-        hint = suggest(value, texts.unique()[:100])
-        raise DataFileError(f"no row has {value!r} in the column {texts.name!r}. {hint}")
-    table.rows = table.rows[kept]
-
-
-def _refuse_stacked_series(table: Table) -> None:
-    """With no dates to repeat, only a label shows where one series ends and the next begins."""
-    for column in table.rows:
-        labels = table.texts(column)
-        starts = labels[labels != labels.shift()]
-        in_blocks = starts.is_unique and 1 < len(starts) <= len(labels) / MIN_POINTS
-        if in_blocks and not any(NUMBER.fullmatch(text) or not text for text in starts):
-            raise DataFileError(
-                f"another series seems to start in row {starts.index[1]}. Pick one, as with "
-                f"--where {shlex.quote(f'{labels.name}={starts.iloc[0]}')}, or give --dates none "
-                "to read all the rows as one."
-            )
-
-
-def _times(table: Table, day_first: bool | None, start: Any, end: Any) -> pd.Series:
-    """Each wanted row's date or number, in order."""
-    if table.dates is None:
-        rows = table.rows
-        countdown = rows.shape[1] > 1 and counting_step(rows.iloc[:, 0]) == -1
-        times = pd.Series(range(1, len(rows) + 1), rows.index[:: -1 if countdown else 1])
-    else:
-        times = parse_dates(table.date_texts(), day_first).sort_values(kind="stable")
-    if start is not None:
-        times = times[times >= _limit("start", start, table.dates is not None)]
-    if end is not None:
-        times = times[times <= _limit("end", end, table.dates is not None)]
-    if times.duplicated().any():
-        _refuse_repeats(table, times.index[times == times[times.duplicated()].iloc[0]])
-    _require_points(len(times))
-    return times
-
-
-def _limit(name: str, value: Any, dated: bool) -> Any:
-    try:
-        return getattr(pd.Period(str(value)), f"{name}_time") if dated else int(value)
-    except (ValueError, AttributeError):
-        kind = "a date such as 2019 or 2019-03" if dated else "the number of a point"
-        raise DataFileError(f"--{name} must be {kind}, not {value!r}.") from None
-
-
-def _refuse_repeats(table: Table, rows: pd.Index) -> None:
-    same = table.rows.loc[rows]
-    mend = "Delete one of them, or pick one series with --where COLUMN=VALUE."
-    # A column that labels series repeats its values, as a column of measurements does not.
-    labels = [
-        c for c in same if same[c].nunique() > 1 and 2 * table.rows[c].nunique() <= len(table.rows)
-    ]
-    if labels := sorted(labels, key=lambda c: bool(NUMBER.fullmatch(same[c].iloc[0]))):
-        name, choices = table.name(labels[0]), same[labels[0]].unique().tolist()
-        mend = (
-            f"Pick one series, as with --where {shlex.quote(f'{name}={choices[0]}')}. That column "
-            f"has {', '.join(map(repr, choices[:12]))}{' and more' * (len(choices) > 12)}."
-        )
-    date = table.date_texts()[rows[0]]
-    raise DataFileError(
-        f"the date {date!r} is repeated, in row {rows[0]} and row {rows[1]}. {mend}"
-    )
-
-
-def _value_column(table: Table) -> int:
-    rows = table.rows.drop(columns=[table.dates, *table.date_parts().values()], errors="ignore")
-    numbers, marks = matches(rows, NUMBER).sum(), matches(rows, MISSING).sum()
-    numeric = rows.columns[(numbers > 0) & (2 * numbers >= len(rows) - marks)].tolist()
-    if not numeric:
-        raise DataFileError("it has no column of numbers. Name the values with --column.")
-    if len(numeric) > 1 and numeric[0] == table.rows.columns[0] and counting_step(rows[numeric[0]]):
-        numeric.pop(0)
-    # Statistical offices pad their tables with codes that never change.
-    varying = [column for column in numeric if rows[column].nunique() > 1]
-    numeric = varying if varying and len(numeric) > 2 else numeric
-    if len(numeric) > 1:
-        names = ", ".join(repr(table.name(column)) for column in numeric[:40])
-        raise DataFileError(f"several columns hold numbers: {names}. Choose one with --column.")
-    return numeric[0]
-
-
-def _refuse_split_values(table: Table) -> None:
-    """A comma inside an unquoted number pushes the rest of its row past the last heading."""
-    named = (table.heads != "").any()
-    if named.sum() < 2:
-        return
-    beyond = matches(table.rows.loc[:, named[::-1].idxmax() + 1 :], NUMBER).any(axis=1)
-    if beyond.any():
-        raise DataFileError(
-            f"row {beyond[beyond].index.min()} has more values than there are headings. Put a "
-            'number that holds a comma in quotes, as in "1,234.5", or add the missing heading.'
-        )
-
-
-def _unbroken(
-    values: pd.Series, times: pd.Series, texts: pd.Series, missing: str | None
-) -> pd.Series:
-    """The series from its first value to its last, with no gap left unexplained."""
-    _require_points(values.count())
-    inside = (values.ffill().notna() & values.bfill().notna()).to_numpy()
-    notes = [f"Rows without a value at either end were left out: {(~inside).sum():,}."]
-    notes *= not inside.all()
-    values, times = values[inside], times[inside]
-    if missing is None and values.hasnans:
-        row = values.isna().idxmax()
-        mark = f"the missing-value mark {texts[row]!r}" if texts[row] else "a missing value"
-        raise DataFileError(f"row {row} has {mark} in the column {texts.name!r}. {_MEND}")
-    series = pd.Series(values.to_numpy(), pd.Index(times.to_numpy()), name=texts.name)
-    spacing = Spacing("point", 1, 1, np.ones(len(series) - 1))
-    if isinstance(series.index, pd.DatetimeIndex):
-        spacing = spacing_of(series.index)
-        series = series.rename_axis("date")
-    uneven = np.flatnonzero(spacing.steps != 1)
-    fillable = (spacing.steps >= 1) & (spacing.steps % 1 == 0)
-    if len(uneven) and missing != "drop":
-        if missing is None or not fillable.all():
-            _refuse_gap(times, spacing, uneven[0] if missing is None else fillable.argmin())
-        series = _with_absent_dates(series, spacing, uneven)
-    gaps, period = int(series.isna().sum()), spacing.period
-    if missing == "fill" and gaps:
-        notes.append(f"Missing values filled in with straight lines: {gaps:,}.")
-    elif gaps or len(uneven):
-        notes.append(f"Gaps closed up: {gaps + len(uneven):,}.")
-        period = period if spacing.unit == "trading day" else 1  # the seasons are out of step
-    filled = series.index[series.isna()].tolist() if missing == "fill" else []
-    series = series.interpolate() if missing == "fill" else series.dropna()
-    series.attrs = {"period": period, "unit": spacing.unit, "notes": notes}
-    if filled:
-        series.attrs["filled"] = filled
-    elif gaps or len(uneven):
-        series.attrs["closed_up"] = True
-    return series
-
-
-def _with_absent_dates(series: pd.Series, spacing: Spacing, before: np.ndarray) -> pd.Series:
-    if spacing.steps.sum() > 2 * len(series):
-        raise DataFileError("over half of the dates are missing: too many for --missing fill.")
-    absent = [
-        date
-        for at in before
-        for date in spacing.after(series.index[at], int(spacing.steps[at]) - 1)
-    ]
-    return series.reindex(series.index.union(absent)).rename_axis("date")
-
-
-def _refuse_gap(times: pd.Series, spacing: Spacing, at: int) -> None:
-    whole = spacing.steps[at] > 1 and spacing.steps[at] % 1 == 0
-    unit = spacing.unit if whole else "day"
-    before, after = (f"row {times.index[i]} ({label(times.iloc[i], unit)})" for i in (at, at + 1))
-    if whole:
-        absent = label(spacing.after(times.iloc[at], 1)[0], unit)
-        raise DataFileError(f"{absent} is missing, between {before} and {after}. {_MEND}")
-    raise DataFileError(
-        f"the dates are not evenly spaced: {before} and {after} are not one {spacing.unit} apart. "
-        "Correct them, or give --missing drop to take the rows in date order as they are."
-    )
-
-
-def _require_points(count: int) -> None:
-    if count < MIN_POINTS:
-        raise DataFileError(f"too few points: it has {count}, and a series needs {MIN_POINTS}.")

@@ -1,49 +1,107 @@
-"""Numbers as people write them."""
+"""Numbers as people write them, and the codes that only look like numbers."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from simstudy.core.arrays import Booleans, Floats
 from simstudy.core.errors import DataFileError
+from simstudy.files import forms
+from simstudy.files.cells import Column
 
-_UNITS = re.compile(r" ?[$€£¥%] ?")
-NUMBER = re.compile(r"[-+(]?(?:[$€£¥] ?)?-?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)? ?[$€£¥%]?\)?", re.A)
-MISSING = re.compile(r"|[.:*?—-]+|x|f|n[/.]?[ad]\.?|nan|null|none|missing|#[a-z/0]+[!?]?", re.I)
-
-
-def parse_values(texts: pd.Series, decimal: str | None, usual: str | None) -> pd.Series:
-    """The numbers, with NaN for a missing-value mark. One decimal mark must fit them all."""
-    present = texts[[not MISSING.fullmatch(text) for text in texts]]
-    readings = {mark: _read(present, mark) for mark in decimal or ".,"}
-    whole = {mark: values for mark, values in readings.items() if np.isfinite(values).all()}
-    if not whole:
-        mark = max(readings, key=lambda mark: np.isfinite(readings[mark]).sum())
-        row = present.index[~np.isfinite(readings[mark])][0]
-        hint = f" with {mark!r} as the decimal mark" if NUMBER.fullmatch(texts[row]) else ""
-        raise DataFileError(
-            f"row {row} has {texts[row]!r} in the column {texts.name!r}, which is not a "
-            f"number{hint}. Correct it, or choose another --column."
-        )
-    if len(whole) > 1 and usual is None and (differs := whole["."] != whole[","]).any():
-        row = differs.idxmax()
-        raise DataFileError(
-            f"row {row} has {texts[row]!r}, which could be {whole['.'][row]:g} or "
-            f"{whole[','][row]:g}. Say which with --decimal point or --decimal comma."
-        )
-    return next(iter(whole.values())).reindex(texts.index)
+_USUAL_CODES = (
+    *(-99, -99.9, -99.99, -9.99, -888, -8888, -32767, -32768, -1e30, 1e20, 1e30, 9.96921e36),
+    *(
+        s * round(10**n - 1 + f, 3)
+        for s in (-1, 1)
+        for n in range(3, 10)
+        for f in (0, 0.9, 0.99, 0.999)
+    ),
+)
+_UNITS = rf" ?[$€£¥%] ?|{forms.FLAG}$"
+_MISSING_WORDS = r"missing|no[ _]?data|not available|unavailable|fill[ _]?value|fehl|manquant"
+_CODE = r"(?<![\w.,/-])(?:-\d+|[89]{2,}|(?<=\b(?:as|by) )\d+)(?:[.,]\d+)?(?![\w%/-])"
+_THOUSANDS = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
 
 
-def _read(texts: pd.Series, decimal: str) -> pd.Series:
+def needed_marks(column: Column) -> set[str]:
+    """The decimal marks without which some text is no number."""
+    texts = column.texts
+    if (
+        forms.cast(texts, pa.float64()) is not None
+        and np.isinf(read_numbers(texts[:200], ",")).any()
+    ):
+        return {"."}  # seen at once in a long column of plain numbers
+    point, comma = (np.isinf(read_numbers(texts, mark)) for mark in ".,")
+    return {mark for mark, own in ((".", comma & ~point), (",", point & ~comma)) if own.any()}
+
+
+def in_doubt(column: Column) -> Booleans:
+    """The rows, such as 1.234, that are one number with a decimal point and another without."""
+    return forms.matches(_THOUSANDS, column.texts)[column.codes]
+
+
+def looks_like_thousands(column: Column) -> bool:
+    """Whether whole numbers of three digits stand beside 1.004."""
+    hundreds, doubtful = (forms.matches(form, column.texts) for form in (r"-?\d{3}", r"\d\.\d{3}"))
+    return bool(hundreds.any() and doubtful.any())
+
+
+def which_mark(column: Column, row: int) -> DataFileError:
+    point, comma = (read_numbers(pa.array([column.text(row)]), mark)[0] for mark in ".,")
+    return DataFileError(
+        f"{column.found(row)}, which could be {point:g} or {comma:g}. Say which with "
+        "--decimal point or --decimal comma."
+    )
+
+
+def not_a_number(column: Column, row: int, mark: str) -> DataFileError:
+    hint = (
+        f" with {mark!r} as the decimal mark" if forms.fits(forms.NUMBER, column.text(row)) else ""
+    )
+    return DataFileError(f"{column.found(row)}, which is not a number{hint}. Correct it.")
+
+
+def declared_codes(lines: Iterable[str]) -> set[float]:
+    """The numbers that a file's own notes give for a missing value."""
+    notes = (line for line in lines if re.search(_MISSING_WORDS, line, re.IGNORECASE))
+    return {float(code.replace(",", ".")) for note in notes for code in re.findall(_CODE, note)}
+
+
+def is_usual_code(values: Floats) -> Booleans:
+    return pc.is_in(values, pa.array(_USUAL_CODES, pa.float64())).to_numpy(zero_copy_only=False)
+
+
+def usual_codes_in(values: Floats, suspect: Booleans) -> Booleans:
+    """Which of the `suspect` values lie too far from the others to be data."""
+    others = values[~suspect & np.isfinite(values)]
+    if not len(others):
+        return suspect & (values < 0)
+    low, high = others.min(), others.max()
+    far = np.maximum(low - values, values - high) > high - low
+    return suspect & (far | ((values <= -99) & (low >= 0)))
+
+
+def read_numbers(texts: pa.Array, decimal: str) -> Floats:
+    """The numbers under a decimal mark. A mark for no value gives NaN, and anything else inf."""
+    plain = forms.cast(texts, pa.float64()) if decimal == "." else None
+    if plain is not None and np.isfinite(plain).all():
+        return plain
+    numbers = np.where(forms.matches(forms.MISSING, texts), np.nan, np.inf)
     group = "[,' ]" if decimal == "." else "[.' ]"
     grouped = rf"[1-9]\d{{0,2}}(?:{group}\d\d)*(?:{group}\d{{3}})+"  # in pairs too, as in India
-    form = re.compile(rf"[-+]?(?=.?\d)(?:\d*|{grouped})(?:[{decimal}]\d*)?(?:[eE][-+]?\d+)?")
-    plain = str.maketrans(decimal, ".", group[1:-1])
-
-    def number(text: str) -> float:
-        text = _UNITS.sub("", text)
-        if text.startswith("(") and text.endswith(")"):  # an accountant's minus
-            text = f"-{text[1:-1]}"
-        return float(text.translate(plain)) if form.fullmatch(text) else np.nan
-
-    return pd.Series([number(text) for text in texts], texts.index, dtype=float)
+    form = rf"[-+]?(?:(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?"
+    sound = forms.matches(form, texts)
+    if (odd := ~sound & np.isinf(numbers)).any():
+        bare = pc.replace_substring_regex(texts.filter(odd), _UNITS, "")
+        bare = pc.replace_substring_regex(bare, r"^\((.*)\)$", r"-\1")  # an accountant's minus
+        texts, sound[odd] = pc.replace_with_mask(texts, odd, bare), forms.matches(form, bare)
+    digits = texts.filter(sound)
+    for mark in f"{group[1:-1]}+":
+        if pc.any(pc.match_substring(digits, mark)).as_py():
+            digits = pc.replace_substring(digits, mark, "")
+    numbers[sound] = pc.replace_substring(digits, decimal, ".").cast(pa.float64()).to_numpy()
+    return numbers

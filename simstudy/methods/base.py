@@ -121,7 +121,7 @@ class Method(ABC):
     def as_batch(self, data: Any, stacked: bool = False) -> tuple[Batch, bool]:
         """The data as `compute` gets them, and whether they were one replicate's."""
         takes = self.takes
-        if _is_pair(data) and (stacked or "pair" in takes):
+        if is_pair(data) and (stacked or "pair" in takes):
             kind = "pair"
         elif stacked:
             data = as_numbers(data)
@@ -186,7 +186,7 @@ def as_generators(rng: Seed | Sequence[Seed], batch: Batch) -> list[np.random.Ge
     return [np.random.default_rng(seed) for seed in seeds]
 
 
-def _is_pair(data: Any) -> bool:
+def is_pair(data: Any) -> bool:
     return isinstance(data, tuple) and len(data) == 2 and np.iterable(data[0])
 
 

@@ -1,3 +1,6 @@
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,8 +9,7 @@ from hypothesis import strategies as st
 
 from simstudy import read_series
 from simstudy.core.errors import DataFileError
-from simstudy.files import cells
-from simstudy.files.values import parse_values
+from simstudy.files import sheets
 
 MONTHS = pd.date_range("2018-01-01", periods=30, freq="MS")
 VALUES = [980.5 + 3.25 * t + 40 * (t % 3) for t in range(30)]
@@ -68,6 +70,7 @@ LAYOUTS = {
     "thousands": table(ISO, ",", lambda v: f'"${v:,}"'),
     "spaced thousands": table(ISO, ";", lambda v: european(v).replace(".", "\u202f")),
     "year and month": ["Year,Month,Sales", *table(MONTHS.strftime("%Y,%m"))[1:]],
+    "dates along a row": [",".join(ISO), ",".join(map(str, VALUES))],
     "not yet published": [*CLEAN, "2020-07-01,..", "2020-08-01,"],
 }
 
@@ -75,7 +78,8 @@ LAYOUTS = {
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_layouts_give_the_clean_series(read, name):
     assert_clean(read(LAYOUTS[name]))
-    assert_clean(read(LAYOUTS[name], "SALES "))
+    if name != "dates along a row":
+        assert_clean(read(LAYOUTS[name], "SALES "))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -180,7 +184,6 @@ def test_doubt_gets_a_message_whose_way_out_works(read, lines, message, way_out,
         (edited(5, '2018-04-01,"12'), "row 5 opens a quotation mark"),
         (edited(5, "2018-04-01,1e999"), "row 5 .*not a number"),
         (["y", "1", "2", "", "4", "5"], "row 4 has a missing value"),
-        ([",".join(ISO), ",".join(map(str, VALUES))], "dates run along row 1"),
         (CLEAN[:3], "too few points"),
         (CLEAN[:1], "no column of numbers"),
         ([], "empty"),
@@ -206,15 +209,18 @@ def test_excel(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(cells, "MAX_BYTES", 100)
+    monkeypatch.setattr(sheets, "MAX_BYTES", 100)
     with pytest.raises(DataFileError, match="the limit is"):
         read(CLEAN)
 
 
 @given(
-    st.lists(st.integers(-(10**11), 10**11), min_size=1), st.sampled_from([",.", ".,", " ,", "'."])
+    st.lists(st.integers(-(10**11), 10**11), min_size=4), st.sampled_from([",.", ".,", " ,", "'."])
 )
 def test_numbers_survive_any_separators(cents, marks):
     values = np.array(cents) / 100
-    texts = pd.Series([f"{v:,.2f}".translate(str.maketrans(",.", marks)) for v in values])
-    assert parse_values(texts, None, None).tolist() == values.tolist()
+    texts = [f"{v:,.2f}".translate(str.maketrans(",.", marks)) for v in values]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "data.csv")
+        path.write_text("Year;y\n" + "".join(f"{1900 + t};{y}\n" for t, y in enumerate(texts)))
+        assert read_series(path, missing_codes="none").tolist() == values.tolist()

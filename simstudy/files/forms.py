@@ -1,0 +1,74 @@
+"""How numbers, dates and missing values are written, as patterns for Python and Arrow alike."""
+
+import re
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from simstudy.core.arrays import Booleans
+
+# In English, German, French, Spanish, Italian, Portuguese and Dutch. Three letters or more will do.
+_MONTH_NAMES = (
+    "january januar jänner janvier enero gennaio janeiro januari",
+    "february februar février fevrier febrero febbraio fevereiro februari",
+    "march märz maerz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre decembre diciembre dicembre dezembro",
+)
+MONTHS = {
+    name[:letters]: number
+    for number, names in enumerate(_MONTH_NAMES, start=1)
+    for name in names.split()
+    for letters in (3, 4, None)
+    if name[:letters] != "jui"
+}
+MONTH = rf"(?:{'|'.join(sorted(MONTHS, key=len, reverse=True))})\.?"
+ROMAN = ("i", "ii", "iii", "iv")
+PART = rf"(?:{MONTH}|[qtkhs] ?0?[1-4]|[1-4]q|qtr ?[1-4]|mm?\d\d?|w\d\d?|{'|'.join(ROMAN)})"
+"""A part of a year."""
+
+_DAY, _GAP = r"\d\d?(?:st|nd|rd|th)?", r"[-/.,:' ]{0,2}"
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+CLOCK = r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?"
+_FORMS = (
+    r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?",
+    rf"\d{{4}}{_GAP}{PART}|(?:[qths][1-4]|\dq){_GAP}\d\d(?:\d\d)?",
+    rf"{MONTH}{_GAP}(?:{_DAY}{_GAP})?\d\d(?:\d\d)?",
+    rf"(?:\d{{4}}|{_DAY}){_GAP}{MONTH}(?:{_GAP}\d{{1,4}})?",
+)
+DATE = rf"{WEEKDAY}(?:{'|'.join(_FORMS)})(?:,?[t ]{CLOCK})?"
+YEAR, _MM = r"(?:1[5-9]|2[01])\d\d", "(?:0[1-9]|1[0-2])"
+NUMERIC_DATE = rf"{YEAR}(?:\.\d+|{_MM}(?:[0-3]\d)?)?|{_MM}\.{YEAR}"
+"""2019, 201903, 2019.25 and the like: a date only if the rest of its column says so."""
+
+PLAIN_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+FLAG = " [bcdefinprsuz]{1,3}"
+"""The letters with which statistical offices mark a break, an estimate and so on."""
+NUMBER = rf"[-+(]?(?:[$€£¥] ?)?-?[.,]?\d[\d.,' ]*(?:e[-+]?\d+)? ?[$€£¥%]?\)?(?:{FLAG})?"
+MISSING = rf"[.:*?—/-]*(?:{FLAG})?|x|f|n[/.]?[ad]\.?|nan|null|none|missing|#[a-z/0]+[!?]?"
+
+
+def fits(pattern: str, text: str) -> bool:
+    return re.fullmatch(pattern, text, re.IGNORECASE) is not None
+
+
+def matches(pattern: str, texts: pa.Array) -> Booleans:
+    found = pc.match_substring_regex(texts, f"(?i)^(?:{pattern})$")
+    return found.to_numpy(zero_copy_only=False)
+
+
+def cast(texts: pa.Array, kind: pa.DataType) -> Any:
+    """The texts as plain numbers or ISO dates, which Arrow reads at once; None unless all are."""
+    try:
+        texts[:10].cast(kind)  # failing is slow, so fail early
+        return texts.cast(kind).to_numpy(zero_copy_only=False, writable=True)
+    except pa.ArrowInvalid:
+        return None

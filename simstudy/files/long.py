@@ -1,0 +1,169 @@
+"""From a block to a long table: a row for each date, without titles, totals and notes."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from simstudy.core.arrays import Booleans
+from simstudy.core.errors import DataFileError
+from simstudy.files import forms
+from simstudy.files.blocks import MIN_POINTS, period_columns, span
+from simstudy.files.cells import DATE, EMPTY, MARK, NUMBER, TEXT, Cells, filled_down, tidy
+from simstudy.files.dates import unreadable
+from simstudy.files.tables import Table
+from simstudy.files.timing import TIME_HEADING, find_time
+
+_MOST_HEADS = 40
+_TOTAL = r"(?:grand )?(?:totals?|sum|summe|gesamt|average|mean|min|max|count)\b.*"
+_CAPTION = rf"{TIME_HEADING}|{_TOTAL}|\D+:.*|(?:source|note|©|#).*"
+_SPOILT_NUMBER = r"-?\d[\d.,]* ?\S{1,3}|\S* ?\d+[.,]\d+|-?inf\w*"
+
+
+def long_table(block: Cells, dates: str | None, column: str | None) -> Table:
+    """`dates` and `column` are the user's. A column that is asked for by name is never melted."""
+    if (dates or "").casefold() != "none" and (table := _melted(block, column)):
+        table.time = find_time(table, dates)
+        return table
+    numbers = block.kinds == NUMBER
+    if _first_row_is_header(block):
+        numbers[0] = False
+    if not numbers.any():
+        raise DataFileError(
+            "it has no column of numbers. Columns must be separated by commas, semicolons or tabs."
+        )
+    table = _table(block, _numeric_rows(block, numbers))
+    table.time = find_time(table, dates)
+    if not table.dated:
+        return table
+    first, *parts = table.time
+    dated = np.isin(block.kinds[:, first], (DATE, NUMBER))
+    if (block.kinds[:, first] == DATE).sum() > dated.sum() / 2:  # then not any number will do
+        odd = np.flatnonzero(block.kinds[:, first] == NUMBER)
+        dated[odd] = block.take(odd).matching(forms.NUMERIC_DATE, first)
+    for part in parts:  # under a merged year
+        dated |= (
+            (block.kinds[:, first] == EMPTY)
+            & (block.kinds[:, part] != EMPTY)
+            & dated.cumsum().astype(bool)
+        )
+    valued = np.delete(numbers, list(table.time), axis=1).any(axis=1)
+    if not valued.any():
+        raise DataFileError("it has dates, but no column of numbers.")
+    if not (dated & valued).any():
+        raise unreadable(table.column(first), 0)
+    # A mistyped first or last row is data too, and must not pass for a title or a note.
+    others = np.flatnonzero(valued & ~dated)
+    mistyped = np.zeros(len(block), bool)
+    mistyped[others] = ~(_totals(block)[others] | block.take(others).matching(_CAPTION, first))
+    above = np.arange(len(block)) < (dated & valued).argmax()
+    mistyped &= ~(above & ~_has_digit(block, first, mistyped & above))
+    rows = span(dated & valued, dated | mistyped)
+    table = replace(_table(block, rows, first), time=table.time)
+    kinds = np.delete(table.cells.kinds, first, axis=1)
+    subheading = (table.cells.kinds[:, first] == TEXT) & (kinds == EMPTY).all(axis=1)
+    return replace(table, cells=table.cells.take(~subheading))
+
+
+def _has_digit(block: Cells, column: int, rows: Booleans) -> Booleans:
+    """A label without one, above the data, describes the columns, as "Observations" does."""
+    found = np.zeros(len(block), bool)
+    found[rows] = block.take(rows).matching(rf".*\d.*|{forms.MONTH}|", column)
+    return found
+
+
+def _melted(block: Cells, wanted: str | None) -> Table | None:
+    """The table with the periods that head its columns moved into a column, if they do."""
+    if block.width < MIN_POINTS:
+        return None
+    for row in range(min(len(block), _MOST_HEADS)):
+        if periods := period_columns(block, row):
+            break
+    else:
+        return None
+    parts = period_columns(block, row + 1) if row + 1 < len(block) else []
+    if len(parts) > len(periods):  # years stand over their quarters or months
+        row, periods = row + 1, parts
+    below = block.take(slice(row + 1, None))
+    below = below.take((below.kinds[:, periods] == NUMBER).any(axis=1))
+    below = below.take((below.codes[:, periods] != block.codes[row, periods]).any(axis=1))
+    head, kept = block.row(row), [c for c in range(block.width) if c not in periods]
+    dates_down = any(
+        len(np.unique(below.codes[below.kinds[:, c] == DATE, c])) > max(len(below) / 2, 3)
+        for c in kept
+    )
+    numeric = [c for c in range(block.width) if (below.kinds[:, c] == NUMBER).any()]
+    named = wanted is not None and tidy(wanted).casefold() in [head[c].casefold() for c in numeric]
+    data_above = (block.kinds[:row, periods] == NUMBER).all(axis=1).sum() > 1
+    if not len(below) or dates_down or named or data_above:
+        return None
+    headings = [block.codes[row, periods]]
+    if row and forms.fits(forms.PART, head[periods[0]]):
+        years = filled_down(block.codes[row - 1])[periods]
+        if forms.matches(forms.YEAR, block.words.take(years)).all():
+            headings.insert(0, years)
+    added = [*(np.tile(each, len(below)) for each in headings), below.codes[:, periods].ravel()]
+    cells = replace(
+        below,
+        codes=np.array([*below.codes[:, kept].T.repeat(len(periods), axis=1), *added]).T,
+        rows=below.rows.repeat(len(periods)),
+        columns=np.append(block.columns[kept], [0] * len(added)),
+    )
+    names = [*(head[c] for c in kept), *("year", "period", "value")[-len(added) :]]
+    return Table(cells, [names], melted=block.columns[periods].tolist())
+
+
+def _first_row_is_header(block: Cells) -> bool:
+    """A heading may be a number, as the 0 that pandas writes is, if the first one is not."""
+    data = (block.kinds == NUMBER) | (block.kinds == DATE)
+    first = np.flatnonzero(data.mean(axis=0) > 0.5)[:1]
+    return any(not data[0, c] and not re.search(r"\d", block.row(0)[c]) for c in first)
+
+
+def _numeric_rows(block: Cells, numbers: Booleans) -> slice:
+    column = int(numbers.sum(axis=0).argmax())
+    core, totals = numbers[:, column], _totals(block)
+    if totals[core].mean() < 0.5:
+        core = core & ~totals
+    others = np.flatnonzero(np.isin(block.kinds[:, column], (MARK, TEXT)) & ~totals)
+    fringe, odd = np.zeros(len(block), bool), block.take(others)
+    fringe[others] = odd.matching(f"{forms.MISSING}|{_SPOILT_NUMBER}", column)
+    fringe[others] &= ~odd.matching("x|f", column)  # marks, but headings too
+    return span(core, fringe)
+
+
+def _totals(block: Cells) -> Booleans:
+    """Rows with a word such as "Total" in a column that does not usually have one."""
+    is_total, words = np.zeros(len(block.words), bool), np.flatnonzero(block.word_kinds == TEXT)
+    is_total[words] = forms.matches(_TOTAL, block.words.take(words))
+    found = is_total[block.codes.T].T
+    labels = (block.kinds == TEXT).mean(axis=0) > 0.5
+    found[: len(block) // 2, labels] = False  # there Max is a name
+    return found[:, found.sum(axis=0) <= 2].sum(axis=1) > 0
+
+
+def _table(block: Cells, rows: slice, time: int = 0) -> Table:
+    cells, above = block.take(rows), block.take(slice(max(rows.start - _MOST_HEADS, 0), rows.start))
+    used = (cells.codes > 0).any(axis=0)
+    if used.sum() > 1:  # in a single column, an empty row may be a missing value
+        cells = cells.take((cells.codes > 0).any(axis=1))
+    filled = above.codes[:, used] > 0
+    paragraph = (~filled.any(axis=1)).cumsum()
+    values = (cells.kinds[:2000] == NUMBER).any(axis=0)
+    values[time] = values.sum() == 1 and values[time]
+
+    def likeness(row: int) -> tuple[float, ...]:
+        texts = above.row(row)
+        heads = [texts[c] for c in np.flatnonzero(values) if texts[c]]
+        vague = rf"{forms.MISSING}|[(\[].*|(?:{forms.DATE})(?: .*)?"
+        plain = not all(forms.fits(vague, head) for head in heads)
+        titled = forms.fits(TIME_HEADING, texts[time])
+        # Of many rows of descriptions the first names the series; of two or three, the last.
+        place = -row if (paragraph == paragraph[row]).sum() > 3 and len(heads) else row
+        return plain, len(heads), titled, paragraph[row], filled[row].sum(), place
+
+    least = min(2, used.sum() - 1) or 1  # a title fills one cell
+    candidates = [row for row in range(len(above)) if filled[row].sum() >= least]
+    if used.sum() == 1:
+        return Table(cells, [above.row(row) for row in candidates[::-1]])
+    return Table(cells, [above.row(row) for row in sorted(candidates, key=likeness, reverse=True)])

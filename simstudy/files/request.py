@@ -1,0 +1,265 @@
+"""The steps from a file to its series, under the options that the user gave."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.core import options
+from simstudy.core.arrays import Booleans, Integers
+from simstudy.core.errors import DataFileError, OptionError
+from simstudy.files import forms
+from simstudy.files.blocks import blocks_of
+from simstudy.files.cells import NUMBER, TEXT, Column
+from simstudy.files.dates import FINE, Times, parse_times, unreadable
+from simstudy.files.long import long_table
+from simstudy.files.series import Assembler, Values, listed_rows
+from simstudy.files.sheets import read_cells
+from simstudy.files.tables import Table
+from simstudy.files.timing import time_texts
+from simstudy.files.values import (
+    declared_codes,
+    in_doubt,
+    is_usual_code,
+    looks_like_thousands,
+    needed_marks,
+    read_numbers,
+    which_mark,
+)
+
+_DECIMALS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
+_MOST_NOTES = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The options of `read_series`."""
+
+    column: str | None = None
+    where: Mapping[str, Any] | None = None
+    period: int | None = None
+    sheet: str | None = None
+    table: int | None = None
+    dates: str | None = None
+    day_first: bool | None = None
+    decimal: str | None = None
+    start: str | int | None = None
+    end: str | int | None = None
+    missing: str | None = None
+    missing_codes: Sequence[float | str] | float | str | None = None
+
+    def __post_init__(self) -> None:
+        options.one_of("decimal", self.decimal, _DECIMALS)
+        options.one_of("missing", self.missing, (None, "fill", "drop"))
+        options.one_of("day_first", self.day_first, (None, True, False))
+        for name in ("period", "table"):
+            if getattr(self, name) is not None:
+                options.whole_number(name, getattr(self, name), 1)
+
+    def codes(self) -> list[float] | None:
+        if self.missing_codes is None:
+            return None
+        try:
+            return [float(c) for c in np.atleast_1d(self.missing_codes) if str(c).lower() != "none"]
+        except ValueError:
+            given = self.missing_codes
+            raise OptionError(f'missing_codes are numbers, or "none", not {given!r}.') from None
+
+
+class Reading:
+    """The wanted rows of a file's table, with their dates."""
+
+    def __init__(self, path: Path, request: Request) -> None:
+        self.request, self.notes = request, list[str]()
+        self._sheet, self._usual_decimal = read_cells(path, request.sheet)
+        self._whole, self._others = self._choose_table()
+        table = self.table = Table(**vars(self._whole))
+        for name, value in (request.where or {}).items():
+            table.keep(name, value)
+        self.times = self._times()
+        self._cut()
+        _refuse_split_values(table)
+        period = None if request.period is None else int(request.period)
+        self.assembler = Assembler(table, self.times, period, request.missing)
+
+    def when(self) -> Integers:
+        """A number for each row, equal where the dates and their frequencies are."""
+        starts = self.times.starts
+        whole = starts.view(np.int64) if self.table.dated else starts.astype(np.int64) * 16
+        if (whole[1:] > whole[:-1]).all() or (whole[1:] < whole[:-1]).all():
+            return np.arange(len(whole))
+        return pd.factorize(whole + self.times.each_year)[0]
+
+    def in_order(self, series: Integers) -> Integers:
+        """The rows by the number of their series, and then by time."""
+        starts, later = self.times.starts, np.diff(series)
+        if ((later > 0) | ((later == 0) & (starts[1:] >= starts[:-1]))).all():
+            return np.arange(len(series))
+        return np.lexsort((starts, series))
+
+    def value_columns(self, labels: Sequence[int] = ()) -> list[int]:
+        table = self.table
+        if self.request.column is not None:
+            return [table.find(self.request.column)]
+        if table.melted:
+            return [table.columns[-1]]
+        labels = [*labels, *map(table.find, self.request.where or ())]
+        numeric = [column for column in table.numeric() if column not in labels]
+        if not numeric:
+            raise DataFileError("it has no column of numbers.")
+        if len(numeric) > 1 and _numbers_the_rows(self._whole, numeric[0]):
+            numeric.pop(0)
+        # Statistical offices pad their tables with codes that never change.
+        varying = [c for c in numeric if table.cells.varies(c)]
+        return varying if varying and len(numeric) > 2 else numeric
+
+    def values(self, column: int) -> tuple[Values, list[str]]:
+        """A column's numbers, judged over the whole table, and the notes that go with them."""
+        own = self.table.column(column)
+        mark = _DECIMALS[self.request.decimal] or self._decimal_mark(own, column)
+        found = read_numbers(own.texts, mark)
+        given = self.request.codes()
+        declared = np.isin(found, list(self._declared_codes()) if given is None else given)
+        usual = is_usual_code(found) & (given is None)
+        plain = np.isfinite(found) & ~declared & ~usual
+        flags = (each.take(own.codes) for each in (declared, usual, plain))
+        values = Values(own, mark, found.take(own.codes), *flags)
+        return values, [*self.notes, *self._left_out(column)]
+
+    def _choose_table(self) -> tuple[Table, list[Table]]:
+        request, tables, errors = self.request, [], []
+        for block in blocks_of(self._sheet):
+            size = int((block.kinds == NUMBER).sum())
+            try:
+                tables.append((size, long_table(block, request.dates, request.column)))
+            except DataFileError as error:
+                errors.append((size, error))
+        # Titles and notes hold numbers too, but fewer than a table with dates.
+        dated = max((size for size, table in tables if table.dated), default=0)
+        largest = max((size for size, _ in tables), default=0)
+        for size, refusal in errors:
+            if size > largest or not tables:
+                raise refusal
+        real = [
+            t
+            for size, t in tables
+            if size == largest or (len(t.cells) > 3 and (t.dated or size > dated))
+        ]
+        if request.table is not None:
+            if request.table > len(real):
+                raise DataFileError(f"--table can be at most {len(real)}, the number of tables.")
+            chosen = real[int(request.table) - 1]
+        else:
+            chosen = next((t for t in real if request.column and t.named(request.column)), real[0])
+        if len(real) > 1:
+            number = next(n for n, table in enumerate(real, start=1) if table is chosen)
+            self.notes.append(f"This is table {number} of {len(real)}; --table N reads another.")
+        return chosen, [table for table in real if table is not chosen]
+
+    def _times(self) -> Times:
+        table = self.table
+        if not table.time:
+            return Times(np.arange(len(table.cells)), np.full(len(table.cells), FINE))
+        style = next(iter(table.time.values()))
+        times = parse_times(time_texts(table), style, self.request.day_first)
+        if table.dated and np.isnat(times.starts).mean() > 0.5:
+            raise unreadable(time_texts(table), np.isnat(times.starts).argmax())
+        if style in ("excel", "unix"):
+            counts = "Excel's count of days" if style == "excel" else "Unix time"
+            self.notes.append(
+                f"The column {table.name(next(iter(table.time)))!r} was read as {counts}."
+            )
+        if times.in_utc:
+            self.notes.append("The times are in UTC, since their offset from it changes.")
+        return times
+
+    def _cut(self) -> None:
+        if self.request.start is None and self.request.end is None:
+            return
+        starts, dated = self.times.starts, self.table.dated
+        place = starts if dated else starts - starts.min() + 1
+        kept = np.ones(len(starts), bool)
+        if self.request.start is not None:
+            kept &= ~(place < _limit("start", self.request.start, dated))  # NaT stays, to be named
+        if self.request.end is not None:
+            kept &= ~(place > _limit("end", self.request.end, dated))
+        if not kept.any():
+            raise DataFileError("too few points: none lies between --start and --end.")
+        self.table.cells = self.table.cells.take(kept)
+        self.times = self.times._replace(starts=starts[kept], each_year=self.times.each_year[kept])
+
+    def _decimal_mark(self, own: Column, column: int) -> str:
+        """By the rows that are wanted, then the whole column, the other columns and the file."""
+        if marks := needed_marks(own):  # with both, the cells that break the commoner are named
+            return min(
+                sorted(marks, reverse=True), key=lambda mark: len(marks) > 1 and _unread(own, mark)
+            )
+        if not (doubtful := in_doubt(own)).any():
+            return "."
+        if not (marks := needed_marks(self._whole.column(column))):
+            others = [c for c in self._whole.numeric() if c != column][:20]
+            marks = {mark for c in others for mark in needed_marks(self._whole.column(c))}
+            if self._usual_decimal and (marks or not looks_like_thousands(own)):
+                marks.add(self._usual_decimal)
+        if len(marks) != 1:
+            raise which_mark(own, int(doubtful.argmax()))
+        return marks.pop()
+
+    @cached_property
+    def _outside(self) -> Booleans:
+        used = np.zeros(len(self._sheet), bool)
+        for table in (self._whole, *self._others):
+            used[table.cells.rows - 1] = True
+        return ~used
+
+    def _declared_codes(self) -> set[float]:
+        notes = np.flatnonzero(self._outside & (self._sheet.kinds == TEXT).any(axis=1))
+        ends = np.union1d(notes[:_MOST_NOTES], notes[-_MOST_NOTES:])
+        return declared_codes(" ".join(self._sheet.row(row)) for row in ends)
+
+    def _left_out(self, column: int) -> list[str]:
+        """A note on the rows outside the tables that have a number where the values are."""
+        if self._whole.melted:
+            return []
+        valued = self._sheet.kinds[:, self._whole.cells.columns[column] - 1] == NUMBER
+        rows = np.flatnonzero(valued & self._outside)
+        if not len(rows):
+            return []
+        name = next(filter(None, self._sheet.row(rows[0])))
+        return [f"Left out as not part of the table: {listed_rows(rows + 1)}, from {name!r} on."]
+
+
+def _unread(column: Column, mark: str) -> int:
+    return int(np.isinf(read_numbers(column.texts, mark))[column.codes].sum())
+
+
+def _numbers_the_rows(table: Table, column: int) -> bool:
+    texts = table.cells.sample(column)
+    whole = all(forms.fits(r"\d+", text) for text in texts)
+    first = not table.cells.codes[:, :column].any()
+    return first and whole and set(np.diff(list(map(int, texts)))) in ({1}, {-1})
+
+
+def _limit(name: str, value: Any, dated: bool) -> Any:
+    try:
+        if dated:
+            return getattr(pd.Period(str(value)), f"{name}_time").floor("us").to_datetime64()
+        return int(value)
+    except (ValueError, AttributeError):
+        kind = "a date such as 2019 or 2019-03" if dated else "the number of a point"
+        raise DataFileError(f"--{name} must be {kind}, not {value!r}.") from None
+
+
+def _refuse_split_values(table: Table) -> None:
+    """A comma inside an unquoted number pushes the rest of its row past the last heading."""
+    named = [column for column in table.columns if any(head[column] for head in table.heads[:3])]
+    beyond = (table.cells.kinds[:, max(named, default=0) + 1 :] == NUMBER).any(axis=1)
+    if len(named) > 1 and beyond.any():
+        raise DataFileError(
+            f"row {table.cells.rows[beyond.argmax()]} has more values than there are headings. Put "
+            'a number that holds a comma in quotes, as in "1,234.5", or add the missing heading.'
+        )

@@ -1,0 +1,203 @@
+"""From a column's values and their dates to one series, with no gap left unexplained."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from simstudy.core.arrays import Booleans, Floats, Integers
+from simstudy.core.errors import DataFileError
+from simstudy.core.spacing import Spacing, label, spacing_of
+from simstudy.files.blocks import MIN_POINTS
+from simstudy.files.cells import Column
+from simstudy.files.dates import FINE, Times, unreadable
+from simstudy.files.labels import repeated
+from simstudy.files.tables import Table
+from simstudy.files.timing import time_texts
+from simstudy.files.values import not_a_number, usual_codes_in
+
+_FREQUENCIES = {1: "yearly", 2: "half-yearly", 4: "quarterly", FINE: "monthly"}
+
+
+class Values(NamedTuple):
+    """A column's number in each row, and which of them may be codes for a missing value."""
+
+    column: Column
+    mark: str
+    numbers: Floats
+    declared: Booleans
+    usual: Booleans
+    plain: Booleans
+
+
+class Points(NamedTuple):
+    """A series, before the cost of making a pandas object of it."""
+
+    values: Floats
+    index: pd.Index
+    attrs: dict[str, Any]
+
+    def named(self, name: str) -> pd.Series:
+        series = pd.Series(self.values, self.index.copy(), name=name, copy=True)
+        series.attrs = self.attrs | {"notes": list(self.attrs["notes"])}
+        return series
+
+
+@dataclass
+class Assembler:
+    """Makes the series of one table. Most of them share their dates, which are judged once."""
+
+    table: Table
+    times: Times
+    period: int | None
+    missing: str | None
+    _calendars: dict[bytes, tuple[pd.Index, Spacing]] = field(default_factory=dict)
+    _unbroken: dict[bytes, tuple[pd.Index, dict[str, Any]]] = field(default_factory=dict)
+
+    def points(self, values: Values, rows: Integers, notes: list[str]) -> Points:
+        """The series in these rows, which are in time order."""
+        key = self.times.starts[rows].tobytes()
+        if key in self._unbroken and values.plain[rows].all():
+            index, attrs = self._unbroken[key]
+            return Points(values.numbers[rows], index, attrs | {"notes": notes})
+        notes, count = notes.copy(), len(rows)
+        if self.table.dated and np.isnat(self.times.starts[rows[-1]]):  # NaT is sorted last
+            raise unreadable(time_texts(self.table), rows[np.isnat(self.times.starts[rows])].min())
+        rows = self._of_one_frequency(rows, notes)
+        starts = self.times.starts[rows]
+        if (again := starts[1:] == starts[:-1]).any():
+            twice = repeated(self.table, *rows[again.argmax() :][:2])
+            raise DataFileError(f"{twice}. Delete one of them.")
+        y = self._numbers(values, rows, notes)
+        if (absent := np.isnan(y)).any() or len(y) < MIN_POINTS:
+            kept = self._inside(rows, ~absent, notes)
+            rows, y, absent = rows[kept], y[kept], absent[kept]
+        index, spacing = self._calendar(rows)
+        attrs = {"period": self.period or spacing.period, "unit": spacing.unit, "notes": notes}
+        if not absent.any() and (spacing.steps == 1).all():
+            if len(rows) == count:
+                self._unbroken[key] = index, attrs
+            return Points(y, index, attrs)
+        if self.missing == "drop":
+            return self._closed_up(y[~absent], rows[~absent], attrs)
+        steps = spacing.steps
+        fillable = ((steps >= 1) & (steps % 1 == 0)).all() and steps.sum() <= 2 * (~absent).sum()
+        if self.missing == "fill" and fillable:
+            return _filled(pd.Series(y, index), spacing, attrs)
+        mend = "Correct the file, keep one side of it with --start or --end, or give "
+        if fillable:
+            mend += "--missing fill (a straight line across the gap) or "
+        cause = self._gap(values.column, rows, absent)
+        raise DataFileError(f"{cause}. {mend}--missing drop (close the gap up).")
+
+    def _of_one_frequency(self, rows: Integers, notes: list[str]) -> Integers:
+        each_year = self.times.each_year[rows]
+        if not len(rows) or (each_year == each_year[0]).all():
+            return rows
+        counts = np.bincount(each_year)
+        chosen = self.period if self.period in each_year else counts.argmax()
+        for other in (each for each in np.flatnonzero(counts).tolist() if each != chosen):
+            how = f" (--period {other} reads them)" if counts[other] >= MIN_POINTS else ""
+            those = listed_rows(self.table.cells.rows[rows[each_year == other]])
+            notes.append(f"Left out as {_FREQUENCIES[other]} values{how}: {those}.")
+        return rows[each_year == chosen]
+
+    def _numbers(self, values: Values, rows: Integers, notes: list[str]) -> Floats:
+        y, codes = values.numbers[rows], values.declared[rows]
+        if (bad := np.isinf(y)).any():
+            raise not_a_number(values.column, rows[bad.argmax()], values.mark)
+        if (usual := values.usual[rows]).any():
+            codes = codes | usual_codes_in(np.where(codes, np.nan, y), usual)
+        if codes.any():
+            which = " and ".join(f"{code:g}" for code in np.unique(y[codes]))
+            those = listed_rows(values.column.rows[rows[codes]])
+            notes.append(
+                f"Took {which} for a missing value, in {those}. To keep it as data, give "
+                "--missing-code none."
+            )
+            y[codes] = np.nan
+        return y
+
+    def _inside(self, rows: Integers, present: Booleans, notes: list[str]) -> Booleans:
+        """The rows from the first value to the last, without the days on which a market is shut."""
+        if present.sum() < MIN_POINTS:
+            count = f"it has {present.sum()}, and a series needs {MIN_POINTS}"
+            raise DataFileError(" ".join([f"too few points: {count}.", *notes]))
+        kept = np.logical_or.accumulate(present) & np.logical_or.accumulate(present[::-1])[::-1]
+        if not kept.all():
+            notes.append(f"Rows without a value at either end were left out: {(~kept).sum():,}.")
+        (index, spacing), open_days = self._calendar(rows), self._calendar(rows[present])[1]
+        if spacing.unit == "day" and open_days.unit == "trading day":
+            shut = kept & ~present & ~np.is_busday(index.date.tolist(), open_days.step.weekmask)
+            notes.append(f"Weekend rows without a value were left out: {shut.sum():,}.")
+            kept &= ~shut
+        return kept
+
+    def _calendar(self, rows: Integers) -> tuple[pd.Index, Spacing]:
+        starts = self.times.starts[rows]
+        if (key := starts.tobytes()) not in self._calendars:
+            if self.table.dated:
+                zone = "UTC" if self.times.in_utc else None
+                index = pd.DatetimeIndex(starts, tz=zone, name="date")
+                self._calendars[key] = index, spacing_of(index)
+            else:
+                index = pd.Index((starts - self.times.starts.min() + 1).astype(int))
+                self._calendars[key] = index, Spacing("point", 1, 1, np.diff(starts))
+        return self._calendars[key]
+
+    def _closed_up(self, y: Floats, rows: Integers, attrs: dict[str, Any]) -> Points:
+        index, spacing = self._calendar(rows)
+        gaps = np.count_nonzero(spacing.steps != 1)
+        attrs["notes"].append(f"Gaps closed up: {gaps:,}." if gaps else "Holidays were left out.")
+        in_step = spacing.unit == "trading day" or not gaps
+        attrs |= {"unit": spacing.unit, "period": self.period or (spacing.period if in_step else 1)}
+        return Points(y, index, attrs | {"closed_up": True})
+
+    def _gap(self, column: Column, rows: Integers, absent: Booleans) -> str:
+        index, spacing = self._calendar(rows)
+        steps = spacing.steps
+        whole = (steps >= 1) & (steps % 1 == 0)
+        if absent.any() and whole.all():
+            row = rows[absent.argmax()]
+            if not column.text(row):
+                return f"row {column.rows[row]} has a missing value in the column {column.name!r}"
+            coded = any(map(str.isdigit, column.text(row)))
+            advice = " (if it is data, give --missing-code none)" if coded else ""
+            return f"{column.found(row)}, which stands for a missing value{advice}"
+        at = (steps != 1).argmax() if whole.all() else whole.argmin()
+        unit = spacing.unit if whole[at] else "day"
+        before, after = (
+            f"row {column.rows[rows[i]]} ({label(index[i], unit)})" for i in (at, at + 1)
+        )
+        if not whole[at]:
+            apart = f"{before} and {after} are not one {spacing.unit} apart"
+            return f"the dates are not evenly spaced: {apart}"
+        lacking = label(_after(index[at], spacing, 1)[0], unit)
+        return f"{lacking} is missing, between {before} and {after}"
+
+
+def listed_rows(numbers: Collection[int]) -> str:
+    rows = np.unique(list(numbers))
+    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+    return f"row{'s' if len(rows) > 1 else ''} {', '.join(map(str, rows[:5]))}{more}"
+
+
+def _after(when: Any, spacing: Spacing, count: int) -> Any:
+    return (
+        range(when + 1, when + 1 + count) if spacing.unit == "point" else spacing.after(when, count)
+    )
+
+
+def _filled(series: pd.Series, spacing: Spacing, attrs: dict[str, Any]) -> Points:
+    absent = [
+        when
+        for at in np.flatnonzero(spacing.steps > 1)
+        for when in _after(series.index[at], spacing, int(spacing.steps[at]) - 1)
+    ]
+    if absent:
+        series = series.reindex(series.index.union(absent).rename(series.index.name))
+    filled = series.index[series.isna()].tolist()
+    attrs["notes"].append(f"Missing values filled in with straight lines: {len(filled):,}.")
+    return Points(series.interpolate().to_numpy(), series.index, attrs | {"filled": filled})

@@ -1,0 +1,165 @@
+"""From a text file, a workbook or a Parquet file to cells."""
+
+import csv
+import io
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineWorkbook
+
+from simstudy.core.errors import DataFileError, suggest
+from simstudy.files import forms
+from simstudy.files.cells import NUMBER, Cells, tidy
+
+MAX_BYTES = 250_000_000
+MAX_CELLS = 50_000_000
+MAX_COLUMNS = 2**17
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SEPARATORS = "\t;|,"  # the comma last, since it also occurs inside numbers
+_SMALLER = "Save the series that you need in a file of their own."
+
+
+def read_cells(path: Path, sheet: str | None) -> tuple[Cells, str | None]:
+    """The cells, and the decimal mark that the kind of file suggests for a number such as 1.234."""
+    _require_small(path.stat().st_size)
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOKS:
+        return _worksheet(path, sheet), "."
+    if suffix in (".numbers", ".zip", ".gz"):
+        raise DataFileError("only CSV, Excel, ODS and Parquet files can be read. Save it as one.")
+    if sheet is not None:
+        raise DataFileError("only a workbook has sheets. Leave out --sheet.")
+    if suffix in (".parquet", ".pq"):
+        return _parquet(path), "."
+    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10).best()
+    if text is None:
+        raise DataFileError("it is not UTF-8, UTF-16 or Windows text. Save it as CSV UTF-8.")
+    return _delimited(str(text).replace("\0", ""))
+
+
+def _require_small(size: int, rows: int = 0, columns: int = 0) -> None:
+    if size > MAX_BYTES:
+        raise DataFileError(
+            f"it holds {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES / 1e6:,.0f} MB. {_SMALLER}"
+        )
+    if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
+        raise DataFileError(
+            f"{rows:,} rows of up to {columns:,} columns are past the limit of {MAX_CELLS:,} cells "
+            f"or {MAX_COLUMNS:,} columns. {_SMALLER}"
+        )
+
+
+def _delimited(text: str) -> tuple[Cells, str | None]:
+    data = text.encode() + b"\n"
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    letters = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(letters == ord("\n"))
+    starts = np.append(0, ends[:-1] + 1)
+    filled = np.flatnonzero(ends > starts)
+
+    def lines(chosen: slice) -> list[str]:
+        spans = zip(starts[filled[chosen]], ends[filled[chosen]], strict=True)
+        return [data[a : min(b, a + 10_000)].decode(errors="ignore") for a, b in spans]
+
+    if not text or text.isspace():
+        raise DataFileError("the file is empty.")
+    sample = lines(slice(None, None, len(filled) // 200 + 1))
+    rows = {mark: sum(_holds_data(line, mark) for line in sample) for mark in _SEPARATORS}
+    separator = next(mark for mark in _SEPARATORS if 2 * rows[mark] >= max(rows.values()))
+    decimal = "." if separator == "," or not rows[separator] else None
+    if separator == "," and _is_one_column(lines(slice(200))):
+        separator, decimal = "\t", None
+    marks = letters[np.flatnonzero((letters == ord(separator)) | (letters == ord("\n")))]
+    width = int(np.diff(np.flatnonzero(marks == ord("\n")), prepend=-1).max())
+    _require_small(0, len(ends), width)
+    try:
+        table = pd.read_csv(
+            io.BytesIO(f'{separator * (width - 1)}""\n'.encode() + data),
+            sep=separator,
+            header=None,
+            dtype=pd.ArrowDtype(pa.string()),
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        row = re.findall(r"\d+", str(error))[-1]
+        raise DataFileError(f"row {row} opens a quotation mark that is never closed.") from None
+    return Cells.of([_as_text(pa.array(table[name])[1:]) for name in table]), decimal
+
+
+def _holds_data(line: str, separator: str) -> bool:
+    fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    datum = f"{forms.NUMBER}|{forms.DATE}"
+    return len(fields) > 1 and any(forms.fits(datum, tidy(field)) for field in fields)
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Whether the commas lie inside numbers, under a heading that has none."""
+    numbers = np.array([forms.fits(forms.NUMBER, tidy(line)) for line in lines])
+    first = int(numbers.argmax())
+    if not first or "," in lines[first - 1] or numbers[first:].mean() < 0.5:
+        return False
+    starts = pd.to_numeric([line.partition(",")[0] for line in lines[first:]], errors="coerce")
+    return bool((abs(np.diff(starts)) == 1).sum() < 0.9 * (len(starts) - 1))  # not years
+
+
+def _as_text(values: Any) -> pa.Array:
+    return pa.chunked_array(values.cast(pa.string())).combine_chunks()
+
+
+def _parquet(path: Path) -> Cells:
+    try:
+        file = pq.ParquetFile(path)
+        _require_small(0, file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
+        named = zip(table.column_names, table.columns, strict=True)
+        return Cells.of([pa.concat_arrays([pa.array([n]), _as_text(v)]) for n, v in named])
+    except pa.ArrowException as error:
+        raise DataFileError(f"it is not a Parquet table of plain columns ({error}).") from None
+
+
+def _worksheet(path: Path, wanted: str | None) -> Cells:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            _require_small(sum(part.file_size for part in archive.infolist()))
+    merges = path.suffix.lower() != ".ods"  # whose merged cells calamine does not give
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            names = book.sheet_names
+            if wanted is not None:
+                names = [n for n in names if tidy(n).casefold() == tidy(wanted).casefold()][:1]
+            if not names:
+                hint = suggest(wanted, book.sheet_names)
+                raise DataFileError(f"there is no sheet {wanted!r}. {hint}")
+            sheets = {name: _sheet_cells(book, name, merges) for name in names}
+    except CalamineError as error:
+        raise DataFileError(f"it is not a workbook ({error}). Save it again.") from None
+    rows = {name: (cells.kinds == NUMBER).any(axis=1).sum() for name, cells in sheets.items()}
+    if len(full := [name for name in names if rows[name] > 3]) > 1:
+        raise DataFileError(f"several sheets hold data: {full}. Choose one with --sheet.")
+    return sheets[max(names, key=lambda name: (sheets[name].kinds == NUMBER).sum())]
+
+
+def _sheet_cells(book: CalamineWorkbook, name: str, merges: bool) -> Cells:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+    _require_small(0, sheet.total_height, sheet.total_width)
+    rows = sheet.to_python(skip_empty_area=False) or [[""]]
+    for (top, left), (bottom, _) in (merges and sheet.merged_cell_ranges) or ():
+        for row in rows[top + 1 : bottom + 1] if left < len(rows[0]) else ():
+            if not isinstance(above := rows[top][left], float):  # a label, and not a value
+                row[left] = above
+    return Cells.of([pa.array(map(_written, column)) for column in zip(*rows, strict=True)])
+
+
+def _written(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,0 +1,187 @@
+"""Which columns of a table say when, and in what way."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from simstudy.core.arrays import Floats
+from simstudy.files import forms
+from simstudy.files.cells import DATE, NUMBER, SAMPLE, TEXT, Column, combined, filled_down
+from simstudy.files.dates import unreadable
+from simstudy.files.tables import Table
+
+TIME_HEADING = (
+    r"(?:\w+[ _])?(?:date|datum|fecha)|year|yr|jahr|année|año|jaar|month|quarter|ds"
+    r"|(?:time[ _]?)?(?:period|stamp)|(?:date[ _]?)?time"
+)
+_PART_HEADINGS = {
+    "quarter": "quarter|qtr|q|quartal|trimestre|kwartaal",
+    "month": "month|mon?|mm|monat|mois|mes|maand",
+    "period": "period",
+    "week": "week|wk",
+    "day of year": "doy|day[ _]of[ _]year",
+    "day": "day|dy|dd|tag|jour|día",
+    "hour": "hour|hr|hh|stunde",
+    "minute": "minute|min",
+}
+_EXCEL_DAYS = (3_000, 75_000)  # from 1908 to 2105
+_YEARS = rf"{forms.YEAR}(?:\.0)?"
+
+
+def find_time(table: Table, named: str | None) -> dict[int, str]:
+    """See `Table.time`. `named` is the column that the user gave, or "none"."""
+    if named is not None and named.casefold() == "none":
+        return _row_numbers(table)
+    if named is not None:
+        column = table.find(named)
+        return _with_parts(table, column, _style(table, column, told=True) or "date")
+    cells = table.cells
+    dates, filled = (cells.kinds == DATE).sum(axis=0), (cells.codes > 0).sum(axis=0)
+    for column in np.flatnonzero((dates > 0) & (dates < filled))[:20]:  # as in 2019 Q1, Q2, Q3
+        dates[column] += cells.matching(forms.PART, column).sum()
+    dated = np.flatnonzero((dates > 0) & (2 * dates >= filled) & (5 * dates >= len(cells)))
+    variety = {int(column): int(cells.varies(column)) + 1 for column in dated[:20]}
+    if len(variety) > 1:
+        variety = {column: cells.levels(column).max() + 1 for column in variety}
+    if variety and max(variety.values()) > 1:
+        return _with_parts(table, max(variety, key=variety.__getitem__), "date")
+    headed = [c for c in table.columns if forms.fits(TIME_HEADING, table.name(c))]
+    found = [
+        (column, style)
+        for column in dict.fromkeys([*headed, *table.columns[:12]])
+        if cells.width > 1 and (style := _style(table, column, told=column in headed))
+    ]
+    for column, style in sorted(found, key=lambda each: each[1] == "count")[:1]:
+        return _with_parts(table, column, style)
+    if variety:
+        return {next(iter(variety)): "date"}
+    _refuse_unread_dates(table, headed)
+    return _row_numbers(table)
+
+
+def time_texts(table: Table) -> Column:
+    """Each row's date as one text, joined from its parts."""
+    (first, style), *parts = table.time.items()
+    if not parts:
+        return table.column(first)
+    cells = table.cells
+    codes = cells.codes[:, list(table.time)]
+    codes[:, 0] = filled_down(codes[:, 0])
+    key = codes[:, 0]
+    for part in codes.T[1:]:
+        key = combined(key, part)
+    codes = codes[np.unique(key, return_index=True)[1]]
+    texts = pc.replace_substring_regex(cells.words.take(codes[:, 0]), r"^(\d{4})\.0$", r"\1")
+    for (_, style), own in zip(parts, codes.T[1:], strict=True):
+        if style == "minute":
+            texts = pc.replace_substring_regex(texts, ":00$", "")
+        part = pc.utf8_lpad(cells.words.take(own), 2 if style == "minute" else 0, "0")
+        form = {"quarter": r"q\1", "week": r"w\1", "day of year": r"d\1", "hour": r"\1:00"}
+        part = pc.replace_substring_regex(part, r"^(\d+)(?:\.0)?$", form.get(style, r"\1"))
+        texts = pc.binary_join_element_wise(texts, part, ":" if style == "minute" else " ")
+    return Column(table.name(first), key, pc.utf8_trim_whitespace(texts), cells.rows)
+
+
+def _numbers(texts: list[str]) -> Floats:
+    found = []
+    for text in texts:
+        with suppress(ValueError):
+            found.append(float(text.replace(",", ".")))
+    return np.array(found if 2 * len(found) > len(texts) else [])
+
+
+def _style(table: Table, column: int, told: bool) -> str | None:
+    """How a column of numbers says when, if it does. Without a heading its steps must show it."""
+    texts = table.cells.sample(column)
+    if not len(numbers := _numbers(texts)):
+        return None
+    steps = np.diff(np.unique(numbers))
+    usual = np.median(steps) if len(steps) else 0
+    steady = len(steps) > 1 and np.isclose(steps, usual, rtol=0.15).mean() > 0.6
+    # A column of values may rise steadily too, but is seldom the first of its table.
+    leads = any(other > column for other in table.numeric()) and all(
+        _counts(table, other) for other in table.numeric() if other < column
+    )
+    whole = (numbers % 1 == 0).all()
+    if np.mean([forms.fits(forms.NUMERIC_DATE, text.replace(",", ".")) for text in texts]) >= 0.5:
+        has_parts = len(_with_parts(table, column, "date")) > 1
+        exact = whole and steady and (steps == usual).mean() > 0.6
+        if told or exact or has_parts or (steady and leads):
+            return "date"
+    calendar = np.isclose(usual, [1 / 96, 1 / 48, 1 / 24, 1, 7, 30.5, 91, 365], rtol=0.02).any()
+    low, high = numbers.min(), numbers.max()
+    plain = told or (leads and (usual > 7 or low > 25_000))  # small ones may number the rows
+    if low > _EXCEL_DAYS[0] and high < _EXCEL_DAYS[1] and steady and calendar and plain:
+        return "excel"
+    if told and whole and low > 1e8 and high < 5e12:
+        return "unix"
+    return "count" if told and whole and steady and usual == 1 else None
+
+
+def _with_parts(table: Table, column: int, style: str) -> dict[int, str]:
+    """With the columns for month, day and so on that go with a year, or for time with a date."""
+    time, cells = {column: style}, table.cells
+    own = cells.sample(column)
+    if style != "date" or (len(set(own)) == len(own) >= min(len(cells), SAMPLE)):
+        return time
+    years = np.mean([forms.fits(_YEARS, text) for text in own]) >= 0.5
+    kinds: dict[str, int] = {}
+    for other in (other for other in table.columns[:40] if other != column):
+        if kind := _part(table, other, follows=other == max([column, *kinds.values()]) + 1):
+            kinds.setdefault("day" if kind == "next" and "month" in kinds else kind, other)
+    within_year = [k for k in ("month", "named", "day of year", "week", "quarter") if k in kinds]
+    order: list[str] = [*within_year[:1]] if years else []
+    if order and order[0] in ("month", "named") and "day" in kinds:
+        order.append("day")
+    if not years or order[-1:] in (["day"], ["day of year"]):
+        clock = ["clock"] if "clock" in kinds else ["hour", "minute"] if "hour" in kinds else []
+        order += [kind for kind in clock if kind in kinds]
+    return time | {kinds[kind]: kind for kind in order}
+
+
+def _part(table: Table, column: int, follows: bool) -> str | None:
+    """The part of a date that a column holds, by its texts, its heading, or else its place."""
+    texts, name = table.cells.sample(column), table.name(column)
+    distinct = set(texts)
+    for shown, pattern in (("named", forms.PART), ("clock", forms.CLOCK)):
+        if len(distinct) > 1 and forms.matches(pattern, pa.array(distinct)).mean() > 0.6:
+            return shown
+    numbers = _numbers(texts)
+    if not len(numbers) or (numbers % 1).any() or numbers.min() < 0:
+        return None
+    kind = next((k for k, heading in _PART_HEADINGS.items() if forms.fits(heading, name)), None)
+    if kind == "period" or (follows and re.fullmatch(r"column \d+", name)):
+        counted = set(numbers) == set(range(1, int(min(numbers.max(), 31)) + 1))
+        return {4: "quarter", 12: "month", 31: "next"}.get(int(numbers.max())) if counted else None
+    return kind
+
+
+def _counts(table: Table, column: int) -> bool:
+    """Whether the column only numbers the rows, up or down."""
+    steps = set(np.diff(_numbers(table.cells.sample(column))))
+    return steps in ({1}, {-1})
+
+
+def _row_numbers(table: Table) -> dict[int, str]:
+    first = int((table.cells.codes > 0).any(axis=0).argmax())
+    numbered = (table.cells.kinds[:, first] == NUMBER).all() and _counts(table, first)
+    return {first: "count"} if numbered and len(table.numeric()) > 1 else {}
+
+
+def _refuse_unread_dates(table: Table, headed: list[int]) -> None:
+    """Dates of an unknown style may run newest first, so cannot be passed over."""
+    for column in table.columns[:40]:
+        texts = table.cells.sample(column)
+        if (table.cells.kinds[:, column] >= DATE).mean() < 0.5:
+            suspect = column in headed and bool(texts) and len(table.numeric()) > 1
+        else:
+            hints = [forms.fits(rf".*\d\d.*|{forms.PART}", text) for text in texts]
+            varied = len(set(texts)) > min(len(texts) / 2, 3 if column in headed else np.inf)
+            named = all(forms.fits(forms.MONTH, text) for text in texts) and len(set(texts)) > 3
+            suspect = named or (varied and (column in headed or 2 * sum(hints) > len(hints)))
+        if suspect:
+            odd = np.isin(table.cells.kinds[:, column], (NUMBER, TEXT))
+            raise unreadable(table.column(column), odd.argmax())
