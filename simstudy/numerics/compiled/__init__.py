@@ -1,0 +1,1 @@
+"""`@compiled`: a plain function of one replicate, run as machine code on a batch."""

@@ -1,0 +1,238 @@
+"""The decorator `compiled`."""
+
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from simstudy.core.binding import GENERATOR_NAMES
+from simstudy.core.compile_error import CompileError
+from simstudy.core.protocol import is_batched
+from simstudy.numerics.compiled import outputs
+
+_PASSED = (bool, int, float, complex, str, type(None), np.generic, np.ndarray, np.random.Generator)
+
+_as_python = ContextVar("as_python", default=False)
+
+
+def compiled(function: Callable[..., Any]) -> "Compiled":
+    """Run a plain process or method as machine code, on many replicates at a time.
+
+    The function is written for one replicate, in NumPy and ordinary loops, and may call plain
+    functions of your own and all of `simstudy.numerics`. Take the decorator off and it gives the
+    same numbers, to rounding, from the same `rng`. It is compiled on first use, once for all
+    workers and later runs, and again whenever it or anything that it names has changed.
+
+    Parameters
+    ----------
+    function : function
+        A process `f(rng, n, ...)` or a method `f(y, ...)`. It returns a value, a dict of numbers,
+        booleans, strings and labelled vectors, or a `Sample`.
+
+    Returns
+    -------
+    callable
+        Called directly, it takes one replicate as the function did. In a study, an exception or a
+        bad index fails that replicate alone. `__wrapped__` is the plain function.
+
+    Raises
+    ------
+    SimstudyError
+        On first use, if a line cannot be compiled. The message says what to write instead.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import compiled
+    >>> @compiled
+    ... def longest_rise(y):
+    ...     longest = run = 0
+    ...     for t in range(1, len(y)):
+    ...         run = run + 1 if y[t] > y[t - 1] else 0
+    ...         longest = max(longest, run)
+    ...     return {"length": longest, "long": longest > 2}
+    >>> longest_rise(np.array([3.0, 1.0, 2.0, 4.0, 7.0, 5.0]))
+    {'length': 3, 'long': True}
+    """
+    return function if isinstance(function, Compiled) else Compiled(function)
+
+
+@contextmanager
+def as_python() -> Iterator[None]:
+    """While it is entered, compiled functions run as plain Python, which a debugger can follow."""
+    token = _as_python.set(True)
+    try:
+        yield
+    finally:
+        _as_python.reset(token)
+
+
+class Compiled:
+    batched = True
+
+    __name__: str
+    __wrapped__: FunctionType
+
+    def __init__(self, function: Any) -> None:
+        if is_batched(function):
+            raise CompileError("@compiled takes a function of one replicate: remove @batched.")
+        function = getattr(function, "py_func", function)  # one that is under numba.njit
+        if not isinstance(function, FunctionType):
+            raise CompileError(
+                f"@compiled goes on a function, not a {type(function).__name__}. To fix an "
+                "argument, write partial(compiled(f), ...)."
+            )
+        functools.update_wrapper(self, function)
+        self._signature = inspect.signature(function, follow_wrapped=False)
+        for parameter in self._signature.parameters.values():
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                raise CompileError(
+                    f"{self.__name__} cannot be compiled, as it takes {parameter}. Name each "
+                    "argument, and put @compiled directly above the def."
+                )
+        self._loops: dict[Any, Any] = {}
+
+    def __reduce__(self) -> Any:
+        return compiled, (self.__wrapped__,)
+
+    def __repr__(self) -> str:
+        return self.__name__
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        if _runs_as_python():
+            return self.__wrapped__(*arguments, **named)
+        given = self._bound(arguments, named)
+        first, rows = next(iter(given), ""), {}
+        data = _as_arrays(given.get(first))
+        if _is_data(data):
+            rows[first] = _map(lambda array: _contiguous(array)[None], data)
+        for name in GENERATOR_NAMES:
+            if isinstance(given.get(name), np.random.Generator):
+                rows[name] = [given[name]]
+        (result,), errors = self._run(given, rows, 1)
+        if isinstance(data, np.ndarray) and data.flags.writeable and not data.flags.carray:
+            data[...] = rows[first][0]  # the function may have changed our copy
+        if errors:
+            raise errors[0]
+        return outputs.finished(result)
+
+    def on_batch(self, *arguments: Any, **named: Any) -> Any:
+        """What a study calls: the data have a replicate in each row, and `rng` is a list.
+
+        A method gives arrays with a value a row, and under `failure` the cause for each row that
+        raised. A process raises the first error.
+        """
+        given = self._bound(arguments, named)
+        rows = {n: given[n] for n in GENERATOR_NAMES if isinstance(given.get(n), Sequence)}
+        first = next(iter(given), "")
+        is_method = bool(arguments) and first not in rows
+        if is_method:
+            rows[first] = given[first]
+        count = min((_count(batch) for batch in rows.values()), default=1)
+        if any(_count(batch) != count for batch in rows.values()):
+            raise ValueError("the data and the generators must have a row for each replicate")
+        if _runs_as_python() or (is_method and not _is_data(rows[first])):
+            results, errors = self._one_by_one(given, rows, count)
+        else:
+            if is_method:
+                rows[first] = _map(_contiguous, rows[first])
+            results, errors = self._run(given, rows, count)
+        if is_method:
+            return outputs.of_method(results, errors)
+        for error in errors.values():
+            raise error
+        return outputs.of_process(results) if results else []
+
+    def _bound(self, arguments: Any, named: dict[str, Any]) -> dict[str, Any]:
+        bound = self._signature.bind(*arguments, **named)
+        bound.apply_defaults()
+        return bound.arguments
+
+    def _one_by_one(self, given: dict[str, Any], rows: dict[str, Any], count: int) -> Any:
+        results: list[Any] = [None] * count
+        errors = {}
+        for row in range(count):
+            own = {name: _map(lambda part: part[row], each) for name, each in rows.items()}  # noqa: B023
+            bound = inspect.BoundArguments(self._signature, given | own)  # type: ignore[arg-type]
+            try:
+                results[row] = self(*bound.args, **bound.kwargs)
+            except CompileError:
+                raise
+            except Exception as error:
+                errors[row] = error
+        return results, errors
+
+    def _run(self, given: dict[str, Any], rows: dict[str, Any], count: int) -> Any:
+        from simstudy.numerics.compiled import loops, translation
+
+        forms, passed, constants = [], [], {}
+        for place, (name, value) in enumerate(given.items()):
+            if name not in rows:
+                form, value = "{0}", translation.as_argument(_as_array(value))
+                if not _can_be_passed(value):
+                    constants[place], value = given[name], None
+            elif isinstance(value := rows[name], tuple):
+                form = f"({''.join(f'{{0}}[{part}][row], ' for part in range(len(value)))})"
+            elif isinstance(value, np.ndarray):
+                form = "{0}[row]"
+            else:
+                form, value = loops.GENERATOR, loops.addresses(value)
+            forms.append(form)
+            passed.append(value)
+        # The loop keeps its constants alive, so their ids are not used again.
+        key = (*forms, *((place, id(value)) for place, value in constants.items()))
+        loop = self._loops.get(key)
+        if loop is None or not loop.translation.is_current():
+            loop = self._loops[key] = loops.Loop(self.__wrapped__, forms, constants)
+        return loop.run(count, passed)
+
+
+def _runs_as_python() -> bool:
+    return _as_python.get() or os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
+
+
+def _map(function: Callable[[Any], Any], data: Any) -> Any:
+    return tuple(_map(function, part) for part in data) if type(data) is tuple else function(data)
+
+
+def _count(batch: Any) -> int:
+    return min(map(_count, batch)) if type(batch) is tuple else len(batch)
+
+
+def _as_array(value: Any) -> Any:
+    """A pandas object as an array."""
+    pandas = sys.modules.get("pandas")
+    return (
+        value.to_numpy()
+        if pandas and isinstance(value, pandas.Series | pandas.DataFrame)
+        else value
+    )
+
+
+def _as_arrays(data: Any) -> Any:
+    return _map(lambda part: np.array(part) if type(part) is list else _as_array(part), data)
+
+
+def _is_data(data: Any) -> bool:
+    parts = data if type(data) is tuple else (data,)
+    return bool(parts) and all(type(p) is np.ndarray and p.dtype.kind in "biufc" for p in parts)
+
+
+def _contiguous(array: Any) -> Any:
+    """Any other layout would be compiled separately."""
+    return array if array.flags.carray else array.copy()
+
+
+def _can_be_passed(value: Any) -> bool:
+    if type(value) is tuple:
+        return all(map(_can_be_passed, value))
+    if isinstance(value, np.ndarray):
+        return type(value) is np.ndarray and not value.dtype.hasobject
+    return isinstance(value, _PASSED)

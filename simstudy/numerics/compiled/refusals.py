@@ -1,0 +1,131 @@
+"""Turning a page of Numba's errors into the user's line, its cause, and what to write instead."""
+
+import linecache
+import os
+import re
+from collections.abc import Collection
+from types import FunctionType
+
+from simstudy.core.code_cache import CompilerFault
+from simstudy.core.compile_error import CompileError
+from simstudy.numerics.compiled.objects import OURS
+
+_LOCATION = re.compile(r'File "([^"\n]+)", line (\d+)|(?:\bat|from) ([^\n]+?) \((\d+)\)')
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_OTHERWISE = "Write it with a loop, simpler NumPy or simstudy.numerics."
+
+# What Numba says, and what we say. The first that matches is used.
+_CAUSES = {
+    OURS + r"(.*)": "{0}",
+    r"NameError: name '(\w+)' is not defined": "The name {0} is not defined.",
+    r"Untyped global name '(\w+)'": (
+        "{0} is not a number, string, array, list, dict or plain function. Take what you need "
+        "from it outside the function, or write this step with NumPy and simstudy.numerics."
+    ),
+    r"unsupported NumPy function 'numpy\.([\w.]+)'": f"np.{{0}} is not available. {_OTHERWISE}",
+    r"Unknown attribute '(\w+)' of type Module\(<module 'constants": (
+        "The attribute {0} does not exist, or is not a number, string, array, list, dict or "
+        "plain function. Check its name, or take what you need from it outside the function."
+    ),
+    r"Unknown attribute '(\w+)' of type Module\(<module '([\w.]+)'": (
+        f"{{1}}.{{0}} is not available. {_OTHERWISE}"
+    ),
+    r"Unknown attribute '(\w+)' of type (?:Generator|NumPyRandom)": (
+        "rng.{0} is not available. Build the draw from rng.standard_normal, rng.random or "
+        "rng.integers."
+    ),
+    r"Unknown attribute '(\w+)' of type (.*)": (
+        "There is no .{0} on {1} in compiled code, where data are plain arrays. " + _OTHERWISE
+    ),
+    r"Cannot unify (.*) and (.*) for '([^\W\d]\w*)": (
+        "The variable {2} holds both {0} and {1}. Give it one type from the start, or use two "
+        "variables."
+    ),
+    r"Can't unify return type|Cannot unify": (
+        "It gives values of different types in different branches. Give the same type in each, "
+        "with np.nan for a number that is missing."
+    ),
+    r"Cannot infer the type of variable '(\w+)'": (
+        "Nothing shows what {0} holds. Use an array, as in np.empty(n)."
+    ),
+    r"opcode \(IMPORT_": "It imports a module. Move the import to the top of the file.",
+    r"opcode \((?:STORE|DELETE)_GLOBAL": "It sets a global variable. Return the value instead.",
+    r"format spec in f-strings": "An f-string cannot have a format here. Leave the format out.",
+    r"Exception matching|Exception object cannot be stored|re-raising": (
+        "Only `except Exception:` can catch. Or let the exception fail that replicate."
+    ),
+    r"CALL_FUNCTION_EX|opcode \(DICT_MERGE": "It passes ** arguments. Name each argument.",
+    r"context manager|'with'": "It has a with statement. Leave it out.",
+    r"The use of yield in a closure": "It has a generator expression. Put it in square brackets.",
+    r">>> (?:setitem|i\w+)\(readonly array|readonly array of type": (
+        "It writes to an array that was made outside the function. Work on a .copy() of it."
+    ),
+    r">>> getitem\(Tuple": (
+        "It indexes a tuple of mixed types by a variable. Give its items one type."
+    ),
+    r">>> [gs]etitem\((?:readonly )?array\(.*?\), (?:float|array\(float)": (
+        "An index is a float, perhaps as the variable holds one elsewhere. Wrap it in int()."
+    ),
+    r">>> (?:matmul|dot)\(.*(?:int|bool)": (
+        "A matrix product needs floats on both sides. Convert with .astype(np.float64)."
+    ),
+    r"Cannot bind .* due to \"TypeError: (.*)\"": "The arguments do not fit the function: {0}.",
+    r">>> <?([\w -]+)>?\((.*)\)": f"{{0}} cannot take ({{1}}) in compiled code. {_OTHERWISE}",
+    r"Invalid use of .*?function (\w+).* with parameters \((.*)\)": (
+        f"{{0}} cannot take ({{1}}) in compiled code. {_OTHERWISE}"
+    ),
+}
+_TYPES = {
+    r"(?:readonly )?array\((\w+?)\d*, (\d)d, \w\)": r"a \2-D \1 array",
+    r"Literal\[(\w+)\]\([^()]*\)": r"\1",
+    r"\b(float|int)\d+\b": r"\1",
+    r"\bunicode_type\b": "str",
+    r"\bnone\b": "None",
+    r"<iv=.*?>": "",
+}
+
+
+def explained(
+    error: BaseException, function: FunctionType, files: Collection[str]
+) -> BaseException:
+    """The refusal for an error in compiling `function`; a fault of the machine stays as it is."""
+    if isinstance(error, CompilerFault):
+        if error.__cause__ is None or isinstance(error.__cause__, OSError | MemoryError):
+            return error
+        error = error.__cause__
+    text = _COLOUR.sub("", str(error))
+    code = function.__code__
+    file, line = _place(text, files) or (code.co_filename, code.co_firstlineno)
+    source = linecache.getline(file, line).strip()
+    return CompileError(
+        f"{function.__name__} cannot be compiled, because of line {line} of {file}"
+        + (f":\n    {source}\n" if source else ".\n")
+        + f"{_cause(text)} Without @compiled it runs as plain Python."
+    )
+
+
+def _place(text: str, files: Collection[str]) -> tuple[str, int] | None:
+    """The innermost of the user's lines: Numba lists it first."""
+    full = {os.path.realpath(file): file for file in files}
+    for found in _LOCATION.finditer(text):
+        if file := full.get(os.path.realpath(found[1] or found[3])):
+            return file, int(found[2] or found[4])
+    return None
+
+
+def _cause(text: str) -> str:
+    # An error inside a NumPy function is about Numba's code, and the outer one about the user's.
+    outer = text.partition("There are ")[0] if "candidate implementations" in text else text
+    for pattern, sentence in _CAUSES.items():
+        if found := re.search(pattern, text if pattern.startswith(OURS) else outer):
+            return sentence.format(*map(_in_words, found.groups()))
+    lines = (
+        line for line in text.splitlines() if line.strip() and "Failed in nopython" not in line
+    )
+    return f"Numba says: {_in_words(next(lines, ''))[:200].rstrip('.')}. {_OTHERWISE}"
+
+
+def _in_words(text: str) -> str:
+    for pattern, words in _TYPES.items():
+        text = re.sub(pattern, words, text)
+    return text
