@@ -19,6 +19,7 @@ from .core.protocol import batched as batched
 from .files.reading import Collection as Collection
 from .files.reading import read_collection as read_collection
 from .files.reading import read_series as read_series
+from .numerics.compiled.function import compiled as compiled
 from .runner.planning.precision import Precision as Precision
 
 __version__: str
