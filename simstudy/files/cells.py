@@ -121,6 +121,21 @@ class Cells:
     def varies(self, column: int) -> bool:
         return len(set(self.sample(column))) > 1 or bool(self.levels(column).any())
 
+    def respelt(self) -> "Cells":
+        """With a rare spelling of a label, such as "NORTH" or "North.", as the usual "North"."""
+        labels = np.flatnonzero(self.word_kinds == TEXT)
+        folded = pc.utf8_rtrim(pc.utf8_lower(self.words.take(labels)), ".").dictionary_encode()
+        if len(folded.dictionary) == len(labels):
+            return self
+        codes = self.codes.copy(order="K")
+        for own in codes.T:
+            counts = pd.Series(np.bincount(own, minlength=len(self.words))[labels], labels)
+            alike = counts.groupby(folded.indices.to_numpy())
+            slips = counts[(counts > 0) & (counts <= 3) & (2 * counts < alike.transform("max"))]
+            for slip, usual in alike.transform("idxmax")[slips.index].items():
+                own[own == slip] = usual
+        return replace(self, codes=codes)
+
     def matching(self, pattern: str, column: int) -> Booleans:
         own = self.column(column)
         return forms.matches(pattern, own.texts)[own.codes]

@@ -1,7 +1,7 @@
 """The steps from a file to its series, under the options that the user gave."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -77,7 +77,7 @@ class Reading:
         self.request, self.notes = request, list[str]()
         self._sheet, self._usual_decimal = read_cells(path, request.sheet)
         self._whole, self._others = self._choose_table()
-        table = self.table = Table(**vars(self._whole))
+        table = self.table = replace(self._whole, cells=self._whole.cells.respelt())
         for name, value in (request.where or {}).items():
             table.keep(name, value)
         self.times = self._times()

@@ -420,3 +420,22 @@ def test_a_wide_collection(save):
     collection = read_collection(save(lines))
     assert_is(collection["a"], MONTHS)
     assert_is(collection["b"], MONTHS[12:], Y[12:])
+
+
+@pytest.mark.parametrize("slip", ["NORTH", "North."])
+def test_a_label_spelt_otherwise_once_is_the_same_series(save, slip):
+    body = [line(region, *row) for region in ("North", "South") for row in rows(lambda *r: r)]
+    path = save(["Region,Date,v", body[0].replace("North", slip), *body[1:]])
+    assert_is(read_series(path, where={"Region": "North"}), MONTHS)
+    assert_is(read_collection(path)["North"], MONTHS)
+
+
+def test_a_large_file_gives_every_value(tmp_path):
+    values = np.random.default_rng(0).normal(size=30_000).round(5)
+    frame = pd.DataFrame({"t": pd.date_range("2020", periods=30_000, freq="h"), "v": values})
+    frame[::-1].to_csv(tmp_path / "a.csv", index=False)
+    assert_is(read_series(tmp_path / "a.csv"), frame["t"], values.tolist())
+    frame["id"] = np.arange(30_000) % 3000
+    frame["t"] = 1990 + frame.index // 3000
+    frame[["id", "t", "v"]].to_csv(tmp_path / "a.csv", index=False)
+    assert read_collection(tmp_path / "a.csv")["17"].tolist() == values[17::3000].tolist()
