@@ -1,5 +1,6 @@
 """What a study counts. Every estimate comes with its Monte Carlo error and a 95% interval."""
 
+from simstudy.analysis.measures.base import Average, Measure
 from simstudy.analysis.measures.custom import Custom
 from simstudy.analysis.measures.estimators import (
     MSE,
@@ -11,26 +12,32 @@ from simstudy.analysis.measures.estimators import (
     ModelSE,
     Quantile,
     RelativeBias,
+    RelativeSEError,
 )
-from simstudy.analysis.measures.intervals import Coverage, Width
-from simstudy.analysis.measures.paired import Difference
+from simstudy.analysis.measures.intervals import BiasEliminatedCoverage, Coverage, Width
+from simstudy.analysis.measures.paired import Difference, Ratio
 from simstudy.analysis.measures.power import SizeAdjustedPower
 from simstudy.analysis.measures.rates import Rate, Share
 
 __all__ = [
     "MSE",
     "RMSE",
+    "Average",
     "Bias",
+    "BiasEliminatedCoverage",
     "Coverage",
     "Custom",
     "Difference",
     "EmpiricalSE",
     "Mean",
+    "Measure",
     "Median",
     "ModelSE",
     "Quantile",
     "Rate",
+    "Ratio",
     "RelativeBias",
+    "RelativeSEError",
     "Share",
     "SizeAdjustedPower",
     "Width",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simstudy.analysis.comparison import Verdict, critical_value
-from simstudy.analysis.facets import crossed
+from simstudy.analysis.facets import Naming, crossed
 from simstudy.analysis.groups import Z
 from simstudy.analysis.indexed import ABSENT, Indexed
 from simstudy.analysis.levels import is_number, names, ordered, text
@@ -16,16 +16,23 @@ _WORST_FIRST = ("Does not hold", "Unclear", "Holds")
 
 
 def judge(finding: Finding, source: Source) -> list[Verdict]:
-    """A verdict for each method."""
+    """A verdict for each method: the worst of those on its estimands, which are never averaged."""
     rows = source.select(finding.measure, finding.where)
     finding.check_directions(rows)
     percent = source.measure(finding.measure).in_percent
+    named = {"method", *source.cells.levels, *(along.strip("|") for along in finding.directions)}
+    labels = [name for name in rows.varying() if name not in named]
     verdicts = []
     for own in rows.split(["method"]):
-        parts = [_trend(own, name, sign, percent) for name, sign in finding.directions.items()]
-        outcomes, details = zip(*(parts or [_level(finding, own, percent)]), strict=True)
-        detail = f"{finding.measure}, {own.record(0)['method']}: {'; '.join(details)}."
-        verdicts.append(Verdict(finding.text, min(outcomes, key=_WORST_FIRST.index), detail))
+        estimands, found = list(own.split(labels)), []
+        for one in estimands:
+            tests = len(estimands)
+            parts = [_trend(one, *claim, percent, tests) for claim in finding.directions.items()]
+            outcomes, details = zip(*(parts or [_level(finding, one, percent, tests)]), strict=True)
+            subject = Naming().of(one.record(0, ["method", *labels]))
+            detail = f"{finding.measure}, {subject}: {'; '.join(details)}."
+            found.append(Verdict(finding.text, min(outcomes, key=_WORST_FIRST.index), detail))
+        verdicts.append(min(found, key=lambda verdict: _WORST_FIRST.index(verdict.verdict)))
     return verdicts
 
 
@@ -49,7 +56,7 @@ def _error(rows: Indexed) -> Floats:
     return np.maximum(rows["mcse"], (rows["upper"] - rows["lower"]) / (2 * Z))
 
 
-def _level(finding: Finding, rows: Indexed, percent: bool) -> tuple[str, str]:
+def _level(finding: Finding, rows: Indexed, percent: bool, estimands: int) -> tuple[str, str]:
     whole = rows.pooled(list(rows.levels))
     parts = [whole, *(_by(rows, name) for name in names(finding.whatever))]
     distance = abs(np.concatenate([part["estimate"] for part in parts]) - finding.about)
@@ -58,13 +65,13 @@ def _level(finding: Finding, rows: Indexed, percent: bool) -> tuple[str, str]:
     for name, part in zip(names(finding.whatever), parts[1:], strict=True):
         ends = spoken(part.take(np.argsort(part["estimate"])[[0, -1]]), percent, errors=False)
         detail += f", {ends[0]} to {ends[1]} by {name}"
-    if (distance > finding.within + critical_value(len(error)) * error).any():
+    if (distance > finding.within + critical_value(len(error) * estimands) * error).any():
         return "Does not hold", detail
     vague = finding.within and distance[0] + Z * error[0] > finding.within
     return "Unclear" if vague or np.isnan(error).any() else "Holds", detail
 
 
-def _trend(rows: Indexed, along: str, sign: int, percent: bool) -> tuple[str, str]:
+def _trend(rows: Indexed, along: str, sign: int, percent: bool, estimands: int) -> tuple[str, str]:
     """It holds if the ends differ as claimed, and no two levels differ the other way."""
     name = along.strip("|")
     rows = rows.take(rows.code(name) != ABSENT)
@@ -80,7 +87,9 @@ def _trend(rows: Indexed, along: str, sign: int, percent: bool) -> tuple[str, st
     error, estimate = _error(steps), sign * steps["estimate"]
     with np.errstate(all="ignore"):
         z = (estimate[later] - estimate[earlier]) / np.hypot(error[later], error[earlier])
-    if (against := z < -critical_value(len(z))).any():
+    if (against := z < -critical_value(len(z) * estimands)).any():
         turns = [text(steps.record(row[against][0])[name]) for row in (earlier, later)]
-        return "Does not hold", detail + f", with a turn between {joined(turns)}" * (len(z) > 1)
+        if len(z) > 1:
+            detail += f", with a turn between {joined(turns)}"
+        return "Does not hold", detail
     return "Holds" if z[len(steps) - 2] > critical_value(1) else "Unclear", detail

@@ -136,7 +136,7 @@ def _standardised(ours: Indexed, theirs: Floats, slack: Floats, replicates: Floa
     """Differences that are standard normal if both are right, once `slack` is taken off them."""
     from scipy.special import ndtri, stdtr, stdtrit, xlogy
 
-    estimate, n = ours["estimate"], ours["replicates"]
+    estimate, n = ours["estimate"], ours.effective_replicates()
     nearest = np.clip(estimate, theirs - slack, theirs + slack)
     difference = np.where(np.isclose(estimate, nearest, rtol=1e-12, atol=0), 0, estimate - nearest)
 

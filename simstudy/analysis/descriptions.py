@@ -16,6 +16,8 @@ class Described:
     """A dataclass whose fields say all that there is to say about it."""
 
     kinds: ClassVar[dict[str, type]] = {}
+    subclass = ""
+    """In one that was read from a results folder, the user's own class that it stands in for."""
 
     def __init_subclass__(cls) -> None:
         if cls.__module__.startswith("simstudy."):
@@ -33,7 +35,9 @@ class LostFunction(Described):
     name: str
 
     def __call__(self, *data: Any) -> Any:
-        raise NotStoredError(f"It needs the study's function {self.name}: run the study again.")
+        raise NotStoredError(
+            f"It needs the study's function {self.name}: give the study file to `simstudy report`."
+        )
 
 
 def function_name(function: Any) -> str:
@@ -46,7 +50,8 @@ def encode(value: Any) -> Any:
     if isinstance(value, Described):
         kind = next(k for k in type(value).__mro__ if k in Described.kinds.values())
         fields = {f.name: encode(getattr(value, f.name)) for f in dataclasses.fields(kind)}
-        return {"kind": kind.__name__, **fields}
+        subclass = value.subclass if type(value) is kind else type(value).__name__
+        return {"kind": kind.__name__, **fields} | ({"subclass": subclass} if subclass else {})
     if isinstance(value, Param):
         return value.name
     if isinstance(value, pd.DataFrame):
@@ -75,7 +80,11 @@ def decode(value: Any) -> Any:
         if value["kind"] not in Described.kinds:
             raise StoreError(f"These results use {value['kind']}, which needs a newer simstudy.")
         fields = {name: decode(part) for name, part in value.items() if name != "kind"}
-        return Described.kinds[value["kind"]](**fields)
+        subclass = fields.pop("subclass", "")
+        described = Described.kinds[value["kind"]](**fields)
+        if subclass:
+            object.__setattr__(described, "subclass", subclass)
+        return described
     if "pairs" in value:
         return dict(decode(value["pairs"]))
     return tuple(decode(value["tuple"])) if "tuple" in value else float(value["float"])

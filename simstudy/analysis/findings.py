@@ -1,17 +1,19 @@
-"""The few lines that sum up a run."""
+"""The few lines that sum up a run.
+
+They never average cells or labels, which might mix a size with a power, or two estimands.
+"""
 
 import itertools
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from simstudy.analysis.facets import Naming
-from simstudy.analysis.indexed import Indexed
+from simstudy.analysis.indexed import ABSENT, Indexed
 from simstudy.analysis.measures.base import Measure
-from simstudy.analysis.measures.rates import Share
+from simstudy.analysis.measures.rates import Rate, Share
 from simstudy.analysis.source import Source
-from simstudy.analysis.wording import joined, spoken
+from simstudy.analysis.wording import counted, joined, spoken
 
 _MOST_LINES = 60
 _SHORT = 14
@@ -20,10 +22,14 @@ _SHORT = 14
 def overview(source: Source) -> list[tuple[str, str, str]]:
     """A measure, a method and a sentence, for each pair or for the first of very many."""
     pairs = ((name, rows) for name in source.made for rows in source.select(name).split(["method"]))
-    return [
-        (name, rows.record(0)["method"], _sentence(rows, source.measure(name)))
+    lines = [
+        (name, rows.record(0)["method"], _line(rows, source.measure(name), source))
         for name, rows in itertools.islice(pairs, _MOST_LINES)
     ]
+    if rest := next(pairs, None):
+        others = source.made[source.made.index(rest[0]) :]
+        lines += [(name, "...", "more in the tables") for name in others]
+    return lines
 
 
 def for_terminal(lines: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
@@ -36,38 +42,89 @@ def for_terminal(lines: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
     return [*short, ("...", f"more on {joined(others)} in the report")] if others else short
 
 
-def _sentence(rows: Indexed, measure: Measure) -> str:
-    percent = measure.in_percent
-    left_out = rows["failed"].sum() / (rows["failed"].sum() + rows["replicates"].sum())
-    caveat = f"; {float(f'{100 * left_out:.2g}'):g}% left out" if left_out else ""
+def _line(rows: Indexed, measure: Measure, source: Source) -> str:
     if not rows["replicates"].any():
         return "no replicate gave a value"
-    if not len(rows := rows.take(~np.isnan(rows["estimate"]))):
+    left_out = rows["failed"].sum() / (rows["failed"].sum() + rows["replicates"].sum())
+    caveats = [f"{float(f'{100 * left_out:.2g}'):g}% left out"] if left_out else []
+    # A null cell's size-adjusted power is the level by construction, and so no finding.
+    nulls = [c for c, null in measure.null_cells(source.stored.layout).items() if c == null]
+    if (alternatives := ~np.isin(rows["cell"], nulls)).any():
+        rows = rows.take(alternatives)
+    blank = np.isnan(rows["estimate"])
+    if blank.all():
         return "the values give no estimate"
+    if blank.any():
+        caveats.append(f"no figure in {counted(len(np.unique(rows['cell'][blank])), 'cell')}")
+    return "; ".join([_sentence(rows.take(~blank), measure, source), *caveats])
+
+
+def _sentence(rows: Indexed, measure: Measure, source: Source) -> str:
+    percent = measure.in_percent
     if isinstance(measure, Share):
-        shares = rows.pooled([name for name in rows.levels if name != "category"])
-        top = shares.take(np.argsort(-shares["estimate"], kind="stable")[:3])
-        pairs = zip(top.texts("category"), spoken(top, percent, errors=False), strict=True)
-        return f"mostly {joined([f'{name} ({share})' for name, share in pairs])}{caveat}"
+        return _commonest(rows)
     if len(rows) == 1:
-        return spoken(rows, percent)[0] + caveat
-    varying = rows.varying()
-    full = rows["rate"].all() and len(rows) == math.prod(len(rows.used(name)) for name in varying)
-    if full and len(varying) > 1:
-        # A rate's extremes over many cells are mostly noise, so follow what moves it most.
-        margins = {n: rows.pooled([o for o in rows.levels if o != n]) for n in varying}
-        strongest = max(varying, key=lambda name: np.ptp(margins[name]["estimate"]))
-        others = joined([name for name in varying if name != strongest])
-        return f"{_range(margins[strongest], percent)}, averaged over {others}{caveat}"
-    return _range(rows, percent) + caveat
+        return spoken(rows, percent)[0]
+    if isinstance(measure, Rate) and (apart := _lowest_level(rows, source)):
+        name, own = apart
+        place = Naming().among(rows).of(rows.take(own).record(0, [name]))
+        rest = _range(rows.take(~own), percent, rows)
+        return f"{_span(rows.take(own), percent)} at {place}; elsewhere {rest}"
+    return _range(rows, percent, rows)
 
 
-def _range(rows: Indexed, percent: bool) -> str:
-    ends = rows.take([np.argmin(rows["estimate"]), np.argmax(rows["estimate"])])
+def _lowest_level(rows: Indexed, source: Source) -> tuple[str, np.ndarray] | None:
+    """The parameter, and the rows of its one value, at which a rate is always below its median
+    elsewhere. For a rate of rejections that is as a rule the null hypothesis."""
+    if len(varying := rows.varying()) < 2:
+        return None
+    found = []
+    for name in (name for name in varying if name in source.cells.levels):
+        highest = (
+            rows.values["estimate"].groupby(rows.code(name)).max().drop(ABSENT, errors="ignore")
+        )
+        found.append((highest.min(), name, highest.idxmin()))
+    if not found:
+        return None
+    ceiling, name, code = min(found)
+    own = rows.code(name) == code
+    return (name, own) if ceiling < np.median(rows["estimate"][~own]) else None
+
+
+def _commonest(rows: Indexed) -> str:
+    settings = [name for name in rows.varying() if name != "category"]
+    rows = rows.take(np.argsort(-rows["estimate"], kind="stable"))
+    if not settings:
+        top = rows.take(slice(3))
+        pairs = zip(top.texts("category"), spoken(top, True, errors=False), strict=True)
+        return f"mostly {joined([f'{name} ({share})' for name, share in pairs])}"
+    winners = sorted(rows.first_of_each(settings).split(["category"]), key=len, reverse=True)
+    if len(winners) == 1:
+        return (
+            f"most often {winners[0].texts('category')[0]} throughout ({_span(winners[0], True)})"
+        )
+    parts = [
+        f"{own.texts('category')[0]} in {counted(len(own), 'setting')} ({_span(own, True)})"
+        for own in winners[:3]
+    ]
+    if others := sum(map(len, winners[3:])):
+        parts.append(f"others in {others:,}")
+    return f"most often {joined(parts)}"
+
+
+def _ends(rows: Indexed) -> Indexed:
+    return rows.take([np.argmin(rows["estimate"]), np.argmax(rows["estimate"])])
+
+
+def _span(rows: Indexed, percent: bool) -> str:
+    return " to ".join(dict.fromkeys(spoken(_ends(rows), percent, errors=False)))
+
+
+def _range(rows: Indexed, percent: bool, among: Indexed) -> str:
+    ends = _ends(rows)
     low, high = spoken(ends, percent, errors=False)
     if not ends.varying():
         return f"{low} throughout"
-    places = [
-        Naming().among(rows).of(ends.record(end, rows.varying())) or "others" for end in (0, 1)
-    ]
+    naming = Naming().among(among)
+    places = [naming.of(ends.record(end, among.varying())) or "others" for end in (0, 1)]
     return f"from {low} ({places[0]}) to {high} ({places[1]})"

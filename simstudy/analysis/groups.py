@@ -37,6 +37,11 @@ class Groups:
     def starts(self) -> Integers:
         return np.cumsum(self.sizes) - self.sizes
 
+    @classmethod
+    def joining(cls, cells: Integers, runs: list[Floats]) -> tuple["Groups", Floats]:
+        """The groups and values of these runs, end to end."""
+        return cls(cells, np.array(list(map(len, runs)), np.int64)), np.concatenate([[], *runs])
+
     def slices(self) -> list[slice]:
         return list(map(slice, self.starts.tolist(), np.cumsum(self.sizes).tolist()))
 
@@ -57,6 +62,11 @@ class Groups:
         """The groups and values without the rows whose value is missing."""
         rows = ~np.isnan(values)
         return (self, values) if rows.all() else (self.keep(rows), values[rows])
+
+    def means(self, values: Floats) -> Floats:
+        """Each group's mean of the values that are not missing."""
+        groups, values = self.present(values)
+        return groups.sum(values) / groups.sizes
 
     def deviations(self, values: Floats) -> tuple[Floats, Floats]:
         """Each group's mean, and each row's distance from it."""
@@ -81,6 +91,21 @@ def proportion(count: Floats, replicates: np.ndarray) -> Estimate:
     lower = np.where(p == 0, 0, centre - margin)
     upper = np.where(p == 1, 1, centre + margin)
     return Estimate(p, np.sqrt(p * (1 - p) / replicates), lower, upper, replicates)
+
+
+def widened(found: Estimate, variance: Floats, least: float = 0) -> Estimate:
+    """A proportion, or from `least=-1` a difference of two, with a further source of error."""
+    if not np.any(variance):
+        return found
+
+    def joined(error: Floats, times: float) -> Floats:
+        return np.sqrt(np.maximum(error**2 + times**2 * variance, 0))
+
+    return found._replace(
+        mcse=joined(found.mcse, 1),
+        lower=np.maximum(found.estimate - joined(found.estimate - found.lower, Z), least),
+        upper=np.minimum(found.estimate + joined(found.upper - found.estimate, Z), 1),
+    )
 
 
 def rate(groups: Groups, events: Floats) -> Estimate:
@@ -115,6 +140,15 @@ def standard_deviation(groups: Groups, values: Floats) -> Estimate:
     mcse = np.where(variance == 0, 0, np.sqrt(variance) * relative)
     found = student(np.sqrt(variance), mcse, n)
     return found._replace(lower=np.maximum(found.lower, 0))
+
+
+def correlation(groups: Groups, first: Floats, second: Floats) -> Floats:
+    """In each group, over the rows that have both values. It is 0 where either is constant."""
+    both = ~(np.isnan(first) | np.isnan(second))
+    groups = groups.keep(both)
+    a, b = (groups.deviations(values[both])[1] for values in (first, second))
+    found = groups.sum(a * b) / np.sqrt(groups.sum(a**2)) / np.sqrt(groups.sum(b**2))
+    return np.nan_to_num(found).clip(-1, 1)
 
 
 def paired_rates(groups: Groups, differences: Floats) -> Estimate:

@@ -133,6 +133,13 @@ class Indexed:
         numbers = self.group_numbers(names)
         return (self.take(numbers == number) for number in np.unique(numbers))
 
+    def effective_replicates(self) -> np.ndarray:
+        """The replicates, or for a rate with more than binomial error, as many as would give it."""
+        n, binomial = self["replicates"], self["estimate"] * (1 - self["estimate"])
+        with np.errstate(all="ignore"):
+            fewer = binomial / self["mcse"] ** 2
+        return np.where(self["rate"] & (fewer > 0) & (fewer < n * (1 - 1e-9)), fewer, n)
+
     def pooled(self, over: Sequence[str]) -> "Indexed":
         """Estimates averaged, with equal weights, over these dimensions.
 

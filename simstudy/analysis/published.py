@@ -22,9 +22,36 @@ from simstudy.core.errors import DataFileError, OptionError, StudyError, suggest
 class Finding(Reader):
     """A finding that was published in words, with what it says about one of the measures.
 
-    The estimates that `where` selects are averaged, for each method. Say either that the average is
-    `about` a value, to `within` a margin and perhaps `whatever` some parameters are, or that it
-    `rises_with` or `falls_with` parameters. "|mu|" stands for the absolute value of mu.
+    The cells that `where` selects are averaged, for each method and each label of the output.
+    Give either `about`, or `rises_with` and `falls_with`.
+
+    Parameters
+    ----------
+    text : str
+        The finding, as it is to be shown.
+    measure : str
+        The name of one of the study's measures.
+    where : dict, optional
+        For any parameter, label or `"method"`, the value or list of values that it concerns.
+    about, within : float, optional
+        The average is claimed to be `about` a value, to `within` a margin.
+    whatever : str or list of str, optional
+        Parameters at each of whose values that claim is made too.
+    rises_with, falls_with : str or list of str, optional
+        Parameters or labels with which it is claimed to rise or fall. "|mu|" stands for the
+        absolute value of mu.
+
+    Returns
+    -------
+    In `Results.verdicts`, "Holds", "Does not hold" or "Unclear" for each method.
+
+    Examples
+    --------
+    >>> from simstudy import Finding, from_table
+    >>> table = {"method": "t", "replicate": range(1000), "reject": [True] * 90 + [False] * 910}
+    >>> claim = Finding("The size is 5%", "reject", about=0.05)
+    >>> from_table(table, published=claim).verdicts()["verdict"].item()
+    'Does not hold'
     """
 
     text: str
@@ -76,17 +103,44 @@ class Finding(Reader):
 
 @dataclass(frozen=True, eq=False)
 class Published(Reader):
-    """A published table of a measure, with a row for each value.
+    """A published table of a measure, with a row for each value, to compare a study with.
 
-    `table` is a CSV file (leading lines that start with # are skipped) or anything that makes a
-    DataFrame. The column `value` holds the numbers. Columns named after parameters, labels,
-    `method` or `measure` say which estimate each belongs to; `rename` gives them those names, and
-    `where` fixes what the table leaves unsaid. A column `note` is shown beside the comparison.
+    Parameters
+    ----------
+    table : path or DataFrame
+        A CSV file, whose leading lines that start with # are skipped, or anything that makes a
+        DataFrame. Columns named after parameters, labels, `method` or `measure` say which estimate
+        each value belongs to. A column `note` is shown beside the comparison.
+    measure : str, optional
+        The name of the study's measure, unless the table has a column `measure`.
+    source : str
+        Where the table comes from.
+    replicates : int, str or None
+        How many the table used, or None if its values are exact.
+    value : str, default "value"
+        The column of numbers.
+    out_of : float or str, default 1
+        What values are divided by: 100 for percentages.
+    rounding, tolerance : float or str, default 0
+        The unit of the last printed digit, and any further error to allow, in the table's own
+        units. Like `replicates` and `out_of`, each is a number or a column's name.
+    where : dict, optional
+        Fixes what the table leaves unsaid.
+    rename : dict, optional
+        Gives columns the study's names.
 
-    Each of the following is a number or a column's name. `replicates` is how many the table used,
-    or None if its values are exact. Values are divided by `out_of`, which is 100 for percentages.
-    `rounding` is the unit of the last printed digit, and `tolerance` any further error to allow,
-    both in the table's own units.
+    Returns
+    -------
+    In `Results.verdicts`, "Agrees", "Differs" or "Unclear"; in `Results.comparison`, each value
+    beside ours.
+
+    Examples
+    --------
+    >>> from simstudy import Published, from_table
+    >>> table = {"method": "t", "replicate": range(1000), "reject": [True] * 58 + [False] * 942}
+    >>> theirs = Published({"value": [5.1]}, "reject", source="Table 2", replicates=500, out_of=100)
+    >>> from_table(table, published=theirs).verdicts()["verdict"].item()
+    'Agrees'
     """
 
     table: Any
@@ -149,7 +203,7 @@ class Published(Reader):
             others = [repr(name) for name in self.keys if name not in (*keys, "note")]
             advice = f" These columns name no parameter or label: {', '.join(others)}; see rename=."
             raise StudyError(
-                "Its table has several values for one estimate." + advice * bool(others)
+                f"Its table has several values for one estimate.{advice if others else ''}"
             )
 
     def numbers(self, option: str) -> pd.Series:

@@ -12,11 +12,9 @@ import pandas as pd
 from simstudy.analysis.indexed import ABSENT, Indexed, Where
 from simstudy.analysis.levels import listed, names, text
 from simstudy.analysis.measures.base import Measure
-from simstudy.analysis.measures.power import SizeAdjustedPower
 from simstudy.analysis.measures.rates import Share
 from simstudy.analysis.summary import VALUES, read_labels
 from simstudy.core.errors import StudyError, suggest
-from simstudy.core.grid import process_of
 from simstudy.store.stored import StoredRun
 
 
@@ -27,6 +25,13 @@ class Source:
     compact: pd.DataFrame
     skipped: Sequence[str] = ()
     """The measures that need a function from a study file which is not at hand."""
+    omissions: Sequence[str] = ()
+    """Which methods and cells have no figure, and why."""
+
+    @property
+    def unfinished(self) -> str:
+        """A sentence that says so, if the run lacks replicates that it asked for."""
+        return self.stored.unfinished
 
     @cached_property
     def cells(self) -> Indexed:
@@ -34,17 +39,20 @@ class Source:
 
     @cached_property
     def estimates(self) -> Indexed:
-        """The summary. `rate` marks proportions, and `stream` is equal where the data are."""
+        """The summary. `rate` marks proportions, and `stream` is equal where the data are, and
+        `row` is the position in `compact`."""
         compact = self.compact
         rates = [name for name, measure in self.measures.items() if measure.is_rate]
         drawn_on = compact["cell"].to_numpy(copy=True)
         for name, measure in self.measures.items():
-            if isinstance(measure, SizeAdjustedPower):  # cells err together with their null
-                nulls = measure.null_cells(dict(enumerate(self.stored.manifest.cells)))
+            if nulls := measure.null_cells(self.stored.layout):  # cells err with their null
                 own = (compact["measure"] == name).to_numpy()
                 drawn_on[own] = [nulls.get(cell, cell) for cell in drawn_on[own].tolist()]
+        streams = self._streams()[drawn_on]
+        if "shared" in compact:  # format 1 lacks it
+            streams[compact["shared"].to_numpy()] = 0
         values = compact[["cell", *VALUES]].assign(
-            rate=compact["measure"].isin(rates), stream=self._streams()[drawn_on]
+            rate=compact["measure"].isin(rates), stream=streams, row=compact.index
         )
         return self.index(compact, values)
 
@@ -71,20 +79,18 @@ class Source:
         notes = [
             f"Skipped the measure {name!r}. "
             + (
-                "It needs a function from the study file: run the study again."
+                "It needs a function from the study file: give that file to `simstudy report`."
                 if name in self.skipped
                 else f"No method that was run gave a value for it: {measure}."
             )
             for name, measure in self.measures.items()
             if name not in self.made
         ]
-        unfinished = "The run is unfinished: these results use the replicates that are stored."
-        return notes if self.stored.manifest.complete else [unfinished, *notes]
+        return list(filter(None, [self.unfinished, *notes, *self.omissions]))
 
     def defaults(self, cell: int) -> dict[str, Any]:
         """The default arguments of a cell's process."""
-        manifest = self.stored.manifest
-        return manifest.defaults[process_of(manifest.cells[cell], manifest.processes)]
+        return self.stored.layout.defaults[cell]
 
     def measure(self, name: str) -> Measure:
         if name not in self.measures:

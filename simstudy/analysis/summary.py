@@ -2,8 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,18 @@ from simstudy.analysis import groups
 from simstudy.analysis.descriptions import NotStoredError
 from simstudy.analysis.groups import Estimate, Groups
 from simstudy.analysis.levels import natural
-from simstudy.analysis.measures.base import Measure
+from simstudy.analysis.measures import calibration
+from simstudy.analysis.measures.base import Labels, Measure
 from simstudy.analysis.measures.estimators import Mean
 from simstudy.analysis.measures.rates import Rate, Share
-from simstudy.analysis.measures.view import is_boolean, is_text
-from simstudy.core.arrays import Integers
+from simstudy.analysis.measures.view import Remarks, is_boolean, is_text, not_a_number
+from simstudy.analysis.omissions import Omissions
+from simstudy.core.arrays import Booleans, Integers
 from simstudy.core.errors import StudyError
 from simstudy.core.grid import TABLE_COLUMNS, cell_frame
-from simstudy.store.block import Block, Rows
+from simstudy.store.block import Block
 
 VALUES = [*Estimate._fields, "failed"]
-Labels = tuple[tuple[str, Any], ...]
 
 
 def summarise(
@@ -78,43 +79,68 @@ class _Found:
         default_factory=lambda: defaultdict(list)
     )
     """By the output's label and the measure's own."""
-    without_truth: dict[Labels, set[int]] = field(default_factory=lambda: defaultdict(set))
+    remarks: dict[Labels, Remarks] = field(default_factory=lambda: defaultdict(Remarks))
+    given: dict[Labels, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """Cells that gave the output at this label, even if the measure could use none of it."""
+    sizes: dict[int, int] = field(default_factory=dict)
+    """The cells in which only so many replicates were shared with other methods."""
 
 
 class Tally:
-    """Applies measures to blocks. With none given: a rate or a mean for each output."""
+    """Applies measures to blocks. With none given: a rate or a mean for each output.
 
-    def __init__(self, measures: Mapping[str, Measure] | None) -> None:
+    `subsample` picks replicates by their numbers, for estimates that serve only to judge errors.
+    """
+
+    def __init__(
+        self,
+        measures: Mapping[str, Measure] | None,
+        subsample: Callable[[Integers], Booleans] | None = None,
+    ) -> None:
         self.measures = dict(measures or {})
         self.cells: dict[int, dict[str, Any]] = {}
         self.skipped: list[str] = []
         """The measures whose function is lost, as it is when they are read from a manifest."""
-        self._automatic = not measures
+        self._automatic, self._subsample = not measures, subsample
         self._sizes: dict[str, list[Groups]] = defaultdict(list)
         self._found: dict[tuple[str, str], _Found] = defaultdict(_Found)
+        self._worked: set[str] = set()
+        self._omissions = Omissions()
 
     def of(self, blocks: Iterable[Block]) -> "Tally":
-        spanning = {name: m for name, m in self.measures.items() if m.spans_cells}
-        needed = {output for measure in spanning.values() for output in measure.output_names}
-        kept, worked = [], set()
         for block in blocks:
-            self.cells.update(block.cells)
-            for method, rows in block.methods.items():
-                self._sizes[method].append(Groups.of(rows.cell))
-                worked |= set() if rows.failed.all() else {method}
-            measures = self._defaults(block) if self._automatic else self.measures
-            self._apply({name: m for name, m in measures.items() if name not in spanning}, block)
-            if spanning:
-                kept.append(_only(block, needed))
-        joined = _joined(kept)
-        kept.clear()
-        self._apply(spanning, joined)
-        for method in self._sizes.keys() - worked:
-            self._add_blanks(method)
+            self.add(block)
         return self
 
+    def add(self, block: Block) -> None:
+        self.cells.update(block.cells)
+        for method, rows in block.methods.items():
+            self._sizes[method].append(Groups.of(rows.cell))
+            self._worked |= set() if rows.failed.all() else {method}
+        for name, measure in (self._defaults(block) if self._automatic else self.measures).items():
+            nulls = measure.null_cells(block.layout)
+            whole = block.including(nulls[cell] for cell in block.cells if cell in nulls)
+            try:
+                with np.errstate(all="ignore"):  # an empty cell's estimate is NaN
+                    for method in filter(measure.allows, whole.methods):
+                        self._estimate(name, measure, whole, method)
+                        whole.release()
+            except NotStoredError:
+                self.skipped.append(name)
+            except StudyError as error:
+                raise type(error)(f"Measure {name!r}: {error}") from error
+
+    def notes(self) -> list[str]:
+        """Which methods and cells `compact` has left without a figure, and why."""
+        return self._omissions.notes(self._found.keys(), self.cells)
+
     def compact(self) -> pd.DataFrame:
-        """The summary with cell numbers for parameters, and each row's labels as JSON."""
+        """The summary with cell numbers for parameters, and each row's labels as JSON.
+
+        `shared` marks estimates that have a part of their error in common with all other cells.
+        """
+        for method in self._sizes.keys() - self._worked:
+            self._add_blanks(method)
         methods, names = list(self._sizes), [n for n in self.measures if n not in self.skipped]
         labels: dict[str, int] = {}
         columns: dict[str, list[np.ndarray]] = defaultdict(list)
@@ -129,41 +155,55 @@ class Tally:
                     columns[column].append(np.broadcast_to(value, len(values["cell"])))
         whole = {
             column: np.concatenate([np.empty(0, int), *columns[column]])
-            for column in ("cell", "method", "measure", "labels", *VALUES)
+            for column in ("cell", "method", "measure", "labels", *VALUES, "shared")
         }
         frame = pd.DataFrame(whole).take(np.argsort(whole["cell"], kind="stable"))
         for column, levels in (("method", methods), ("measure", names), ("labels", list(labels))):
             frame[column] = pd.Categorical.from_codes(frame[column], pd.Index(levels, dtype=str))
-        return frame.reset_index(drop=True)
+        return frame.astype({"shared": bool}).reset_index(drop=True)
 
     def _defaults(self, block: Block) -> dict[str, Measure]:
         users: dict[str, list[str]] = defaultdict(list)
+        texts = []
         for method, rows in block.methods.items():
-            for name, values in rows.outputs.items():
-                first = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values
-                if not is_text(first):
+            passed_over = calibration.OUTPUTS if calibration.OUTPUTS[0] in rows.outputs else ()
+            for name in (name for name in rows.outputs if name not in passed_over):
+                if is_text(values := rows.outputs[name]):
+                    texts.append((method, name))
+                else:
                     users[name].append(method)
                     rate = is_boolean(values) and not isinstance(self.measures.get(name), Mean)
                     self.measures[name] = Rate(name) if rate else Mean(name)
+            block.release()
+        measured = set().union(*users.values())
+        for method, name in texts:
+            if name in users:
+                self.measures[name] = replace(self.measures[name], methods=users[name])
+            if name in users or name in block.methods[method].mixed or method not in measured:
+                self._omissions.texts[method, name] = not_a_number(block.methods[method], name)
         return {name: Mean(name, methods=methods) for name, methods in users.items()}
 
-    def _apply(self, measures: Mapping[str, Measure], block: Block) -> None:
-        for name, measure in measures.items():
-            try:
-                with np.errstate(all="ignore"):  # an empty cell's estimate is NaN
-                    for method in filter(measure.allows, block.methods):
-                        self._estimate(name, measure, block, method)
-            except NotStoredError:
-                self.skipped.append(name)
-            except StudyError as error:
-                raise type(error)(f"Measure {name!r}: {error}") from error
-
     def _estimate(self, name: str, measure: Measure, block: Block, method: str) -> None:
+        if lacking := measure.lacks(block, method):
+            self._omissions.lacking[name, method] = lacking
+            return
+        rows, view = block.methods[method], None
         for view, output in measure.views(block, method):
             found, label = self._found[name, method], tuple(view.label.items())
-            for own, estimate in measure.estimate(view, output):
+            view.remarks = found.remarks[label]
+            used = view.subsample(self._subsample(view.rows.replicate)) if self._subsample else view
+            for own, estimate in measure.estimate(used, output):
                 found.parts[label, tuple(own.items())].append((view.groups.cells, estimate))
-            found.without_truth[label] |= view.without_truth
+                if label and not estimate.replicates.all():
+                    given = replace(view, kept=None).output(output).notna().to_numpy()
+                    found.given[label].update(
+                        view.groups.cells[view.groups.sum(given) > 0].tolist()
+                    )
+        if len(rows.cell) and (view is None or view.rows is not rows):
+            sizes = self._found[name, method].sizes
+            sizes |= dict.fromkeys(block.cells, 0)
+            if view:
+                sizes |= zip(view.groups.cells.tolist(), view.groups.sizes.tolist(), strict=True)
 
     def _add_blanks(self, method: str) -> None:
         """A method that never worked has no outputs, but its failures still belong in the table."""
@@ -178,16 +218,26 @@ class Tally:
         found = self._found[name, method]
         cells = np.concatenate([part.cells for part in self._sizes[method]])
         sizes = np.concatenate([part.sizes for part in self._sizes[method]])
+        if found.sizes:
+            sizes = pd.Series(cells).map(found.sizes).fillna(pd.Series(sizes)).to_numpy(np.int64)
         position = pd.Index(cells)
         dense = {labels: _spread_over(position, parts) for labels, parts in found.parts.items()}
         if isinstance(self.measures[name], Share) and (categories := self._categories(name)):
             dense = _with_zero_shares(dense, categories)
         nothing = sum(estimate.replicates for estimate in dense.values()) == 0
         for (label, own), estimate in dense.items():
+            remarks = found.remarks[label]
             # A vector may be shorter in some cells, but a cell that failed keeps its rows.
-            keep = (estimate.replicates > 0) | nothing
-            keep &= ~np.isin(cells, list(found.without_truth[label]))
+            keep = (estimate.replicates > 0) | nothing | np.isin(cells, list(found.given[label]))
+            keep &= sizes > 0
+            reasons = remarks.reasons(cells[keep].tolist()) if remarks.withholds else {}
+            for cell, reason in reasons.items():
+                self._omissions.withhold(name, method, cell, reason)
+            for values in estimate[:4]:
+                values[np.isin(cells, list(reasons))] = np.nan
+            keep &= ~np.isin(cells, list(remarks.without_truth))
             columns = {"cell": cells, **estimate._asdict(), "failed": sizes - estimate.replicates}
+            columns["shared"] = np.full(len(cells), remarks.shares_error)
             apart = {f"out.{name}" if name in dict(own) else name: v for name, v in label}
             yield apart | dict(own), {column: values[keep] for column, values in columns.items()}
 
@@ -202,7 +252,7 @@ def _spread_over(cells: pd.Index, parts: list[tuple[Integers, Estimate]]) -> Est
     for part_cells, part in parts:
         position = cells.get_indexer(part_cells)
         for column, values in zip(whole, part, strict=True):
-            column[position] = values
+            column[position[position >= 0]] = values[position >= 0]  # a null may be read besides
     return whole
 
 
@@ -219,37 +269,3 @@ def _with_zero_shares(
             with np.errstate(all="ignore"):
                 complete[label, own] = groups.proportion(np.rint(share * n), n)
     return complete
-
-
-def _only(block: Block, outputs: set[str]) -> Block:
-    methods = {
-        method: Rows(rows.cell, rows.replicate, rows.failed, kept, {})
-        for method, rows in block.methods.items()
-        if (kept := {name: v for name, v in rows.outputs.items() if name in outputs})
-    }
-    return Block(block.cells, block.defaults, methods)
-
-
-def _joined(blocks: list[Block]) -> Block:
-    methods = {}
-    for method in dict.fromkeys(method for block in blocks for method in block.methods):
-        parts = [block.methods[method] for block in blocks if method in block.methods]
-        starts = np.cumsum([0, *(len(part.cell) for part in parts)])
-        outputs = {
-            name: pd.concat(
-                part.outputs[name].set_axis(pd.RangeIndex(start, start + len(part.cell)))
-                for part, start in zip(parts, starts, strict=False)
-                if name in part.outputs
-            ).reindex(pd.RangeIndex(starts[-1]))
-            for name in {name for part in parts for name in part.outputs}
-        }
-        cell, replicate, failed = (
-            np.concatenate([getattr(part, column) for part in parts])
-            for column in ("cell", "replicate", "failed")
-        )
-        methods[method] = Rows(cell, replicate, failed, outputs, {})
-    return Block(
-        {number: cell for block in blocks for number, cell in block.cells.items()},
-        {number: values for block in blocks for number, values in block.defaults.items()},
-        methods,
-    )

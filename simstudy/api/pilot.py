@@ -5,14 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from simstudy.analysis.levels import key, names
 from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.measures.custom import Custom
-from simstudy.analysis.measures.estimators import Quantile
-from simstudy.analysis.measures.rates import Share
-from simstudy.analysis.measures.view import arguments, label_name, names_in
+from simstudy.analysis.measures.paired import Paired
+from simstudy.analysis.measures.view import arguments, label_names, names_in
 from simstudy.analysis.published import Published
 from simstudy.analysis.reader import Reader
 from simstudy.analysis.summary import read_labels, write_labels
@@ -37,21 +34,24 @@ class Pilot:
 
     def check_measure(self, measure: Measure) -> None:
         methods = [method for method in self.methods if measure.allows(method)]
-        given = {name for m in methods if self._worked(m) for name in self.block.methods[m].outputs}
+        compared = [*methods, *(measure.baselines if isinstance(measure, Paired) else ())]
+        given = {n for m in compared if self._worked(m) for n in self.block.methods[m].outputs}
+        further = [*measure.other_outputs, *measure.conditions]
         if all(map(self._worked, methods)):
-            for wanted in (measure.output_names, measure.other_outputs):
+            for wanted in (measure.output_names, *([name] for name in further)):
                 if wanted and not given.intersection(wanted) and self._is_sure(wanted[0], given):
                     advice = suggest(wanted[0], sorted(given))
                     raise StudyError(f"No method that it applies to gives {wanted[0]!r}. {advice}")
         for method in filter(self._worked, names(measure.methods)):
-            outputs = self.block.methods[method].outputs
+            own = self.block.methods[method].outputs
             missing = measure.allows(method) and not measure.output_of(self.block, method)
-            if missing and self._is_sure(wanted_name := measure.output_names[0], outputs):
-                advice = suggest(wanted_name, outputs)
+            if missing and self._is_sure(wanted_name := measure.output_names[0], own):
+                advice = suggest(wanted_name, own)
                 raise StudyError(f"{method} does not give {wanted_name!r}. {advice}")
         if any(map(self._worked, methods)):
             for truth in measure.truths:
-                self._check_names(names_in(truth))
+                outputs = given - {*measure.output_names} if isinstance(truth, str) else set()
+                self._check_names(names_in(truth), outputs)
         if isinstance(measure, Custom) and all(map(self._worked, methods)):
             asked = {n: r for n, r in measure.asks_for.items() if self._is_sure(n, given)}
             self._check_names(asked, [*given, *["truth"] * len(measure.truths)])
@@ -65,8 +65,7 @@ class Pilot:
                 self._check_names(arguments(plot.density, skip=1), ["method"])
 
     def check_dimensions(self, reader: Reader, measures: Iterable[Measure]) -> None:
-        own = {"category": Share, "quantile": Quantile}
-        labels = [n for n, kind in own.items() if any(isinstance(m, kind) for m in measures)]
+        labels = [name for measure in measures for name in measure.own_labels]
         named = write_labels(dict.fromkeys([*self._labels, *labels]))
         known = [*self.parameters, "method", "measure", *read_labels([named], self.parameters)[0]]
         sure = all(map(self._worked, self.methods))  # another may give a vector with a new label
@@ -79,7 +78,7 @@ class Pilot:
     @property
     def _labels(self) -> list[str]:
         outputs = (v for rows in self.block.methods.values() for v in rows.outputs.values())
-        return [label_name(values) for values in outputs if isinstance(values, pd.DataFrame)]
+        return [name for values in outputs for name in label_names(values)]
 
     @property
     def _defaults(self) -> set[str]:

@@ -1,7 +1,8 @@
-"""What a run gives back: its tables, figures and report."""
+"""What a run gives back: its replicates, and the estimates and verdicts that are made from them."""
 
 import json
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,63 +13,223 @@ import pandas as pd
 from simstudy.analysis.claims import judge
 from simstudy.analysis.comparison import Comparison, Verdict, as_frame, compare
 from simstudy.analysis.descriptions import decode, encode
+from simstudy.analysis.effects import effects
 from simstudy.analysis.findings import for_terminal, overview
+from simstudy.analysis.indexed import Where
+from simstudy.analysis.levels import names, spread
+from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.published import Published
+from simstudy.analysis.reader import require_dicts
 from simstudy.analysis.source import Source, skipping
 from simstudy.analysis.summary import Tally, expand
+from simstudy.analysis.surface import Surface, surface
 from simstudy.analysis.wording import counted
 from simstudy.api.presenting import Presenting
 from simstudy.api.specification import Analysis
-from simstudy.core.errors import StudyError
+from simstudy.core import options
+from simstudy.core.errors import OptionError, StudyError
+from simstudy.store.importing import stored_table
 from simstudy.store.manifest import Manifest
 from simstudy.store.stored import StoredRun
 
+_TRIAL_CELLS, _TRIAL_REPLICATES = 200, 10
+
 
 def load(folder: str | os.PathLike[str]) -> "Results":
-    """The results in a folder. It needs no study file, and runs none of the study's code."""
+    """The results in a folder. It needs no study file, and runs none of the study's code.
+
+    Parameters
+    ----------
+    folder : path
+        Where a run wrote its results, such as "results/trend_detection".
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from simstudy import Grid, Study, load
+    >>> study = Study(lambda rng, n: rng.normal(size=n), Grid(n=5), {"size": len}, 3, plots=[])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = study.run(folder, jobs=1, quiet=True)
+    ...     load(folder).summary()["estimate"].item()
+    5.0
+    """
     return Results(StoredRun.open(Path(folder)))
 
 
-class Results(Presenting):
-    """A run's replicates, and everything that is made from them."""
+def from_table(
+    frame: Any,
+    parameters: str | Sequence[str] = (),
+    method: str | None = "method",
+    replicate: str | None = "replicate",
+    *,
+    measures: Mapping[str, Measure] | None = None,
+    plots: Any = None,
+    published: Any = None,
+    name: str = "table",
+    common_random_numbers: bool = False,
+) -> "Results":
+    """Results from replicates that were made elsewhere, as by SimDesign, Stata or a loop.
 
-    def __init__(self, stored: StoredRun, analysis: Analysis | None = None) -> None:
+    Parameters
+    ----------
+    frame : DataFrame, or anything that makes one
+        A row for each cell, replicate and method. The columns that are not named below are
+        outputs, and a measure's `truth=` may name one. A column `failure` holds the cause where a
+        replicate failed. Headings such as `truth.phi` and `error[h=1]` are read as
+        `Results.replicates` writes them.
+    parameters : list of str
+        The columns that say which cell a row belongs to.
+    method : str or None, default "method"
+        The column that names the method, or None if there is one method.
+    replicate : str or None, default "replicate"
+        The column that says which rows of a cell saw the same data, or None if each method's rows
+        are in the same order. Replicates are numbered anew from 0, in this column's order.
+    measures, plots, published : optional
+        As for `Study`.
+    name : str
+        For the report.
+    common_random_numbers : bool, default False
+        Whether the cells shared their random numbers, which matters to the errors of averages.
+
+    Returns
+    -------
+    Results
+        They are in memory; `write(folder)` writes their summary, figures and report.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"phi": [0.5, 0.5, 0.9, 0.9], "run": [1, 2, 1, 2], "ols": [0.4, 0.5, 0.7, 0.9]}
+    >>> results = from_table(table, ["phi"], method=None, replicate="run")
+    >>> summary = results.analyse({"bias": measures.Bias("ols", truth="phi")}).summary()
+    >>> summary[["phi", "estimate", "mcse"]].round(2)
+       phi  estimate  mcse
+    0  0.5     -0.05  0.05
+    1  0.9     -0.10  0.10
+    """
+    try:
+        frame = pd.DataFrame(frame)
+    except (TypeError, ValueError) as error:
+        raise OptionError(f"from_table needs a DataFrame, as from pd.read_csv: {error}") from error
+    stored = stored_table(
+        frame.reset_index(drop=not any(frame.index.names)),
+        names(parameters),
+        method,
+        replicate,
+        name=name,
+        common_random_numbers=common_random_numbers,
+    )
+    return Results(stored, Analysis()).analyse(measures, plots, published)
+
+
+class Results(Presenting):
+    """A run's replicates, and everything that is made from them.
+
+    `Study.run`, `load` and `from_table` make one.
+
+    Attributes
+    ----------
+    folder : Path or None
+        Where the results are written, unless they are only in memory.
+    notes : list of str
+        Why a measure, method, cell, plot or comparison has no figure.
+    unfinished : str
+        A sentence that says so if the run lacks replicates, and otherwise empty. The summary of
+        such a run has a further column, `unfinished`.
+
+    Examples
+    --------
+    >>> from simstudy import from_table
+    >>> from_table({"method": "t", "replicate": range(400), "reject": [True] * 20 + [False] * 380})
+    Results of table: 1 cell, 400 replicates
+      reject, t: 5% ± 1%
+    """
+
+    def __init__(
+        self, stored: StoredRun, analysis: Analysis | None = None, notes: Sequence[str] = ()
+    ) -> None:
         self.stored = stored
-        self._given = analysis
+        self._given, self._first_notes = analysis, list(notes)
+        self._folder = stored.folder
 
     @classmethod
-    def of_run(cls, stored: StoredRun, analysis: Analysis) -> "Results":
+    def of_run(cls, stored: StoredRun, analysis: Analysis, notes: Sequence[str] = ()) -> "Results":
         """Summarise the replicates, and store all that needs the study's own functions."""
-        results = cls(stored, analysis)
+        results = cls(stored, analysis, notes)
         compact = results._source.compact.copy(deep=False)
         compact.attrs = {"analysis": json.dumps(results._digest)}
         stored.save_summary(compact)
         return results
 
-    analyse = of_run
-
     @property
     def folder(self) -> Path | None:
-        return self.stored.folder
+        return self._folder
 
     @property
     def manifest(self) -> Manifest:
         return self.stored.manifest
 
+    @property
+    def unfinished(self) -> str:
+        return self.stored.unfinished
+
     @cached_property
     def notes(self) -> list[str]:
-        """Why a measure, plot or comparison is missing."""
         return list(self._digest["notes"])
+
+    def analyse(
+        self,
+        measures: Mapping[str, Measure] | None = None,
+        plots: Any = None,
+        published: Any = None,
+    ) -> "Results":
+        """New results from the same replicates. It computes none, and needs no study file.
+
+        Parameters
+        ----------
+        measures, plots, published : optional
+            As for `Study`. What is not given stays as it is, but for plots and published values
+            of measures that are gone.
+
+        Returns
+        -------
+        Results
+            They are in memory, and change nothing stored; `write(folder)` writes them.
+
+        Examples
+        --------
+        >>> from simstudy import from_table, measures
+        >>> results = from_table({"method": "ols", "replicate": range(3), "b": [1, 2, 9]})
+        >>> results.analyse({"middle": measures.Median("b")}).summary()["estimate"].item()
+        2.0
+        """
+        if isinstance(self, StoredRun):  # until api/running.py calls of_run
+            return Results.of_run(self, measures)
+        manifest, asked = self.manifest, Analysis(measures, plots, published)
+        checked = Analysis(measures or self._analysis.measures, plots, published)
+        checked.check(manifest.cells, manifest.parameters, manifest.methods)
+        trial = self.stored.block(spread(len(manifest.cells), _TRIAL_CELLS), _TRIAL_REPLICATES)
+        if measures or plots or published:
+            checked.check_outputs(trial, manifest.cells, manifest.methods)
+        results = Results(self.stored, self._analysis.changed(asked))
+        results._folder = None  # so that the run's own files always show the run's own analysis
+        if not measures:
+            results._source = self._source
+        return results
 
     def summary(self) -> pd.DataFrame:
         """A row for each cell, method, measure and label.
 
         `mcse` is the estimate's Monte Carlo standard error, and `lower` and `upper` bound its 95%
-        interval. `replicates` went into it, and `failed` were left out, because the method failed
-        or the output was missing.
+        interval. `replicates` went into it, and `failed` were left out, because the method failed,
+        the output was missing, or the measure's `where` or `common` did not keep them.
         """
-        manifest = self.manifest
-        return expand(self._source.compact, dict(enumerate(manifest.cells)), manifest.parameters)
+        cells = self.stored.layout.cells
+        return self._marked(expand(self._source.compact, cells, self.manifest.parameters))
 
     def replicates(self) -> pd.DataFrame:
         """A row for each cell, replicate and method, with the outputs and any `failure`."""
@@ -80,26 +241,118 @@ class Results(Presenting):
 
     def findings(self) -> pd.DataFrame:
         """A few lines on each measure, and the verdict on each published table and finding."""
-        lines = for_terminal(self._digest["overview"])
-        lines += [
-            (subject, f"{verdict}. {why}") for subject, verdict, why in self._digest["verdicts"]
-        ]
+        digest = self._digest
+        lines = [("Unfinished", self.unfinished)] if self.unfinished else []
+        lines += for_terminal(
+            digest["findings"] if "findings" in digest else overview(self._source)
+        )
+        lines += [(subject, f"{verdict}. {why}") for subject, verdict, why in digest["verdicts"]]
         return pd.DataFrame(lines, columns=["subject", "finding"])
 
     def verdicts(self) -> pd.DataFrame:
         """Whether each published table agrees with ours, and each published finding holds."""
-        return pd.DataFrame(self._digest["verdicts"], columns=["subject", "verdict", "detail"])
+        marker = " From an unfinished run." if self.unfinished else ""
+        rows = [
+            (subject, verdict, why + marker) for subject, verdict, why in self._digest["verdicts"]
+        ]
+        return pd.DataFrame(rows, columns=["subject", "verdict", "detail"])
 
     def comparison(self) -> pd.DataFrame:
         """Each published value beside ours, with their standardised difference `z`."""
-        return as_frame(self._comparisons)
+        return self._marked(as_frame(self._comparisons))
+
+    def effects(self, measure: str, *, where: Where | None = None, order: int = 3) -> pd.DataFrame:
+        """Each factor's and interaction's share of a measure's variation, net of Monte Carlo noise.
+
+        It is an analysis of variance of the estimates. The factors are whatever varies: parameters,
+        the method and labels. In a grid that is not a full cross, a term gets only what the terms
+        before it leave, in the order of the grid's parameters.
+
+        Parameters
+        ----------
+        measure : str
+            The measure's name.
+        where : dict, optional
+            The values to keep, as in `{"method": "adf"}`.
+        order : int, default 3
+            The most factors in one term. Further interactions are summed in one row.
+
+        Returns
+        -------
+        DataFrame
+            For each `term`, largest first, its `share`, and its standard deviation `sd` in the
+            measure's units. Every share is 0 if the estimates differ by no more than chance.
+
+        Examples
+        --------
+        >>> from simstudy import from_table
+        >>> table = [
+        ...     {"a": a, "b": b, "x": 2 * a + b + r} for a in (0, 9) for b in (0, 9) for r in (0, 1)
+        ... ]
+        >>> from_table(table, ["a", "b"], None, None).effects("x").round(2)
+            term  share   sd
+        0      a    0.8  9.0
+        1      b    0.2  4.5
+        2  a × b    0.0  0.0
+        """
+        self._check_where(where)
+        order = options.whole_number("order", order, 1)
+        return self._marked(effects(self._source, measure, where, order))
+
+    def surface(self, measure: str, formula: str, *, where: Where | None = None) -> Surface:
+        """A response surface: a formula fitted to a measure's estimates, through statsmodels.
+
+        Estimates are weighted by their Monte Carlo errors, and a rate's fit is logistic. Errors
+        allow for estimates that share their data, and are widened if the formula fits badly.
+
+        Parameters
+        ----------
+        measure : str
+            The measure's name.
+        formula : str
+            The terms, such as "I(1 / n) + I(1 / n**2)". They may use parameters, labels, `method`,
+            `np`, `log`, `exp` and `sqrt`. A constant is added.
+        where : dict, optional
+            The values to keep. A method or label that varies must be here or in the formula.
+
+        Returns
+        -------
+        Surface
+            With `coefficients`, `lack_of_fit`, `fitted` and `predict(n=[...])`.
+
+        References
+        ----------
+        MacKinnon, J. G. (2010). Critical values for cointegration tests. Queen's Economics
+        Department Working Paper 1227.
+
+        Examples
+        --------
+        >>> from simstudy import from_table
+        >>> table = [{"n": n, "x": 1 + 20 / n + e} for n in (10, 20, 40) for e in (-0.1, 0, 0.1)]
+        >>> fit = from_table(table, ["n"], None, None).surface("x", "I(1 / n)")
+        >>> fit.predict(n=[100]).round(2)
+             n  estimate    se  lower  upper
+        0  100       1.2  0.06   1.08   1.32
+        """
+        self._check_where(where)
+        if not isinstance(formula, str):
+            raise OptionError(f'A formula is text such as "I(1 / n)", not {formula!r}.')
+        return surface(self._source, measure, formula, where)
 
     def __repr__(self) -> str:
         manifest = self.manifest
         lines = (f"  {subject}: {finding}" for subject, finding in self.findings().to_numpy())
         counts = {"cell": len(manifest.cells), "replicate": sum(manifest.replicates)}
         size = ", ".join(counted(count, noun) for noun, count in counts.items())
-        return "\n".join([f"Results of {manifest.name}: {size}", *lines, *self.notes])
+        notes = (note for note in self.notes if note != self.unfinished)
+        return "\n".join([f"Results of {manifest.name}: {size}", *lines, *notes])
+
+    def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.assign(unfinished=True) if self.unfinished else frame
+
+    def _check_where(self, where: Where | None) -> None:
+        require_dicts(where=where)
+        self._source.estimates.check(where)
 
     @cached_property
     def _analysis(self) -> Analysis:
@@ -107,16 +360,18 @@ class Results(Presenting):
 
     @cached_property
     def _saved(self) -> tuple[pd.DataFrame, dict[str, Any]] | None:
-        if self._given or (compact := self.stored.summary()) is None:
+        if self._given or self.unfinished or (compact := self.stored.summary()) is None:
             return None
         return compact, json.loads(compact.attrs.pop("analysis"))
 
     @cached_property
     def _source(self) -> Source:
         if self._saved:
-            return Source(self.stored, decode(self._saved[1]["measures"]), self._saved[0])
+            compact, digest = self._saved
+            omissions = digest.get("omissions", ())
+            return Source(self.stored, decode(digest["measures"]), compact, (), omissions)
         tally = Tally(self._analysis.measures).of(self.stored.blocks())
-        return Source(self.stored, tally.measures, tally.compact(), tally.skipped)
+        return Source(self.stored, tally.measures, tally.compact(), tally.skipped, tally.notes())
 
     @cached_property
     def _comparisons(self) -> list[Comparison]:
@@ -132,7 +387,7 @@ class Results(Presenting):
         """What is stored with the summary, so that reading it back is quick and needs no code."""
         if self._saved:
             return self._saved[1]
-        source, notes = self._source, self._source.notes()
+        source, notes = self._source, [*self._first_notes, *self._source.notes()]
         verdicts: list[Verdict] = []
         for published in self._analysis.published_list:
             with skipping(f"the comparison with {str(published)!r}", notes):
@@ -148,8 +403,9 @@ class Results(Presenting):
                 gathered[-1] = plot.gather(source)
         return {
             "measures": encode(source.measures),
-            "overview": overview(source),
+            "findings": overview(source),
             "verdicts": verdicts,
             "gathered": gathered,
+            "omissions": source.omissions,
             "notes": notes,
         }

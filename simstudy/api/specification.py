@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import simstudy.measures
@@ -13,6 +13,8 @@ from simstudy.analysis.indexed import Indexed
 from simstudy.analysis.levels import listed
 from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.measures.custom import Custom
+from simstudy.analysis.measures.nulls import is_null
+from simstudy.analysis.measures.paired import Paired
 from simstudy.analysis.measures.power import SizeAdjustedPower
 from simstudy.analysis.measures.rates import Share
 from simstudy.analysis.measures.view import UnsuitableValuesError, names_in
@@ -72,9 +74,28 @@ class Analysis:
     def from_description(cls, description: Mapping[str, Any]) -> "Analysis":
         return cls(**{name: decode(part) for name, part in description.items()})
 
+    def changed(self, asked: "Analysis") -> "Analysis":
+        """With whatever `asked` gives, and those of the other parts that still fit the measures."""
+
+        def fits(reader: Reader) -> bool:
+            with suppress(StudyError):
+                if asked.measures:
+                    reader.check(asked.measures)
+                return True
+            return False
+
+        plots = list(filter(fits, self.plot_list)) or (None if self.plot_list else self.plots)
+        published = list(filter(fits, self.published_list))
+        return Analysis(
+            asked.measures or self.measures,
+            plots if asked.plots is None else asked.plots,
+            published if asked.published is None else asked.published,
+        )
+
     def parameters_used(self) -> set[str]:
         """The names that truths and the user's functions ask for."""
-        measures = (self.measures or {}).values()
+        measures = list((self.measures or {}).values())
+        measures += [measure.paired for measure in measures if isinstance(measure, Paired)]
         truths = [truth for measure in measures for truth in measure.truths]
         truths += [name for m in measures if isinstance(m, Custom) for name in m.asks_for]
         for plot in self.plot_list:
@@ -98,10 +119,12 @@ class Analysis:
                 _require(measure.named_methods, methods, "a method")
                 if isinstance(measure, Share) and "category" in parameters:
                     raise StudyError("Its column is called 'category', so rename that parameter.")
+                while isinstance(measure, Paired):
+                    measure = measure.paired
                 if isinstance(measure, SizeAdjustedPower):
                     _require(measure.null, parameters, "a parameter")
                     grid.check(measure.null)
-                    if not measure.null_cells(dict(enumerate(cells))):
+                    if not any(is_null(cell, measure.null) for cell in cells):
                         raise StudyError(f"No cell has the null values {dict(measure.null)}.")
         for reader in self._readers():
             with _about(str(reader)):
@@ -128,10 +151,11 @@ class Analysis:
             with _about(f"Measure {name!r}"):
                 pilot.check_measure(measure)
         measures = self.measures or Tally(None).of([block]).measures
+        alone = replace(block, layout=replace(block.layout, read=None))
         for name, measure in (self.measures or {}).items():
             # A user's function may need more replicates than these.
             with suppress(UnsuitableValuesError), warnings.catch_warnings(action="ignore"):
-                Tally({name: measure}).of([block])
+                Tally({name: measure}).of([alone])
         for reader in self._readers():
             with _about(str(reader)):
                 if isinstance(reader, Distribution):

@@ -11,20 +11,53 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simstudy.core.arrays import Booleans, Integers
+from simstudy.core.errors import StudyError
 
 _FOOTER = b"simstudy"
 
 
 class Column(NamedTuple):
-    """A scalar, or one entry of a labelled vector. `role` is "out" or "truth"."""
+    """A scalar, or one entry of a labelled output. `role` is "out" or "truth".
+
+    With several labels, `label` and `entry` are tuples.
+    """
 
     role: str
     name: str
-    label: str | None = None
+    label: str | tuple[str, ...] | None = None
     entry: Any = None
 
+    @property
+    def output(self) -> str:
+        """What all the entries of one output or truth share."""
+        return f"{self.role}.{self.name}"
+
+    @property
+    def place(self) -> dict[str, Any]:
+        """The entry's value of each label."""
+        if isinstance(self.label, tuple):
+            return dict(zip(self.label, self.entry, strict=True))
+        return {self.label: self.entry} if self.label else {}
+
     def __str__(self) -> str:
-        return self.name if self.label is None else f"{self.name}[{self.label}={self.entry}]"
+        place = ", ".join(f"{label}={entry}" for label, entry in self.place.items())
+        return f"{self.name}[{place}]" if place else self.name
+
+
+def most_labels(longest: int) -> int:
+    """How many labels an output may have in all, if one replicate gives at most `longest` values.
+
+    Each label is a column of every replicate, so ever new labels would take quadratic memory.
+    """
+    return max(1000, 20 * longest)
+
+
+def too_many_labels(output: str, count: int) -> StudyError:
+    return StudyError(
+        f"The labels of {output.partition('.')[2]!r} differ from replicate to replicate: it has "
+        f"{count:,} already. Label its values by their position, such as 1, 2, 3, and return "
+        "what varies as another output."
+    )
 
 
 class Segment(NamedTuple):
@@ -53,6 +86,8 @@ class Footer:
     traceback: str = ""
     inputs: dict[str, str | None] = field(default_factory=dict)
     """The digest of each file that was read; None if it was missing."""
+    longest: dict[str, int] = field(default_factory=dict)
+    """For each labelled output, the most values that one replicate gave."""
 
     @property
     def rows(self) -> int:
@@ -83,12 +118,17 @@ def encode(
         "failure": failure,
         "warning": warning,
     }
+    lengths: dict[str, Any] = {}
     for column, array in values:
+        if column.label:
+            given = array.is_valid().to_numpy(zero_copy_only=False)
+            lengths[column.output] = lengths.get(column.output, 0) + given
         name = f"{column.role}.{column}"
         while name in table:  # an output of several types has a column for each
             name += "'"
         table[name] = array
         footer.columns.append((name, column, str(array.type)))
+    footer.longest = {output: int(length.max()) for output, length in lengths.items()}
     footer.failed = len(failure) - failure.null_count
     footer.warned = len(warning) - warning.null_count
     sink = pa.BufferOutputStream()
@@ -112,7 +152,10 @@ def name_of(data: bytes) -> str:
 def read_footer(data: bytes) -> Footer:
     footer = Footer(**json.loads(pq.read_metadata(pa.BufferReader(data)).metadata[_FOOTER]))
     footer.segments = [Segment(*segment) for segment in footer.segments]
-    footer.columns = [(name, Column(*column), kind) for name, column, kind in footer.columns]
+    footer.columns = [
+        (name, Column(*(tuple(v) if isinstance(v, list) else v for v in column)), kind)
+        for name, column, kind in footer.columns
+    ]
     return footer
 
 

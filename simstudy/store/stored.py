@@ -8,21 +8,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import StoreError
 from simstudy.core.grid import TABLE_COLUMNS, cell_frame, process_of
 from simstudy.store import derived
-from simstudy.store.block import Block
+from simstudy.store.block import Block, Layout
 from simstudy.store.folder import require_manifest
-from simstudy.store.gathering import MethodReader, to_series
+from simstudy.store.gathering import MethodReader
 from simstudy.store.manifest import Manifest
 from simstudy.store.parts import Column
 from simstudy.store.store import Store
 from simstudy.store.tallies import tally
 
 _VALUES_IN_A_BLOCK = 8_000_000
+_VALUES_READ_AT_ONCE = 30_000_000
+"""A cell is never split, so a larger one is read an output at a time."""
 
 
 class StoredRun:
@@ -42,43 +43,63 @@ class StoredRun:
     @cached_property
     def readers(self) -> dict[str, MethodReader]:
         store = self._store or self._open_store()
-        counts = self.manifest.replicates
         return {
-            name: MethodReader(store, keys, counts) for name, keys in self.manifest.keys.items()
+            name: MethodReader(store, keys, self._counts[name])
+            for name, keys in self.manifest.keys.items()
         }
 
-    def blocks(self, cells: Sequence[int] | None = None) -> Iterator[Block]:
-        """The replicates of these cells, or of all, a bounded number at a time."""
-        width = sum(len(reader.types) + 7 for reader in self.readers.values())
-        numbers, rows = [], 0
-        for cell in range(len(self.manifest.cells)) if cells is None else cells:
-            numbers.append(cell)
-            rows += self.manifest.replicates[cell]
-            if rows * width >= _VALUES_IN_A_BLOCK:
-                yield self.block(numbers)
-                numbers, rows = [], 0
-        if numbers:
-            yield self.block(numbers)
-
-    def block(self, numbers: Sequence[int]) -> Block:
+    @cached_property
+    def layout(self) -> Layout:
         manifest = self.manifest
-        cells = {number: manifest.cells[number] for number in numbers}
+        cells = dict(enumerate(manifest.cells))
         defaults = {
             n: manifest.defaults[process_of(cell, manifest.processes)] for n, cell in cells.items()
         }
-        return Block(cells, defaults, {name: r.rows(numbers) for name, r in self.readers.items()})
+        return Layout(cells, defaults, manifest.process_parameters, manifest.tails, self.block)
+
+    @cached_property
+    def unfinished(self) -> str:
+        """A sentence that says so, if replicates that the run asked for are missing."""
+        if self.manifest.complete:
+            return ""
+        stored = sum(reader.stored for reader in self.readers.values())
+        asked = sum(sum(counts) for counts in self._counts.values())
+        return f"The run is unfinished: these results use {stored:,} of its {asked:,} fits."
+
+    def blocks(self, cells: Sequence[int] | None = None) -> Iterator[Block]:
+        """The replicates of these cells, or of all, a bounded number at a time."""
+        numbers: list[int] = []
+        values = 0
+        for cell in range(len(self.manifest.cells)) if cells is None else cells:
+            if numbers and values + self._values[cell] > _VALUES_IN_A_BLOCK:
+                yield self.block(numbers)
+                numbers, values = [], 0
+            numbers.append(cell)
+            values += self._values[cell]
+        if numbers:
+            yield self.block(numbers)
+
+    def block(self, numbers: Sequence[int], most: int | None = None) -> Block:
+        """These cells' replicates, or the first `most` of each."""
+        layout = self.layout
+        huge = most is None and sum(self._values[n] for n in numbers) > _VALUES_READ_AT_ONCE
+        return Block(
+            {number: layout.cells[number] for number in numbers},
+            {number: layout.defaults[number] for number in numbers},
+            {name: reader.rows(numbers, most, huge) for name, reader in self.readers.items()},
+            layout,
+        )
 
     def replicates(self) -> pd.DataFrame:
         """A row for each cell, replicate and method, in that order."""
         frames, cell_of_row = [], []
         for method, reader in self.readers.items():
-            columns = list(reader.types)
-            cells = range(len(self.manifest.cells))
-            cell, replicate, table = reader.gather(cells, ["failure", "warning"], columns)
-            names = [*table.column_names[:2], *map(self._column_name, columns)]
-            values = {name: _plain(array) for name, array in zip(names, table.columns, strict=True)}
+            selection = reader.select(range(len(self.manifest.cells)))
+            read = reader.read(selection, ["failure", "warning", *reader.types])
+            values = {self._column_name(column): _plain(own) for column, own in read.items()}
+            replicate = selection.replicate.astype(np.int64)
             frames.append(pd.DataFrame({"replicate": replicate, "method": method, **values}))
-            cell_of_row.append(cell)
+            cell_of_row.append(selection.cell)
         cell, frame = np.concatenate(cell_of_row), pd.concat(frames, ignore_index=True)
         order = np.lexsort((frame["replicate"], cell))
         notes = ["failure", "warning"] if frame["warning"].notna().any() else ["failure"]
@@ -109,7 +130,19 @@ class StoredRun:
         text = json.dumps({"stamp": self.manifest.stamp, "series": series})
         self._derived.write("examples.json", text.encode())
 
-    def _column_name(self, column: Column) -> str:
+    @cached_property
+    def _counts(self) -> dict[str, list[int]]:
+        return {method: self.manifest.replicates_of(method) for method in self.manifest.keys}
+
+    @cached_property
+    def _values(self) -> list[int]:
+        """About how many numbers are held for each cell when it is read."""
+        widths = [len(reader.types) + 7 for reader in self.readers.values()]
+        return np.dot(widths, list(self._counts.values())).tolist()
+
+    def _column_name(self, column: Column | str) -> str:
+        if isinstance(column, str):
+            return column
         taken = column.name in (*self.manifest.parameters, *TABLE_COLUMNS[:4])
         return f"{column.role}.{column}" if taken or column.role == "truth" else str(column)
 
@@ -126,7 +159,8 @@ class StoredRun:
         return store
 
 
-def _plain(values: pa.ChunkedArray) -> pd.Series:
-    """Nullable types only where a value is missing, so that most columns are plain NumPy."""
-    nullable = values.null_count and values.type != pa.string()
-    return to_series(values) if nullable or pa.types.is_boolean(values.type) else values.to_pandas()
+def _plain(values: pd.Series) -> pd.Series:
+    """Nullable integers only where one is missing, so that most columns are plain NumPy."""
+    if values.dtype == "category":
+        return values.astype(values.cat.categories.dtype)
+    return values.astype(np.int64) if values.dtype == "Int64" and not values.hasnans else values

@@ -21,13 +21,12 @@ def tally(manifest: Manifest, readers: Mapping[str, MethodReader]) -> pd.DataFra
         cells = [c for c, at in enumerate(reader.located) if any(n in troubled for n, _ in at)]
         if not cells:
             continue
-        cell, replicate, table = reader.gather(cells, ["failure", "warning"], [])
-        for kind in table.column_names:
-            marked = table[kind].is_valid().to_numpy()
-            causes = table[kind].drop_null().to_pandas()
-            rows = pd.DataFrame(
-                {"cell": cell[marked], "replicate": replicate[marked], "cause": causes}
-            )
+        selection = reader.select(cells)
+        for kind, notes in reader.read(selection, ["failure", "warning"]).items():
+            marked = notes.notna().to_numpy()
+            cell, replicate = selection.cell[marked], selection.replicate[marked]
+            causes = notes[marked].astype(str).reset_index(drop=True)
+            rows = pd.DataFrame({"cell": cell, "replicate": replicate, "cause": causes})
             groups = rows.groupby([rows["cell"], kind_of_cause(causes)], sort=False)
             for first, count in zip(groups.head(1).itertuples(), groups.size(), strict=True):
                 line = replay_line(manifest, method, manifest.cells[first.cell], first.replicate)

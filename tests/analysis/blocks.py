@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.summary import summarise
-from simstudy.store.block import Block, Rows
+from simstudy.store.block import Block, Layout, Rows
 
 
 def column(values):
@@ -29,7 +29,8 @@ def rows(sizes, truths=None, first_cell=0, **outputs):
 
 def block(cells, first_cell=0, defaults=None, **methods):
     numbered = dict(enumerate(cells, first_cell))
-    return Block(numbered, dict.fromkeys(numbered, defaults or {}), methods)
+    defaults = dict.fromkeys(numbered, defaults or {})
+    return Block(numbered, defaults, methods, Layout(numbered, defaults))
 
 
 def summary(measure, *blocks):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from simstudy import SimstudyError, measures
+from simstudy.api.results import from_table
 from tests.analysis.blocks import block, of_sample, rows, summary
 
 RNG = np.random.default_rng(1)
@@ -123,7 +124,7 @@ def test_a_difference_uses_the_replicates_where_both_worked():
     paired = block([{}], a=rows([20], x=a), b=rows([18], x=b[:18]))
     [row] = summary(measures.Difference("x", baseline="b"), paired).itertuples()
     expected = stats.ttest_rel(a[:18], b[:18], nan_policy="omit")
-    assert (row.method, row.replicates, row.failed) == ("a", 16, 4)
+    assert (row.method, row.replicates, row.failed) == ("a", 16, 2)
     assert row.estimate / row.mcse == pytest.approx(float(expected.statistic))
 
 
@@ -134,18 +135,16 @@ def test_methods_that_always_agree_still_get_an_interval():
 
 
 @pytest.mark.parametrize("common", [False, True])
-def test_size_adjusted_power_and_its_error(common):
+def test_size_adjusted_power_and_its_error(common, monkeypatch):
     rng = np.random.default_rng(3)
     null = rng.normal(size=(500, 1000))
     shifted = (null if common else rng.normal(size=null.shape)) + 1.5
-    # The null cells are in another block.
-    first, second = (
-        block(
-            [{"repeat": r, "mu": mu} for r in range(500)], at, m=rows([1000] * 500, None, at, t=t)
-        )
-        for mu, at, t in ((1, 0, 3 * shifted.ravel()), (0, 500, 3 * null.ravel()))
-    )
-    found = summary(measures.SizeAdjustedPower("t", null={"mu": 0}, tail="upper"), first, second)
+    table = {"mu": np.repeat([1, 0], 500_000), "repeat": np.tile(np.arange(500).repeat(1000), 2)}
+    table["t"] = 3 * np.r_[shifted.ravel(), null.ravel()]
+    chosen = {"it": measures.SizeAdjustedPower("t", null={"mu": 0}, tail="upper")}
+    # The null cells are then in other blocks.
+    monkeypatch.setattr("simstudy.store.stored._VALUES_IN_A_BLOCK", 2_000_000)
+    found = from_table(table, ["mu", "repeat"], None, None, measures=chosen).summary()
     power, size = found.query("mu == 1"), found.query("mu == 0")
     assert power["estimate"].mean() == pytest.approx(stats.norm.sf(1.645 - 1.5), abs=0.01)
     assert power["mcse"].mean() == pytest.approx(power["estimate"].std(), rel=0.1)
@@ -195,7 +194,13 @@ def test_a_measure_that_does_not_suit_the_output_is_refused(measure, message):
         lambda: measures.Bias("x", None),
         lambda: measures.Coverage("x", truth=0),
         lambda: measures.Rate("x", outside=1),
-        lambda: measures.Difference(measures.Median("x"), "a"),
+        lambda: measures.Difference(np.median, "a"),
+        lambda: measures.Mean(measures.Mean("x")),
+        lambda: measures.Mean("x", where=lambda converged: converged),
+        lambda: measures.Rate("x", above=[1, 2], below=[3, 4]),
+        lambda: measures.Rate("x", below={"a": [1, 2]}),
+        lambda: measures.Coverage("low", "high", df=5, truth=0),
+        lambda: measures.SizeAdjustedPower("x", null={"mu": 0}, tail={"a": "left"}),
         lambda: measures.SizeAdjustedPower("x", null={"mu": 0}, tail="left"),
     ],
 )

@@ -123,21 +123,6 @@ def test_without_a_stored_summary_what_needs_no_code_is_recomputed(tmp_path):
     assert "'covered'. It needs a function from the study file" in results.notes[0]
 
 
-def test_findings_follow_what_moves_a_rate_most(results):
-    findings = dict(results.findings().to_numpy())
-    by_mu = (
-        results.summary()
-        .query("measure == 'rejected' and method == 'z'")
-        .groupby("mu")
-        .estimate.mean()
-    )
-    assert findings["rejected, z"].endswith("(mu = 0.5), averaged over n")
-    assert float(findings["rejected, z"].split()[1].rstrip("%")) == pytest.approx(
-        100 * by_mu[0], abs=0.5
-    )
-    assert "% left out" in findings["rejected, fragile"]
-
-
 def test_results_show_themselves_in_a_notebook(folder):
     shown = load(folder)._repr_html_()
     assert shown.count("<img") == 1

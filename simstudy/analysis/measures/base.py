@@ -2,49 +2,89 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from simstudy.analysis import groups
-from simstudy.analysis.descriptions import Described, function_name
+from simstudy.analysis.descriptions import Described, NotStoredError, function_name
 from simstudy.analysis.groups import Estimate, Groups
 from simstudy.analysis.levels import is_number, names, text
-from simstudy.analysis.measures.view import View
-from simstudy.core.arrays import Floats
+from simstudy.analysis.measures import calibration
+from simstudy.analysis.measures.view import Remarks, View, labels_of
+from simstudy.core import options
+from simstudy.core.arrays import Booleans, Floats
 from simstudy.core.errors import OptionError
 from simstudy.core.protocol import Param
-from simstudy.store.block import Block
+from simstudy.store.block import Block, Layout
 
 Output = str | Sequence[str] | Mapping[str, str]
 Labelled = Iterator[tuple[dict[str, Any], Estimate]]
 """Estimates, each with the labels that tell it from the others, such as `{"quantile": 0.05}`."""
+Labels = tuple[tuple[str, Any], ...]
+"""The same labels, as a key."""
+Influence = tuple[Groups, Floats]
+
+_JACKKNIFE_GROUPS = 50
 
 
 @dataclass(frozen=True)
 class Measure(Described):
-    """`output` names what is measured. Where methods name it differently, give a list, from which
-    each method uses the first that it has, or a dict from method to output. The measure applies to
-    every method that has the output, or only to `methods`.
+    """The base of every measure, and the options that they all take.
+
+    To add a measure, subclass `Average`, or subclass this and write `estimate(view, output)`.
+
+    Parameters
+    ----------
+    output : str, list of str or dict
+        The output to measure. Where methods name it differently, give a list, from which each
+        method uses the first that it has, or a dict from method to output.
+    methods : str or list of str, optional
+        The methods to measure. By default, all that give what the measure needs.
+    where : str or dict, optional
+        A boolean output, or a dict from method to one. Only the replicates where it holds are
+        used, and the rest count as `failed`.
+    common : bool, default False
+        Use only the replicates on which every method measured gave a value.
+
+    Returns
+    -------
+    In `Results.summary`, a row for each cell, method and label, with the `estimate`, its Monte
+    Carlo error `mcse` and a 95% interval.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ml", "replicate": range(3), "b": [1, 2, 90], "ok": [True, True, False]}
+    >>> results = from_table(table, measures={"b": measures.Mean("b", where="ok")})
+    >>> results.summary()[["estimate", "replicates", "failed"]]
+       estimate  replicates  failed
+    0       1.5           2       1
     """
 
     output: Output
     _: KW_ONLY
     methods: str | Sequence[str] | None = None
+    where: str | Mapping[str, str] | None = None
+    common: bool = False
 
     is_rate: ClassVar[bool] = False
     """Whether estimates are binomial proportions."""
     spans_cells: ClassVar[bool] = False
-    """Whether one cell's estimate needs another cell's replicates."""
 
     def __post_init__(self) -> None:
-        named = isinstance(self.output, str | Sequence | Mapping) and self.output_names
+        named = isinstance(self.output, str | Sequence | Mapping | Measure) and self.output_names
         if not named or not all(isinstance(name, str) for name in named):
             raise OptionError(
                 f"The first argument of {type(self).__name__} names an output, "
                 f"and cannot be {self.output!r}."
             )
+        if not all(isinstance(name, str) for name in (*self.conditions, *self.other_outputs)):
+            raise OptionError(
+                f'{type(self).__name__} takes further outputs by name, as in where="converged".'
+            )
+        options.one_of("common", self.common, (False, True))
         require_truths(type(self).__name__, self.truths)
 
     @property
@@ -58,13 +98,25 @@ class Measure(Described):
         return []
 
     @property
+    def conditions(self) -> list[str]:
+        """The outputs that `where` names."""
+        if isinstance(self.where, Mapping):
+            return list(self.where.values())
+        return [] if self.where is None else [self.where]
+
+    @property
     def truths(self) -> list[Any]:
         """Every option that is looked up as `truth=` is."""
         return []
 
     @property
     def named_methods(self) -> list[str]:
-        return [*names(self.methods), *(self.output if isinstance(self.output, Mapping) else [])]
+        return [*names(self.methods), *methods_in(self.output, self.where)]
+
+    @property
+    def own_labels(self) -> list[str]:
+        """The names of the labels that tell its estimates apart."""
+        return []
 
     @property
     def in_percent(self) -> bool:
@@ -75,6 +127,10 @@ class Measure(Described):
         """The value that means "no effect", about which plots are centred."""
         return None
 
+    def null_cells(self, layout: Layout) -> dict[int, int]:
+        """For each cell whose estimate needs another cell's replicates, that other cell."""
+        return {}
+
     def allows(self, method: str) -> bool:
         if isinstance(self.output, Mapping) and method not in self.output:
             return False
@@ -82,39 +138,165 @@ class Measure(Described):
 
     def output_of(self, block: Block, method: str) -> str | None:
         """The output to measure, if the method gave it."""
-        wanted = self.output.get(method) if isinstance(self.output, Mapping) else self.output
         given = block.methods[method].outputs
-        return next((name for name in names(wanted) if name in given), None)
+        return next((n for n in names(of_method(self.output, method)) if n in given), None)
+
+    def lacks(self, block: Block, method: str) -> str:
+        """What keeps the method from being measured, if anything does."""
+        if self.subclass:
+            raise NotStoredError(f"It needs the study's class {self.subclass}.")
+        given = block.methods[method].outputs
+        output = self.output_of(block, method)
+        output = output or [*names(of_method(self.output, method)), *self.output_names][0]
+        for name in (output, *self.other_outputs, *names(of_method(self.where, method))):
+            if name not in given:
+                near = [other for other in given if other.lower().strip() == name.lower()]
+                return f"the output {name!r}" + (f" (there is {near[0]!r})" if near else "")
+        return ""
 
     def views(self, block: Block, method: str) -> Iterator[tuple[View, str]]:
-        """A view, with the output's name, for each of the output's labels."""
-        if len(block.methods[method].cell) and (output := self.output_of(block, method)):
-            whole = View(block, method, Groups.of(block.methods[method].cell))
-            yield from ((view, output) for view in whole.by_label(output))
+        """A view of the replicates to use, with the output's name, for each of its labels."""
+        if self.lacks(block, method):
+            return
+        block, output = self.narrowed(block, method), str(self.output_of(block, method))
+        rows = block.methods[method]
+        whole = View(block, method, Groups.of(rows.cell), measured=output)
+        for label in labels_of(rows.outputs[output]) if len(rows.cell) else ():
+            yield self.chosen(replace(whole, label=label, remarks=Remarks())), output
+
+    def narrowed(self, block: Block, method: str) -> Block:
+        """The block less the method's replicates that a method it is set beside was never given.
+        These are not failures."""
+        rows = block.methods[method]
+        for other in (block.methods[name] for name in self._peers(block, method)):
+            rows = rows.take((rows.positions_in(other) >= 0) | ~np.isin(rows.cell, other.cell))
+        return replace(block, methods=block.methods | {method: rows})
+
+    def chosen(self, view: View) -> View:
+        """The view with only the replicates that `where` and `common` keep."""
+        view = self._where(view)
+        for name in self._peers(view.block, view.method):
+            rows, output = view.block.methods[name], self.output_of(view.block, name)
+            usable = np.zeros(len(rows.cell), dtype=bool)
+            if output and len(usable):
+                other = View(view.block, name, Groups.of(rows.cell), view.label, measured=output)
+                usable = self.usable(self._where(other), output)
+            view = view.only(np.append(usable, True)[view.rows.positions_in(rows)])
+        return view
+
+    def usable(self, view: View, output: str) -> Booleans:
+        """Which replicates go into the estimate."""
+        return np.all([view.output(n).notna() for n in (output, *self.other_outputs)], axis=0)
 
     def estimate(self, view: View, output: str) -> Labelled:
         raise NotImplementedError
 
+    def singles(self, view: View, output: str) -> dict[Labels, "Measure"]:
+        """The simpler measures that this one stands for, by their labels."""
+        return {(): self}
+
+    def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
+        """For each cell, values whose mean errs in proportion to the estimate with these labels.
+
+        Two methods' values on the same replicates give the correlation of their errors. A measure
+        that knows its influence function gives that; this is a jackknife over groups of replicates.
+        """
+        cells, group = view.groups.cells, view.rows.replicate % _JACKKNIFE_GROUPS
+        found = np.full((len(cells), _JACKKNIFE_GROUPS), np.nan)
+        for omitted in range(_JACKKNIFE_GROUPS):
+            for own, estimate in self.estimate(view.subsample(group != omitted), output):
+                if own == labels:
+                    found[:, omitted] = estimate.estimate
+        return Groups.joining(cells, list(found))
+
+    def shared_variance(self, view: View, output: str) -> Floats:
+        """The part of each estimate's variance that is common to all replicates."""
+        return np.zeros(len(view.groups.cells))
+
+    def _where(self, view: View) -> View:
+        condition = of_method(self.where, view.method)
+        return view.only(view.events(condition, "where=") == 1) if condition else view
+
+    def _peers(self, block: Block, method: str) -> list[str]:
+        """With `common`, the other methods that are measured, or would be had they ever worked."""
+        return [
+            name
+            for name, rows in block.methods.items()
+            if self.common and name != method and self.allows(name)
+            if not (rows.outputs and self.lacks(block, name))
+        ]
+
     def __str__(self) -> str:
-        first, *options = dataclasses.fields(self)
+        first, *others = dataclasses.fields(self)
         parts = [_shown(getattr(self, first.name))]
-        for option in options:
+        for option in others:
             if (shown := _shown(getattr(self, option.name))) != _shown(option.default):
                 parts.append(f"{option.name}={shown}")
-        return f"{type(self).__name__}({', '.join(parts)})"
+        return f"{self.subclass or type(self).__name__}({', '.join(parts)})"
 
 
 @dataclass(frozen=True)
 class Average(Measure):
-    """A measure that is the mean of one term for each replicate, and so can be paired."""
+    """The base of a measure that is the mean of one term for each replicate.
+
+    A subclass writes `terms(view, output)`, which returns an array with NaN for a replicate to
+    leave out. `view.numbers(name)` gives an output, and `view.truth(name)` a parameter or truth.
+
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+
+    Returns
+    -------
+    The mean term, with Student's interval, or Wilson's if the class sets `is_rate = True`.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> class MeanAbsolute(measures.Average):
+    ...     def terms(self, view, output):
+    ...         return abs(view.numbers(output))
+    >>> table = {"method": "ols", "replicate": range(3), "error": [-1, 2, -3]}
+    >>> from_table(table, measures={"size": MeanAbsolute("error")}).summary()["estimate"].item()
+    2.0
+    """
 
     def terms(self, view: View, output: str) -> Floats:
         """NaN marks a replicate to leave out."""
         raise NotImplementedError
 
+    def is_binary(self, view: View, output: str) -> bool:
+        """Whether every term is 0 or 1."""
+        return self.is_rate
+
+    def usable(self, view: View, output: str) -> Booleans:
+        return ~np.isnan(self.terms(view, output))
+
     def estimate(self, view: View, output: str) -> Labelled:
-        average = groups.rate if self.is_rate else groups.mean
-        yield {}, average(view.groups, self.terms(view, output))
+        terms = self.terms(view, output)
+        if self.is_binary(view, output):
+            found = groups.rate(view.groups, terms)
+            yield {}, groups.widened(found, self.shared_variance(view, output))
+        else:
+            yield {}, groups.mean(view.groups, terms)
+
+    def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
+        return view.groups, self.terms(view, output)
+
+    def shared_variance(self, view: View, output: str) -> Floats:
+        if calibration.applies(view, output) and self.is_binary(view, output):
+            return calibration.variance(view, output, lambda moved: self.terms(moved, output))
+        return super().shared_variance(view, output)
+
+
+def of_method(option: Any, method: str) -> Any:
+    """An option's value for one method, where it may be a dict by method."""
+    return option.get(method) if isinstance(option, Mapping) else option
+
+
+def methods_in(*given: Any) -> list[str]:
+    return [method for option in given if isinstance(option, Mapping) for method in option]
 
 
 def require_truths(owner: str, truths: Sequence[Any]) -> None:
@@ -131,6 +313,8 @@ def _shown(value: Any) -> str:
         return str(value)
     if isinstance(value, list | tuple | np.ndarray):
         return f"[{', '.join(map(_shown, value))}]"
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{name!r}: {_shown(part)}' for name, part in value.items())}}}"
     if callable(value):
         return function_name(value).replace("<lambda>", "a function")
     return repr(value) if isinstance(value, str) else text(value)

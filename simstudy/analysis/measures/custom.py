@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,44 @@ import pandas as pd
 
 from simstudy.analysis import groups
 from simstudy.analysis.descriptions import LostFunction, function_name
+from simstudy.analysis.groups import Groups
 from simstudy.analysis.levels import is_number
-from simstudy.analysis.measures.base import Labelled, Measure
+from simstudy.analysis.measures.base import Influence, Labelled, Measure
 from simstudy.analysis.measures.view import Truth, View, arguments, call, is_boolean, is_text
 from simstudy.core import options
+from simstudy.core.arrays import Booleans, Floats
 from simstudy.core.errors import OptionError, StudyError
 
 
 @dataclass(frozen=True)
 class Custom(Measure):
-    """`function` of a cell's values of the output, with an error from `resamples` bootstraps.
+    """Your own function of a cell's values of an output, with a bootstrap error.
 
-    The function gets the values as an array and returns a number. It may ask by name for other
-    outputs and truths, and for `truth`, which come as arrays of the same replicates, and for the
-    cell's parameters. A name that is both an output and a parameter means the parameter.
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+    function : callable
+        Gets the values as an array and returns a number. It may ask by name for other outputs and
+        truths, and for `truth`, which come as arrays of the same replicates, and for the cell's
+        parameters. A name that is both an output and a parameter means the parameter.
+    truth : str, float or callable, optional
+        As for `Bias`.
+    resamples : int, default 200
+        How many bootstrap samples of the replicates give the error.
+
+    Returns
+    -------
+    The function's value, with Student's interval.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4), "b": [1, 2, 4, 8]}
+    >>> results = from_table(table, measures={"range": measures.Custom("b", np.ptp)})
+    >>> results.summary()["estimate"].item()
+    7.0
     """
 
     function: Callable[..., float]
@@ -56,23 +81,41 @@ class Custom(Measure):
             if required or name == "truth" or inspect.isfunction(self.function)
         }
 
+    def usable(self, view: View, output: str) -> Booleans:
+        columns = (view.output(output), *self._columns(view).values())
+        return np.all([pd.notna(column) for column in columns], axis=0)
+
     def estimate(self, view: View, output: str) -> Labelled:
-        taken, values = self.asks_for, view.output(output)
-        columns = self._columns(view)
-        complete = np.all([pd.notna(column) for column in (values, *columns.values())], axis=0)
+        found = self._values(view, output)
+        mcse = found[:, 1:].std(axis=1, ddof=1)
+        yield (
+            {},
+            groups.student(found[:, 0], mcse, view.groups.keep(self.usable(view, output)).sizes),
+        )
+
+    def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
+        return Groups.joining(view.groups.cells, list(self._values(view, output)[:, 1:]))
+
+    def _values(self, view: View, output: str) -> Floats:
+        """A row for each cell: the function of its replicates, and then of each resample."""
+        taken, complete = self.asks_for, self.usable(view, output)
         present = view.groups.keep(complete)
-        data = _plain(values[complete])
-        arrays = {name: _plain(column[complete]) for name, column in columns.items()}
-        found = np.full((2, len(present.cells)), np.nan)
+        data = _plain(view.output(output)[complete])
+        arrays = {name: _plain(column[complete]) for name, column in self._columns(view).items()}
+        found = np.full((len(present.cells), 1 + int(self.resamples)), np.nan)
         for index, rows in enumerate(present.slices()):
-            cell = int(present.cells[index])
+            cell, n = int(present.cells[index]), rows.stop - rows.start
             fixed = {name: v for name, v in view.parameters(cell).items() if name in taken}
             own = {name: array[rows] for name, array in arrays.items()}
-            if any(required and name not in fixed | own for name, required in taken.items()):
-                view.without_truth.add(cell)
-            elif rows.stop > rows.start:
-                found[:, index] = self._bootstrap(view.block.cells[cell], data[rows], own, fixed)
-        yield {}, groups.student(found[0], found[1], present.sizes)
+            if lacking := [a for a, required in taken.items() if required and a not in fixed | own]:
+                view.remarks.without_truth[cell] = repr(lacking[0])
+            elif n:
+                on = partial(self._value, view.block.cells[cell], data[rows], own, fixed)
+                found[index, 0] = on(np.arange(n))
+                if n > 1 and view.needs_errors:
+                    rng = np.random.default_rng(n)  # the same error whatever else the study holds
+                    found[index, 1:] = [on(rng.integers(n, size=n)) for _ in found[index, 1:]]
+        return found
 
     def _columns(self, view: View) -> dict[str, pd.Series]:
         """The arguments that have a value for each replicate."""
@@ -87,27 +130,20 @@ class Custom(Measure):
                 columns[name] = view.output(name)
         return columns
 
-    def _bootstrap(
+    def _value(
         self,
         cell: dict[str, Any],
         values: np.ndarray,
         arrays: dict[str, np.ndarray],
         fixed: dict[str, Any],
-    ) -> tuple[float, float]:
-        def on(rows: np.ndarray) -> float:
-            named = fixed | {name: array[rows] for name, array in arrays.items()}
-            value = call(self.function, cell, values[rows], **named)
-            if not is_number(value):
-                name = function_name(self.function)
-                raise StudyError(f"{name} must return one number, not {type(value).__name__}.")
-            return value
-
-        n = len(values)
-        if n == 1:
-            return on(np.arange(n)), np.nan
-        rng = np.random.default_rng(n)  # the same error whatever else the study holds
-        resampled = [on(rng.integers(n, size=n)) for _ in range(int(self.resamples))]
-        return on(np.arange(n)), float(np.std(resampled, ddof=1))
+        rows: np.ndarray,
+    ) -> float:
+        named = fixed | {name: array[rows] for name, array in arrays.items()}
+        value = call(self.function, cell, values[rows], **named)
+        if not is_number(value):
+            name = function_name(self.function)
+            raise StudyError(f"{name} must return one number, not {type(value).__name__}.")
+        return value
 
 
 def _plain(values: pd.Series) -> np.ndarray:

@@ -5,13 +5,14 @@ Definitions and Monte Carlo errors follow Morris, White and Crowther (2019), Sta
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from simstudy.analysis import groups
-from simstudy.analysis.measures.base import Average, Labelled, Measure
+from simstudy.analysis.groups import Estimate
+from simstudy.analysis.measures.base import Average, Influence, Labelled, Measure
 from simstudy.analysis.measures.view import Truth, View, is_boolean
 from simstudy.core import options
 from simstudy.core.arrays import Floats
@@ -20,30 +21,93 @@ from simstudy.core.errors import OptionError
 
 @dataclass(frozen=True)
 class Mean(Average):
-    """The mean of an output, with Student's interval (Wilson's if the output is boolean)."""
+    """The mean of an output.
+
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+
+    Returns
+    -------
+    The mean, with Student's interval, or Wilson's if the output is boolean.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4), "b": [0.9, 1.0, 1.4, 1.1]}
+    >>> measure = measures.Mean("b")
+    >>> summary = from_table(table, measures={"it": measure}).summary()
+    >>> summary[["estimate", "mcse"]].round(3)
+       estimate   mcse
+    0       1.1  0.108
+    """
 
     def terms(self, view: View, output: str) -> Floats:
         return view.numbers(output)
 
-    def estimate(self, view: View, output: str) -> Labelled:
-        average = groups.rate if is_boolean(view.output(output)) else groups.mean
-        yield {}, average(view.groups, self.terms(view, output))
+    def is_binary(self, view: View, output: str) -> bool:
+        return is_boolean(view.output(output))
 
 
 @dataclass(frozen=True)
 class Median(Measure):
-    """The median of an output. Its error and interval come from the order statistics."""
+    """The median of an output.
+
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+
+    Returns
+    -------
+    The median, with an error and interval from the order statistics.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4), "b": [0.9, 1.0, 1.4, 1.1]}
+    >>> measure = measures.Median("b")
+    >>> summary = from_table(table, measures={"it": measure}).summary()
+    >>> summary[["estimate"]].round(3)
+       estimate
+    0      1.05
+    """
 
     def estimate(self, view: View, output: str) -> Labelled:
         yield {}, groups.quantiles(view.groups, view.numbers(output), [0.5])[0]
 
+    def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
+        return _beyond_quantile(view, output, 0.5)
+
 
 @dataclass(frozen=True)
 class Quantile(Measure):
-    """An output's quantiles at one probability `q` or several, named in the column `quantile`.
+    """An output's quantiles, as NumPy defines them.
 
-    The error is missing until three replicates lie beyond the quantile, and an end of the interval
-    until about four do.
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+    q : float or list of float
+        The probabilities.
+
+    Returns
+    -------
+    A row for each probability, labelled `quantile`, with an error and interval from the order
+    statistics. The error is missing until three replicates lie beyond the quantile, and an end of
+    the interval until about four do.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4), "b": [0.9, 1.0, 1.4, 1.1]}
+    >>> measure = measures.Quantile("b", [0.25, 0.75])
+    >>> summary = from_table(table, measures={"it": measure}).summary()
+    >>> summary[["quantile", "estimate"]].round(3)
+       quantile  estimate
+    0      0.25     0.975
+    1      0.75     1.175
     """
 
     q: float | Sequence[float]
@@ -54,12 +118,25 @@ class Quantile(Measure):
             raise OptionError("Quantile needs at least one probability.")
 
     @property
+    def own_labels(self) -> list[str]:
+        return ["quantile"]
+
+    @property
     def probabilities(self) -> list[float]:
         return sorted({options.probability("q", q) for q in np.ravel(self.q).tolist()})
 
     def estimate(self, view: View, output: str) -> Labelled:
         found = groups.quantiles(view.groups, view.numbers(output), self.probabilities)
         return zip(({"quantile": q} for q in self.probabilities), found, strict=True)
+
+    def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
+        return _beyond_quantile(view, output, labels["quantile"])
+
+
+def _beyond_quantile(view: View, output: str, q: float) -> Influence:
+    values = view.numbers(output)
+    quantile = view.groups.repeat(groups.quantiles(view.groups, values, [q])[0].estimate)
+    return view.groups, np.where(np.isnan(values), np.nan, values > quantile)
 
 
 @dataclass(frozen=True)
@@ -78,7 +155,36 @@ class AgainstTruth(Measure):
 
 @dataclass(frozen=True)
 class Bias(AgainstTruth, Average):
-    """The mean of the output less the `truth`."""
+    """The mean of an output less its true value.
+
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+    truth : str, float or callable
+        A name, a constant, or a function whose arguments are filled by name from parameters,
+        truths and labels. A name is looked for among the replicate's truths, the cell's
+        parameters, the process's defaults and last the method's other outputs.
+
+    Returns
+    -------
+    The bias, with Student's interval.
+
+    References
+    ----------
+    Morris, T. P., White, I. R. and Crowther, M. J. (2019). Using simulation studies to evaluate
+    statistical methods. Statistics in Medicine 38, 2074-2102.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4), "b": [0.9, 1.0, 1.4, 1.1]}
+    >>> measure = measures.Bias("b", truth=1)
+    >>> summary = from_table(table, measures={"it": measure}).summary()
+    >>> summary[["estimate", "mcse"]].round(3)
+       estimate   mcse
+    0       0.1  0.108
+    """
 
     @property
     def neutral(self) -> float:
@@ -90,20 +196,82 @@ class Bias(AgainstTruth, Average):
 
 @dataclass(frozen=True)
 class RelativeBias(Bias):
-    """The mean of (output - truth) / truth. It has no estimate where the truth is zero."""
+    """The mean of (output - truth) / truth.
+
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+    truth : str, float or callable
+        As for `Bias`.
+
+    Returns
+    -------
+    The relative bias as a fraction, with Student's interval. A cell whose truth is zero has no
+    figure, and a replicate whose own truth is zero is left out.
+
+    References
+    ----------
+    Morris, T. P., White, I. R. and Crowther, M. J. (2019). Using simulation studies to evaluate
+    statistical methods. Statistics in Medicine 38, 2074-2102.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4), "b": [0.9, 1.0, 1.4, 1.1]}
+    >>> measure = measures.RelativeBias("b", truth=2)
+    >>> summary = from_table(table, measures={"it": measure}).summary()
+    >>> summary[["estimate", "mcse"]].round(3)
+       estimate   mcse
+    0     -0.45  0.054
+    """
 
     @property
     def in_percent(self) -> bool:
         return True
 
     def terms(self, view: View, output: str) -> Floats:
-        truth = view.truth(self.truth)
-        return np.where(truth == 0, np.nan, (view.numbers(output) - truth) / truth)
+        truth, errors = view.truth(self.truth), self.errors(view, output)
+        if not (truth == 0).any():
+            return errors / truth
+        undefined = view.groups.means(abs(truth)) == 0
+        view.withhold(view.groups.cells[undefined], "the truth is zero there, so use Bias")
+        # Those cells' replicates did not fail, so they keep a term.
+        return errors / np.where(
+            truth == 0, view.groups.repeat(np.where(undefined, 1, np.nan)), truth
+        )
 
 
 @dataclass(frozen=True)
 class MSE(AgainstTruth, Average):
-    """The mean squared difference between the output and the `truth`."""
+    """The mean squared difference between an output and its true value.
+
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+    truth : str, float or callable
+        As for `Bias`.
+
+    Returns
+    -------
+    The mean squared error, with Student's interval.
+
+    References
+    ----------
+    Morris, T. P., White, I. R. and Crowther, M. J. (2019). Using simulation studies to evaluate
+    statistical methods. Statistics in Medicine 38, 2074-2102.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4), "b": [0.9, 1.0, 1.4, 1.1]}
+    >>> measure = measures.MSE("b", truth=1)
+    >>> summary = from_table(table, measures={"it": measure}).summary()
+    >>> summary[["estimate", "mcse"]].round(3)
+       estimate   mcse
+    0     0.045  0.038
+    """
 
     def terms(self, view: View, output: str) -> Floats:
         return self.errors(view, output) ** 2
@@ -111,25 +279,191 @@ class MSE(AgainstTruth, Average):
 
 @dataclass(frozen=True)
 class RMSE(AgainstTruth):
-    """The square root of the mean squared difference between the output and the `truth`."""
+    """The root of the mean squared difference between an output and its true value.
+
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+    truth : str, float or callable
+        As for `Bias`.
+
+    Returns
+    -------
+    The root mean squared error, with its own error by the delta method.
+
+    References
+    ----------
+    Morris, T. P., White, I. R. and Crowther, M. J. (2019). Using simulation studies to evaluate
+    statistical methods. Statistics in Medicine 38, 2074-2102.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4), "b": [0.9, 1.0, 1.4, 1.1]}
+    >>> measure = measures.RMSE("b", truth=1)
+    >>> summary = from_table(table, measures={"it": measure}).summary()
+    >>> summary[["estimate", "mcse"]].round(3)
+       estimate   mcse
+    0     0.212  0.091
+    """
 
     def estimate(self, view: View, output: str) -> Labelled:
         yield {}, groups.root_mean(view.groups, self.errors(view, output) ** 2)
 
+    def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
+        return view.groups, self.errors(view, output) ** 2
+
 
 @dataclass(frozen=True)
 class EmpiricalSE(AgainstTruth):
-    """The standard deviation of an output. Give `truth` if it differs between replicates."""
+    """The standard deviation of an output over the replicates.
+
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+    truth : str, float or callable, optional
+        As for `Bias`. It is needed only if it differs between replicates.
+
+    Returns
+    -------
+    The standard deviation, with an error from the fourth moment.
+
+    References
+    ----------
+    Morris, T. P., White, I. R. and Crowther, M. J. (2019). Using simulation studies to evaluate
+    statistical methods. Statistics in Medicine 38, 2074-2102.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4), "b": [0.9, 1.0, 1.4, 1.1]}
+    >>> measure = measures.EmpiricalSE("b")
+    >>> summary = from_table(table, measures={"it": measure}).summary()
+    >>> summary[["estimate", "mcse"]].round(3)
+       estimate   mcse
+    0     0.216  0.048
+    """
 
     truth: Truth = 0.0
 
     def estimate(self, view: View, output: str) -> Labelled:
         yield {}, groups.standard_deviation(view.groups, self.errors(view, output))
 
+    def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
+        return view.groups, _squared_deviations(view, self.errors(view, output))
+
 
 @dataclass(frozen=True)
 class ModelSE(Measure):
-    """The root mean square of an output that is a standard error, to set beside `EmpiricalSE`."""
+    """The root mean square of a reported standard error, to set beside `EmpiricalSE`.
+
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+
+    Returns
+    -------
+    The average standard error, with its own error by the delta method.
+
+    References
+    ----------
+    Morris, T. P., White, I. R. and Crowther, M. J. (2019). Using simulation studies to evaluate
+    statistical methods. Statistics in Medicine 38, 2074-2102.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4), "se": [0.2, 0.1, 0.1, 0.2]}
+    >>> measure = measures.ModelSE("se")
+    >>> summary = from_table(table, measures={"it": measure}).summary()
+    >>> summary[["estimate", "mcse"]].round(3)
+       estimate   mcse
+    0     0.158  0.027
+    """
 
     def estimate(self, view: View, output: str) -> Labelled:
         yield {}, groups.root_mean(view.groups, view.numbers(output) ** 2)
+
+    def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
+        return view.groups, view.numbers(output) ** 2
+
+
+@dataclass(frozen=True)
+class RelativeSEError(AgainstTruth):
+    """The relative error of a method's own standard error: `ModelSE` over `EmpiricalSE`, less 1.
+
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`.
+    se : str
+        The output that is the standard error of `output`.
+    truth : str, float or callable, optional
+        As for `EmpiricalSE`.
+
+    Returns
+    -------
+    A fraction, which is negative where the method is too sure of itself. Its error is by the
+    delta method, and allows for the correlation of the estimates with their standard errors.
+
+    References
+    ----------
+    Morris, T. P., White, I. R. and Crowther, M. J. (2019). Using simulation studies to evaluate
+    statistical methods. Statistics in Medicine 38, 2074-2102.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = {"method": "ols", "replicate": range(4)}
+    >>> table |= {"b": [0.9, 1.0, 1.4, 1.1], "se": [0.2, 0.1, 0.1, 0.2]}
+    >>> measure = measures.RelativeSEError("b", se="se")
+    >>> summary = from_table(table, measures={"it": measure}).summary()
+    >>> summary[["estimate", "mcse"]].round(3)
+       estimate   mcse
+    0    -0.268  0.289
+    """
+
+    truth: Truth = field(default=0.0, kw_only=True)
+    se: str
+
+    @property
+    def other_outputs(self) -> list[str]:
+        return [self.se]
+
+    @property
+    def in_percent(self) -> bool:
+        return True
+
+    @property
+    def neutral(self) -> float:
+        return 0.0
+
+    def estimate(self, view: View, output: str) -> Labelled:
+        ratio, influence = self._ratio(view, output)
+        found = groups.mean(view.groups, influence)
+        of_log = groups.student(np.log(ratio), found.mcse, found.replicates)
+        lower, upper = np.expm1(of_log.lower), np.expm1(of_log.upper)
+        yield {}, Estimate(ratio - 1, ratio * found.mcse, lower, upper, found.replicates)
+
+    def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
+        return view.groups, self._ratio(view, output)[1]
+
+    def _ratio(self, view: View, output: str) -> tuple[Floats, Floats]:
+        """Each cell's ratio, and each replicate's influence on its logarithm."""
+        view = view.only(~np.isnan(self.errors(view, output)) & self.usable(view, output))
+        cells, n = view.groups, view.groups.keep(self.usable(view, output)).sizes
+        claimed = view.numbers(self.se) ** 2
+        actual = _squared_deviations(view, self.errors(view, output))
+        model, empirical = cells.means(claimed), cells.means(actual)
+        view.withhold(cells.cells[(empirical == 0) & (n > 1)], "the estimates do not vary there")
+        # A constant estimate has no ratio, but its replicates did not fail.
+        scale, own_scale = (cells.repeat(np.where(m == 0, 1, m)) for m in (model, empirical))
+        influence = (claimed / scale - actual / own_scale) / 2
+        return np.sqrt(model / empirical * (n - 1) / n), influence
+
+
+def _squared_deviations(view: View, values: Floats) -> Floats:
+    return (values - view.groups.repeat(view.groups.means(values))) ** 2

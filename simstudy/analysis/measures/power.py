@@ -1,117 +1,230 @@
 """Power at a critical value that is itself simulated."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from simstudy.analysis import groups
-from simstudy.analysis.groups import Estimate, Z
-from simstudy.analysis.levels import key
-from simstudy.analysis.measures.base import Labelled, Measure
-from simstudy.analysis.measures.view import View
+from simstudy.analysis.groups import Groups, Z
+from simstudy.analysis.measures import nulls
+from simstudy.analysis.measures.base import Influence, Labelled, Measure, methods_in
+from simstudy.analysis.measures.tails import Tail, check_tail, tail_of
+from simstudy.analysis.measures.view import View, is_boolean, label_names
 from simstudy.core import options
-from simstudy.core.arrays import Floats, Integers
-from simstudy.core.errors import OptionError, StudyError
-from simstudy.core.grid import describe
+from simstudy.core.arrays import Booleans, Floats, Integers
+from simstudy.core.errors import OptionError
+from simstudy.store.block import Layout
 
-Draws = tuple[Integers, Floats]
-"""A cell's replicate numbers, and the statistic in each."""
+_SIGNS = {"lower": [1], "upper": [-1], "both": [1, -1]}
+_PLAINLY = 4
+"""How many standard errors above the level a power must be to show where a statistic rejects."""
+
+
+class _Sample(NamedTuple):
+    """A cell's replicates that gave a statistic."""
+
+    replicate: Integers
+    statistic: Floats
+    reject: Booleans
+    """The method's own verdicts, all false if it gives none."""
+
+
+class _Power(NamedTuple):
+    rejected: Floats
+    """The chance of rejecting each of the cell's replicates."""
+    pull: Floats
+    """How much each null replicate takes from the power, by moving the critical value."""
 
 
 @dataclass(frozen=True)
 class SizeAdjustedPower(Measure):
-    """How often a test rejects at the critical value that gives it exactly the size `level`.
+    """How often a test rejects at the critical value that gives it exactly the nominal size.
 
-    The output is a statistic or p-value. `null` gives the parameter values of the null hypothesis,
-    such as `{"rho": 1}`: each cell takes its critical value from the null cell that shares its
-    other parameters. `tail` is the side that rejects, "lower" (as for a p-value), "upper" or
-    "both". Ties at the critical value are split at random. The error includes that of the critical
-    value, and is missing until three null replicates lie beyond it.
+    Parameters
+    ----------
+    output, methods, where, common
+        As for `Measure`. The output is a statistic or a p-value.
+    null : dict
+        The parameter values of the null hypothesis, such as `{"rho": 1}`. Each cell takes its
+        critical value from the null cell that shares all its other parameters; one that a cell
+        lacks counts as its process's default. Give None for a parameter that only alternatives
+        have, as in `{"shift": 0, "date": None}`.
+    tail : {"lower", "upper", "both"} or dict, optional
+        The side that rejects, or a dict of them by method. By default a built-in test's
+        `statistic` has its own tail, and any other output the lower one, unless it plainly
+        rejects in the upper: it then gets no figure.
+    level : float, default 0.05
+        The nominal size. Ties at the critical value are split at random.
+
+    Returns
+    -------
+    The power, and exactly `level` in a null cell. The error includes that of the critical value,
+    and is missing until three null replicates lie beyond it. A cell without a null has no figure,
+    and the results' `notes` say why.
+
+    References
+    ----------
+    Davidson, R. and MacKinnon, J. G. (1998). Graphical methods for investigating the size and
+    power of hypothesis tests. The Manchester School 66, 1-26.
+
+    Examples
+    --------
+    >>> from simstudy import from_table, measures
+    >>> table = [
+    ...     {"shift": shift, "method": "t", "replicate": r, "t": r + shift}
+    ...     for shift in (0, 30)
+    ...     for r in range(100)
+    ... ]
+    >>> power = measures.SizeAdjustedPower("t", null={"shift": 0}, tail="upper")
+    >>> summary = from_table(table, ["shift"], measures={"power": power}).summary()
+    >>> summary[["shift", "estimate"]].round(2)
+       shift  estimate
+    0      0      0.05
+    1     30      0.35
     """
 
     _: KW_ONLY
     null: Mapping[str, Any]
-    tail: str = "lower"
+    tail: Tail = None
     level: float = 0.05
 
     spans_cells: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        options.one_of("tail", self.tail, ("lower", "upper", "both"))
+        check_tail(self.tail)
         options.probability("level", self.level)
         if not isinstance(self.null, Mapping) or not self.null:
             raise OptionError(f'null is a dict such as {{"rho": 1}}, not {self.null!r}.')
 
     @property
+    def named_methods(self) -> list[str]:
+        return [*super().named_methods, *methods_in(self.tail)]
+
+    @property
     def in_percent(self) -> bool:
         return True
 
-    def null_cells(self, cells: Mapping[int, Mapping[str, Any]]) -> dict[int, int]:
-        """For each cell that has one, its null cell."""
-        nulls: dict[tuple[str, ...], dict[Hashable, int]] = {}
-        for number, cell in cells.items():
-            if all(name in cell and key(cell[name]) == key(v) for name, v in self.null.items()):
-                shared = tuple(sorted(cell.keys() - self.null.keys()))
-                nulls.setdefault(shared, {})[key([cell[name] for name in shared])] = number
-        found = {}
-        for number, cell in cells.items():
-            matches = [
-                by_values[values]
-                for shared, by_values in nulls.items()
-                if (values := key([cell.get(name) for name in shared])) in by_values
-            ]
-            if len(matches) > 1 and number not in matches:
-                raise StudyError(f"More than one cell could be the null of {describe(cell)}.")
-            if matches:
-                found[number] = number if number in matches else matches[0]
-        return found
+    def null_cells(self, layout: Layout) -> dict[int, int]:
+        found = nulls.candidates(self.null, layout)
+        return {cell: own[0] for cell, own in found.items() if len(own) == 1}
 
     def estimate(self, view: View, output: str) -> Labelled:
-        values = view.numbers(output)
-        present = view.groups.keep(~np.isnan(values))
-        rows = dict(zip(view.groups.cells.tolist(), view.groups.slices(), strict=True))
-        nulls = self.null_cells({cell: view.block.cells[cell] for cell in rows})
-
-        def draws(cell: int | None) -> Draws:
-            own = slice(0) if cell is None else rows[cell]
-            given = ~np.isnan(values[own])
-            return view.rows.replicate[own][given], values[own][given]
-
-        found = [self._power(draws(cell), draws(nulls.get(cell))) for cell in rows]
-        power, from_null = np.transpose(found)
-        binomial = groups.proportion(power * present.sizes, present.sizes)
-        mcse = np.sqrt(np.maximum(binomial.mcse**2 + from_null, 0))
-        lower = power - np.sqrt(np.maximum((power - binomial.lower) ** 2 + Z**2 * from_null, 0))
-        upper = power + np.sqrt(np.maximum((binomial.upper - power) ** 2 + Z**2 * from_null, 0))
+        samples = _samples(view, output)
+        cells, candidates = list(samples), nulls.candidates(self.null, view.block.layout)
+        n = np.array([len(sample.statistic) for sample in samples.values()])
+        power, from_null = np.full((2, len(cells)), np.nan)
+        for index, (cell, sample) in enumerate(samples.items()):
+            if (null := self._null(view, cell, samples)) is None or not n[index]:
+                continue
+            tail = tail_of(self.tail, view, output, cell)
+            found = self._power(sample, null, tail or "lower")
+            power[index], from_null[index] = found.rejected.mean(), _variance(found, sample, null)
+            if tail is None and view.needs_errors:
+                self._check_tail(view, output, cell, sample, null, power[index])
+        estimate = groups.widened(groups.proportion(power * n, n), from_null)
         # In a null cell the power is the level, by construction.
-        exact = np.array([nulls.get(cell) == cell for cell in rows]) & ~np.isnan(mcse)
-        power[exact] = lower[exact] = upper[exact] = self.level
-        mcse[exact] = 0
-        yield {}, Estimate(power, mcse, lower.clip(0, 1), upper.clip(0, 1), present.sizes)
+        exact = np.array([candidates[cell] == [cell] for cell in cells]) & ~np.isnan(estimate.mcse)
+        for values, value in zip(estimate, (self.level, 0, self.level, self.level), strict=False):
+            values[exact] = value
+        yield {}, estimate
 
-    def _power(self, draws: Draws, null: Draws) -> tuple[float, float]:
-        """The power, and the variance that simulating the critical values adds to it."""
-        if not len(null[1]) or not len(draws[1]):
-            return np.nan, np.nan
-        signs = {"lower": [1], "upper": [-1], "both": [1, -1]}[self.tail]
-        size = self.level / len(signs)
-        reach = min(Z * np.sqrt(size * (1 - size) / len(null[1])), size / 2, (1 - size) / 2)
-        rejected, pull = np.zeros(len(draws[1])), np.zeros(len(null[1]))
-        for sign in signs:
-            values, null_values = sign * draws[1], sign * null[1]
+    def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
+        samples, runs = _samples(view, output), []
+        for cell, sample in samples.items():
+            null = self._null(view, cell, samples)
+            if null is None or not len(sample.statistic):
+                runs.append(np.zeros(0))
+                continue
+            found = self._power(sample, null, tail_of(self.tail, view, output, cell) or "lower")
+            by_replicate = np.zeros(max(sample.replicate[-1], null.replicate[-1]) + 1)
+            by_replicate[sample.replicate] += _centred(found.rejected) / len(found.rejected)
+            by_replicate[null.replicate] -= _centred(found.pull) / len(found.pull)
+            runs.append(by_replicate)
+        return Groups.joining(view.groups.cells, runs)
+
+    def _null(self, view: View, cell: int, samples: dict[int, _Sample]) -> _Sample | None:
+        """The cell's null sample. Without one, the reason is noted."""
+        found = nulls.candidates(self.null, view.block.layout)[cell]
+        if len(found) > 1:
+            reason = "more than one cell could be the null. Say which in null="
+        elif not found:
+            reason = (
+                "no null cell has the same other parameters. Add one to the grid, or give None in "
+                "null= for a parameter that only alternatives have"
+            )
+        elif found[0] in samples and len(samples[found[0]].statistic):
+            return samples[found[0]]
+        else:
+            reason = "no replicate of the null cell gave a value"
+        view.withhold([cell], reason)
+        return None
+
+    def _power(self, sample: _Sample, null: _Sample, tail: str) -> _Power:
+        size, count = self.level / len(_SIGNS[tail]), len(null.statistic)
+        reach = min(Z * np.sqrt(size * (1 - size) / count), size / 2, (1 - size) / 2)
+        rejected, pull = np.zeros(len(sample.statistic)), np.zeros(count)
+        for sign in _SIGNS[tail]:
+            values, null_values = sign * sample.statistic, sign * null.statistic
             rejected += _rejections(values, null_values, size)
             less, more = (_rejections(values, null_values, size + d) for d in (-reach, reach))
             slope = (more - less).mean() / (2 * reach)
             pull += slope * _rejections(null_values, null_values, size)
-        if len(pull) * size < 3:  # too few to place a critical value
-            return rejected.mean(), np.nan
-        # Cells may share their random numbers, and then the two errors partly cancel.
-        _, ours, theirs = np.intersect1d(draws[0], null[0], assume_unique=True, return_indices=True)
-        shared = (rejected - rejected.mean())[ours] @ (pull - pull.mean())[theirs]
-        return rejected.mean(), (pull.var() - 2 * shared / len(rejected)) / len(pull)
+        enough = count * size >= 3  # to place a critical value
+        return _Power(rejected, pull if enough else np.full(count, np.nan))
+
+    def _check_tail(
+        self, view: View, output: str, cell: int, sample: _Sample, null: _Sample, lower: float
+    ) -> None:
+        """Withhold figures from the lower tail if the statistic plainly rejects in the upper."""
+        advice = 'Give tail="upper", "both" or "lower", or a dict of them by method'
+        reason = f"{view.method}'s {output!r} plainly rejects in the upper tail. {advice}"
+        upper = _rejections(-sample.statistic, -null.statistic, self.level).mean()
+        spread = self.level * (1 - self.level) * sum(1 / len(s.statistic) for s in (sample, null))
+        plain = self.level + _PLAINLY * np.sqrt(spread)
+        if upper > max(plain, 2 * lower):
+            view.withhold([cell], reason)
+            view.remarks.doubts.add(reason)
+        elif lower > plain:
+            view.remarks.cleared.add(reason)
+        if sample is null and _rejects_high_values(null):
+            view.remarks.doubts.add(f"{view.method} itself rejects for a high {output!r}. {advice}")
+
+
+def _samples(view: View, output: str) -> dict[int, _Sample]:
+    values = view.numbers(output)
+    present, statistic = view.groups.present(values)
+    given, own = ~np.isnan(values), view.rows.outputs.get("reject")
+    has_verdicts = own is not None and is_boolean(own) and set(label_names(own)) <= set(view.label)
+    reject = view.numbers("reject")[given] == 1 if has_verdicts else np.zeros(given.sum(), bool)
+    replicate = view.rows.replicate[given]
+    pairs = zip(present.cells.tolist(), present.slices(), strict=True)
+    return {cell: _Sample(replicate[rows], statistic[rows], reject[rows]) for cell, rows in pairs}
+
+
+def _variance(power: _Power, sample: _Sample, null: _Sample) -> float:
+    """What simulating the critical values adds to the variance of the power."""
+    # Cells may share their random numbers, and then the two errors partly cancel.
+    _, ours, theirs = np.intersect1d(
+        sample.replicate, null.replicate, assume_unique=True, return_indices=True
+    )
+    shared = _centred(power.rejected)[ours] @ _centred(power.pull)[theirs]
+    return (power.pull.var() - 2 * shared / len(power.rejected)) / len(power.pull)
+
+
+def _rejects_high_values(null: _Sample) -> bool:
+    """Whether the method's own rejections are often in the top quarter, and seldom central."""
+    if len(rejected := null.statistic[null.reject]) < 10:
+        return False
+    low, high = np.quantile(null.statistic, [0.25, 0.75], method="inverted_cdf")
+    middling = (low <= rejected) & (rejected <= high)
+    return bool(np.mean(rejected > high) > 0.25 and np.mean(middling) < 0.1)
+
+
+def _centred(values: Floats) -> Floats:
+    return values - values.mean()
 
 
 def _rejections(values: Floats, null: Floats, size: float) -> Floats:

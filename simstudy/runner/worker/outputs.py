@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
@@ -14,6 +14,7 @@ import pyarrow as pa
 from simstudy.core.arrays import Integers
 from simstudy.core.errors import StudyError
 from simstudy.runner.worker.batches import is_pandas
+from simstudy.store import parts
 from simstudy.store.parts import Column
 
 _ARRAY_KINDS = {"b": bool, "i": int, "u": int, "f": float, "U": str}
@@ -26,9 +27,13 @@ _EXACT_KINDS = {
     int: int,
     np.int64: int,
 }
+_LONGEST_UNNAMED_TRUTH = 100
+"""A longer one without a named index is data, such as a hidden state, and is not stored."""
 
-Entry = tuple[Column, type, Sequence[int], Sequence[Any]]
-"""A column, the type of its values, and the rows that have them."""
+Entry = tuple[Column, type, Any, Any]
+"""A column, the type of its values, the rows that have them, and the values: arrays or tuples."""
+Axes = tuple[tuple[tuple[Any, ...], tuple[Any, ...]], ...]
+"""For each index of a labelled output, the names of its levels and its entries."""
 
 
 class Returned(NamedTuple):
@@ -98,7 +103,7 @@ def of_one(result: Any, row: int) -> Returned:
     entries = []
     for name, value in outputs.items():
         if name != "failure":
-            entries += _entries("out", name, value, row)
+            entries += _entries(name, value, row)
     return Returned(entries, {})
 
 
@@ -107,54 +112,104 @@ def of_many(result: Any, rows: Sequence[int]) -> Returned:
     outputs = dict(_named(result))
     causes = _a_row_each("failure", outputs.pop("failure", [None] * len(rows)), len(rows))
     failures = {r: str(c) for r, c in zip(rows, causes.tolist(), strict=True) if c and is_cause(c)}
-    worked = [position for position, row in enumerate(rows) if row not in failures]
-    kept = [rows[position] for position in worked]
+    worked = ~np.isin(rows, list(failures))
+    kept = np.asarray(rows)[worked]
     entries: list[Entry] = []
     for name, batch in outputs.items():
         if is_pandas(batch, "DataFrame"):
-            columns = zip(_vector("out", name, batch.columns), batch.to_numpy().T, strict=True)
+            labelled = _labelled("out", name, _axes([batch.columns]))
+            columns = zip(labelled, batch.to_numpy().T, strict=True)
         else:
             columns = zip([_scalar("out", name)], [batch], strict=True)
         for column, given in columns:
             values = _a_row_each(name, given, len(rows))
-            values = values[worked] if failures else values
-            if kind := _ARRAY_KINDS.get(values.dtype.kind):
-                entries += [(column, kind, kept, values.tolist())] if kept else []
-            else:
-                entries += [_entry(column, v, row) for row, v in zip(kept, values, strict=True)]
+            entries += _of_rows(column, values[worked] if failures else values, kept)
     return Returned(entries, failures)
 
 
-def of_truth(truth: Mapping[str, Any], row: int) -> list[Entry]:
-    """The truths that a table can hold. The rest, such as a future, are for scorers alone."""
+def of_truths(truths: Mapping[int, Mapping[str, Any]], outputs: Iterable[Entry]) -> list[Entry]:
+    """The truths of these rows that a table can hold. The rest are for scorers alone.
+
+    A truth with several labels is kept only at those of the method's `outputs`, since a process
+    may know hundreds of values that no measure of this method could use.
+    """
     entries = []
-    for name, value in truth.items():
-        if type(value) is not np.ndarray or not value.ndim:
-            with suppress(StudyError):
-                entries += _entries("truth", name, value, row)
+    sharing: dict[tuple[str, int], list[int]] = defaultdict(list)
+    for row, truth in truths.items():
+        for name, value in truth.items():
+            if _is_labelled(value):
+                sharing[name, id(value)].append(row)
+            elif type(value) is not np.ndarray or not value.ndim:
+                with suppress(StudyError):
+                    entries.append(_entry(_scalar("truth", name), value, row))
+    alike: dict[tuple[str, Axes, Any], list[tuple[list[int], Any]]] = defaultdict(list)
+    for (name, _), rows in sharing.items():
+        value = truths[rows[0]][name]
+        if value.size <= _LONGEST_UNNAMED_TRUTH or all(axis.names[0] for axis in value.axes):
+            with suppress(TypeError):  # labels that cannot be hashed
+                values = value.to_numpy().ravel()
+                alike[name, _axes(value.axes), values.dtype].append((rows, values))
+    places = [c.place for c in {entry[0] for entry in outputs} if c.label] if alike else []
+    for (name, axes, _), found in alike.items():
+        with suppress(StudyError):
+            entries += _of_labelled_truth(_labelled("truth", name, axes), found, places)
     return entries
+
+
+def _of_labelled_truth(
+    columns: list[Column], found: list[tuple[list[int], Any]], places: list[dict[str, Any]]
+) -> list[Entry]:
+    rows = np.concatenate([own for own, _ in found])
+    table, counts = np.array([values for _, values in found]), [len(own) for own, _ in found]
+    labels = columns[0].place if columns else {}
+    used = {tuple(map(place.get, labels)) for place in places}
+    return [
+        entry
+        for column, values in zip(columns, table.T, strict=True)
+        if len(labels) == 1 or column.entry in used
+        for entry in _of_rows(column, values.repeat(counts), rows)
+    ]
+
+
+def of_truth(truth: Mapping[str, Any], row: int) -> list[Entry]:
+    known = []
+    for name, value in truth.items():
+        with suppress(StudyError, TypeError):
+            known += _entries(name, value, row) if _is_labelled(value) else []
+    return of_truths({row: truth}, known)
 
 
 def columns(entries: Iterable[Entry], rows: Integers) -> list[tuple[Column, pa.Array]]:
     """An array over the sorted `rows` for each column and type, null where there is no value."""
-    gathered: dict[tuple[Column, type], tuple[list[int], list[Any]]] = {}
+    gathered: dict[tuple[Column, type], list[tuple[Any, Any]]] = {}
     for column, kind, where, values in entries:
-        if (lists := gathered.get((column, kind))) is None:
-            lists = gathered[column, kind] = [], []
-        lists[0].extend(where)
-        lists[1].extend(values)
+        if (runs := gathered.get((column, kind))) is None:
+            runs = gathered[column, kind] = [([], [])]  # the first collects single values
+        if isinstance(values, np.ndarray):
+            runs.append((where, values))
+        else:
+            runs[0][0].extend(where)
+            runs[0][1].extend(values)
+    for output, count in Counter(column.output for column, _ in gathered if column.label).items():
+        if count > parts.most_labels(1):
+            given = [w for (c, _), runs in gathered.items() if c.output == output for w, _ in runs]
+            if count > parts.most_labels(np.bincount(np.concatenate(given).astype(int)).max()):
+                raise parts.too_many_labels(output, count)
+    position = np.zeros(rows[-1] + 1 if len(rows) else 0, dtype=np.int64)
+    position[rows] = np.arange(len(rows))
     return [
-        (column, _array(kind, np.searchsorted(rows, where), values, len(rows)))
-        for (column, kind), (where, values) in gathered.items()
+        (column, _array(kind, [(position[w], v) for w, v in runs if len(w)], len(rows)))
+        for (column, kind), runs in gathered.items()
     ]
 
 
-def _array(kind: type, positions: Integers, values: list[Any], length: int) -> pa.Array:
-    if kind is int and max(map(abs, values)) >= 2**63:
+def _array(kind: type, runs: list[tuple[Integers, Any]], length: int) -> pa.Array:
+    if kind is int and max(np.abs(np.asarray(v, dtype=float)).max() for _, v in runs) >= 2**63:
         kind = float
     full: Any = np.zeros(length, dtype=object if kind is str else kind)
     missing = np.ones(length, dtype=bool)
-    full[positions], missing[positions] = values, False
+    for positions, values in runs:
+        full[positions], missing[positions] = values, False
     if kind is float:
         missing |= np.isnan(full)
     # NaN says nothing of the type: a boolean output that is sometimes NaN stays boolean.
@@ -171,11 +226,26 @@ def _named(result: Any) -> Mapping[str, Any]:
     return {"value": result}
 
 
-def _entries(role: str, name: str, value: Any, row: int) -> list[Entry]:
-    if type(value) in _EXACT_KINDS or not is_pandas(value, "Series"):
-        return [_entry(_scalar(role, name), value, row)]
-    labelled = zip(_vector(role, name, value.index), value.tolist(), strict=True)
+def _is_labelled(value: Any) -> bool:
+    return type(value) not in _EXACT_KINDS and (
+        is_pandas(value, "Series") or is_pandas(value, "DataFrame")
+    )
+
+
+def _entries(name: str, value: Any, row: int) -> list[Entry]:
+    if not _is_labelled(value):
+        return [_entry(_scalar("out", name), value, row)]
+    values = value.to_numpy(dtype=object).ravel()
+    labelled = zip(_labelled("out", name, _axes(value.axes)), values, strict=True)
     return [_entry(column, part, row) for column, part in labelled]
+
+
+def _of_rows(column: Column, values: np.ndarray[Any, Any], rows: Integers) -> list[Entry]:
+    kind = _ARRAY_KINDS.get(values.dtype.kind)
+    if kind and len(rows) > 1:
+        return [(column, kind, rows, values)]
+    pairs = zip(rows.tolist(), values.tolist() if kind else values, strict=True)
+    return [_entry(column, value, row) for row, value in pairs]
 
 
 def _entry(column: Column, value: Any, row: int) -> Entry:
@@ -192,7 +262,8 @@ def _entry(column: Column, value: Any, row: int) -> Entry:
         return column, kind, (row,), (kind(value),)
     raise StudyError(
         f"the output {column.name!r} is a {type(value).__name__}, but must be a number, a boolean, "
-        "a string, or a vector labelled as in pd.Series(values, pd.Index([1, 2, 3], name='h'))"
+        "a string, a DataFrame, or a vector labelled as in "
+        "pd.Series(values, pd.Index([1, 2, 3], name='h'))"
     )
 
 
@@ -203,15 +274,32 @@ def _scalar(role: str, name: str) -> Column:
     return Column(role, name)
 
 
-def _vector(role: str, name: str, index: Any) -> list[Column]:
-    entries = index.tolist()
-    plain = all(isinstance(entry, int | float | str) and entry == entry for entry in entries)
-    if not (isinstance(index.name, str) and index.is_unique and plain):
+def _axes(indexes: Iterable[Any]) -> Axes:
+    return tuple((tuple(index.names), tuple(index.tolist())) for index in indexes)
+
+
+@functools.lru_cache(maxsize=100)
+def _labelled(role: str, name: str, axes: Axes) -> list[Column]:
+    """A column for each value of a Series, or of a DataFrame read row by row."""
+    given = [label for labels, _ in axes for label in labels]
+    usual = [f"label{position}" for position in range(1, len(given) + 1)]
+    if len(given) == len(axes):
+        usual = ["label"] if len(axes) == 1 else ["row", "column"]
+    labels = tuple(default if a is None else a for a, default in zip(given, usual, strict=True))
+    if not all(isinstance(label, str) for label in labels) or len(set(labels)) < len(labels):
+        raise StudyError(f"the labels of {name!r} need names that differ, not {list(labels)}")
+    places = ([(e,) if len(own) == 1 else e for e in entries] for own, entries in axes)
+    entries = [sum(place, ()) for place in itertools.product(*places)]
+    plain = all(isinstance(e, int | float | str) and e == e for entry in entries for e in entry)
+    if not plain or len(set(entries)) < len(entries):
         raise StudyError(
-            f"the vector {name!r} needs a named index of distinct numbers or strings, as in "
+            f"the labels of {name!r} must be distinct numbers or strings, as in "
             "pd.Index([1, 2, 3], name='h')"
         )
-    return [Column(role, _scalar(role, name).name, index.name, entry) for entry in entries]
+    scalar = _scalar(role, name)
+    if len(labels) == 1:
+        return [scalar._replace(label=labels[0], entry=entry) for (entry,) in entries]
+    return [scalar._replace(label=labels, entry=entry) for entry in entries]
 
 
 def _a_row_each(name: str, values: Any, count: int) -> np.ndarray[Any, Any]:

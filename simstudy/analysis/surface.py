@@ -1,0 +1,169 @@
+"""A response surface: a formula fitted to a measure's estimates, weighted by their errors."""
+
+import re
+import warnings
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy import exp, log, sqrt  # noqa: F401 (a formula is evaluated among these names)
+
+from simstudy.analysis import noise
+from simstudy.analysis.groups import Z
+from simstudy.analysis.indexed import Indexed, Where
+from simstudy.analysis.source import Source
+from simstudy.analysis.wording import counted, joined
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import StudyError, suggest
+from simstudy.core.grid import Grid, cell_frame
+
+_DRAWS = 100
+
+
+class LackOfFit(NamedTuple):
+    """A chi-square test that the surface misses the estimates by no more than their errors."""
+
+    statistic: float
+    df: float
+    pvalue: float
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A response surface, as `Results.surface` gives it.
+
+    Attributes
+    ----------
+    coefficients : DataFrame
+        For each term, its `estimate`, `se`, and the `lower` and `upper` ends of a 95% interval.
+        For a rate they are on the logit scale.
+    lack_of_fit : LackOfFit
+        The `statistic`, `df` and `pvalue`. A small p-value calls for another formula.
+    fitted : DataFrame
+        Each `estimate` and its `mcse`, beside the `fitted` value.
+    model : statsmodels' GLMResults
+    """
+
+    formula: str
+    coefficients: pd.DataFrame
+    lack_of_fit: LackOfFit
+    fitted: pd.DataFrame = field(repr=False)
+    model: Any = field(repr=False)
+
+    def predict(self, at: Any = None, /, **axes: Any) -> pd.DataFrame:
+        """The surface, with its `se` and a 95% interval, at new values of the formula's variables.
+
+        Give a `Grid`, anything that makes a DataFrame, or axes, as in `predict(n=[50, 500])`.
+        """
+        at = Grid(**axes) if at is None else at
+        points = cell_frame(at.cells, at.parameters) if isinstance(at, Grid) else pd.DataFrame(at)
+        try:
+            found = self.model.get_prediction(_widened(points)).summary_frame()
+        except Exception as error:
+            raise StudyError(f"Cannot predict there: {_first_line(error)}") from error
+        columns = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
+        values = found[columns].to_numpy().T
+        return points.assign(**dict(zip(["estimate", "se", "lower", "upper"], values, strict=True)))
+
+    def __repr__(self) -> str:
+        statistic, df, pvalue = self.lack_of_fit
+        return (
+            f"{self.formula}\n{self.coefficients}\n"
+            f"Lack of fit: chi-square {statistic:.1f} on {df:.3g} df, p = {pvalue:.2g}"
+        )
+
+
+def surface(source: Source, measure: str, formula: str, where: Where | None) -> Surface:
+    from scipy.special import chdtrc
+
+    rows = _usable(source.select(measure, where), measure)
+    terms = formula.rpartition("~")[2].strip()
+    words = set(re.findall(r"\w+(?:\.\w+)?", terms))
+    if unsaid := [n for n in rows.varying() if n not in source.cells.levels and n not in words]:
+        raise StudyError(
+            f"The measure {measure!r} has an estimate for each {joined(unsaid)}. "
+            "Choose one with where=, or put it in the formula."
+        )
+    variables = [name for name in rows.levels if name != "measure"]
+    points = cell_frame(map(rows.record, range(len(rows))), variables)
+    fit = _fit(rows, terms, _widened(points))
+    # The coefficients are, to first order, a weighted least-squares map of the estimates.
+    family, mean = fit.family, np.asarray(fit.mu)
+    error = np.sqrt(family.variance(mean) / fit.model.var_weights)
+    design = fit.model.exog / (family.link.deriv(mean) * error)[:, None]
+    if np.linalg.matrix_rank(design / np.linalg.norm(design, axis=0).clip(1e-300)) < len(design.T):
+        raise StudyError(
+            f"These {counted(len(rows), 'estimate')} cannot tell the formula's terms apart. "
+            "Use fewer terms, or more values of the parameters."
+        )
+    solver = np.linalg.pinv(design)
+    statistic, df = float(fit.pearson_chi2), float(len(rows) - len(solver))
+    covariance = solver @ solver.T
+    if not noise.independent(rows):
+        draws = noise.error_draws(source, measure, rows, _DRAWS) / error
+        moved = draws @ solver.T
+        covariance = moved.T @ moved / _DRAWS
+        if df:
+            statistic, df = _matched(statistic, draws - moved @ design.T)
+    # Where the formula misses by more than chance, so may its coefficients and predictions.
+    fit._results.cov_params_default = covariance * (max(statistic / df, 1) if df else 1)
+    se = np.sqrt(np.diag(fit.cov_params()))
+    ends = {"lower": fit.params - Z * se, "upper": fit.params + Z * se}
+    return Surface(
+        f"{f'logit({measure})' if rows['rate'].all() else measure} ~ {terms}",
+        pd.DataFrame({"estimate": fit.params, "se": se, **ends}),
+        LackOfFit(statistic, df, float(chdtrc(df, statistic)) if df else np.nan),
+        points.assign(estimate=rows["estimate"], mcse=rows["mcse"], fitted=mean),
+        fit,
+    )
+
+
+def _usable(rows: Indexed, measure: str) -> Indexed:
+    """The estimates that can be weighted. Leaving out others is never done in silence."""
+    weighted = np.isfinite(rows["estimate"]) & (rows["rate"] | (rows["mcse"] > 0))
+    if not weighted.any():
+        raise StudyError(f"No estimate of {measure!r} has a Monte Carlo error to weight it by.")
+    if not weighted.all():
+        left_out = counted(int((~weighted).sum()), "estimate")
+        warnings.warn(f"The surface leaves out {left_out} with no value or error.", stacklevel=4)
+    return rows.take(weighted)
+
+
+def _fit(rows: Indexed, terms: str, points: pd.DataFrame) -> Any:
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    rate = rows["rate"].all()
+    try:
+        model = GLM.from_formula(
+            f"estimate ~ {terms}",
+            points.assign(estimate=rows["estimate"]),
+            family=families.Binomial() if rate else families.Gaussian(),
+            var_weights=rows.effective_replicates() if rate else rows["mcse"] ** -2.0,
+            missing="raise",
+        )
+    except Exception as error:  # a formula is code
+        unknown = getattr(error.__cause__, "name", None)
+        advice = suggest(unknown, points.columns) if unknown else ""
+        raise StudyError(f"Cannot fit {terms!r}: {_first_line(error)}. {advice}".strip()) from error
+    with warnings.catch_warnings(action="ignore"):  # it calls an exact fit a perfect separation
+        return model.fit(scale=1.0)
+
+
+def _matched(statistic: float, residuals: Floats) -> tuple[float, float]:
+    """A sum of correlated squares as a chi-square with the same mean and variance (Satterthwaite),
+    from draws of its residuals."""
+    products = residuals @ residuals.T
+    mean = np.diag(products).mean()
+    half_variance = np.mean(products[np.triu_indices(len(products), 1)] ** 2)
+    return float(statistic * mean / half_variance), float(mean**2 / half_variance)
+
+
+def _widened(points: pd.DataFrame) -> pd.DataFrame:
+    """With whole numbers as floats, so that `n**-1` and `n**4` work."""
+    return points.astype(dict.fromkeys(points.select_dtypes("integer").columns, float))
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
