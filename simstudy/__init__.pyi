@@ -7,6 +7,7 @@ from . import plots as plots
 from . import shipped as shipped
 from .analysis.published import Finding as Finding
 from .analysis.published import Published as Published
+from .analysis.surface import Surface as Surface
 from .api.results import Results as Results
 from .api.results import from_table as from_table
 from .api.results import load as load
