@@ -95,7 +95,9 @@ def _numbers(texts: list[str]) -> Floats:
 
 def _style(table: Table, column: int, told: bool) -> str | None:
     """How a column of numbers says when, if it does. Without a heading its steps must show it."""
-    texts = table.cells.sample(column)
+    if not len(_numbers(table.cells.sample(column)[:50])):
+        return None
+    texts = list(filter(None, table.column(column).texts[:SAMPLE].to_pylist()))
     if not len(numbers := _numbers(texts)):
         return None
     steps = np.diff(np.unique(numbers))
