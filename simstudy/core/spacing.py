@@ -43,14 +43,12 @@ class Spacing(NamedTuple):
 def spacing_of(dates: pd.DatetimeIndex) -> Spacing:
     """For at least two dates, in order and without repeats. Closures are not gaps."""
     elapsed = _gaps(dates)
-    if _usual(elapsed) < 0.9 * _DAY:
-        return _within_days(dates, elapsed)
+    if (usual := _usual(elapsed)) < 0.9 * _DAY:
+        return _within_days(dates, elapsed, usual)
     dates = dates.tz_localize(None)  # by the local clock, on which every day has 24 hours
     gaps = _gaps(dates)
     usual = _usual(gaps)
-    # A step of 28 or 30 days is fixed, and wanders through the month.
-    fixed = not (gaps % usual).any() and dates.day.nunique() > 1 and not dates.is_month_end.all()
-    if usual >= 27 * _DAY and not (fixed and len(dates) > 3):
+    if usual >= 27 * _DAY and not _wanders(dates, _in_steps(gaps, usual)):
         return _in_months(dates)
     if 13 * _DAY <= usual <= 17 * _DAY and (halves := _in_half_months(dates)):
         return halves
@@ -58,10 +56,10 @@ def spacing_of(dates: pd.DatetimeIndex) -> Spacing:
         return _in_days(dates)
     if usual % (7 * _DAY):
         step = usual if usual % _DAY else pd.DateOffset(days=usual.days)
-        return Spacing("step", 1, step, gaps / usual)
+        return Spacing("step", 1, step, _in_steps(gaps, usual))
     step = pd.offsets.Week(usual.days // 7, weekday=_commonest(dates.day_of_week))
     unit, period = ("week", 52) if step.n == 1 else ("step", 1)
-    return Spacing(unit, period, step, (gaps / usual).round())  # a holiday may move a week's date
+    return Spacing(unit, period, step, _in_steps(gaps, usual).round())  # holidays move some dates
 
 
 def is_even(dates: pd.DatetimeIndex) -> bool:
@@ -76,6 +74,12 @@ def label(when: Any, unit: str) -> str:
         return f"{when.year} Q{when.quarter}"
     forms = {"year": "%Y", "half-year": "%B %Y", "month": "%B %Y"}
     return when.strftime(forms.get(unit, "%Y-%m-%d %H:%M:%S")).removesuffix(" 00:00:00")
+
+
+def _wanders(dates: pd.DatetimeIndex, steps: np.ndarray) -> bool:
+    """Whether a fixed step, such as 28 or 30 days, carries the dates through the month."""
+    fixed = len(dates) > 3 and not (steps % 1).any()
+    return fixed and dates.day.nunique() > 1 and not dates.is_month_end.all()
 
 
 def _in_months(dates: pd.DatetimeIndex) -> Spacing:
@@ -120,7 +124,7 @@ def _in_half_months(dates: pd.DatetimeIndex) -> Spacing | None:
 
 
 def _in_days(dates: pd.DatetimeIndex) -> Spacing:
-    seen, gaps = np.bincount(dates.day_of_week, minlength=7), _gaps(dates) / _DAY
+    seen, gaps = np.bincount(dates.day_of_week, minlength=7), _in_steps(_gaps(dates), _DAY)
     if len(dates) > _ENOUGH_DAYS:
         is_open = seen >= seen.max() / 4  # a market may open on one odd Saturday
     else:
@@ -136,14 +140,14 @@ def _in_days(dates: pd.DatetimeIndex) -> Spacing:
     return Spacing("trading day", int(is_open.sum()), step, steps)
 
 
-def _within_days(dates: pd.DatetimeIndex, gaps: np.ndarray) -> Spacing:
-    usual = _usual(gaps)
+def _within_days(dates: pd.DatetimeIndex, gaps: np.ndarray, usual: pd.Timedelta) -> Spacing:
     each_day = _DAY / usual
     unit = "hour" if each_day == 24 else "step"
-    if (gaps > usual).any() and (sessions := _in_sessions(dates.tz_localize(None), unit, each_day)):
+    steps = _in_steps(gaps, usual)
+    if steps.max() > 1 and (sessions := _in_sessions(dates.tz_localize(None), unit, each_day)):
         return sessions
     period = int(each_day) if each_day.is_integer() and each_day <= _LONGEST_SEASON else 1
-    return Spacing(unit, period, usual, gaps / usual)
+    return Spacing(unit, period, usual, steps)
 
 
 def _in_sessions(dates: pd.DatetimeIndex, unit: str, each_day: float) -> Spacing | None:
@@ -166,12 +170,17 @@ def _in_sessions(dates: pd.DatetimeIndex, unit: str, each_day: float) -> Spacing
 
 
 def _gaps(dates: pd.DatetimeIndex) -> np.ndarray:
-    return (dates[1:] - dates[:-1]).to_numpy()
+    return np.diff(dates.asi8).view(f"timedelta64[{dates.unit}]")
 
 
 def _usual(gaps: np.ndarray) -> pd.Timedelta:
     middle = (len(gaps) - 1) // 2
-    return pd.Timedelta(np.partition(gaps, middle)[middle])
+    return pd.Timedelta(np.partition(gaps.view(np.int64), middle).view(gaps.dtype)[middle])
+
+
+def _in_steps(gaps: np.ndarray, step: pd.Timedelta) -> np.ndarray:
+    """As integers, which divide many times as fast as durations do."""
+    return gaps.view(np.int64) / step.to_timedelta64().astype(gaps.dtype).astype(np.int64)
 
 
 def _commonest(numbers: Any) -> int:
