@@ -122,3 +122,17 @@ def test_a_strong_trend_costs_least_squares_no_digits(drift):
     expected = means[12:] + (y[-12:] - means[:12]) @ weights
     made = LagRegression(lags=12, horizon=2).forecast(y, 2, level=None)["mean"]
     np.testing.assert_allclose(made, expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize("horizon", [1, 3])
+def test_stacks_and_pipelines_that_select_features_work(horizon):
+    from sklearn import ensemble, feature_selection, linear_model, pipeline
+
+    y, line = np.tile([1.0, 5, 2, 8], 12), linear_model.LinearRegression()
+    selecting = feature_selection.SelectKBest(feature_selection.f_regression, k=3)
+    for regressor in (
+        ensemble.StackingRegressor([("line", line)], line),
+        pipeline.make_pipeline(selecting, line),
+    ):
+        made = LagRegression(regressor, lags=4, horizon=horizon).forecast(y, 4, level=None)
+        np.testing.assert_allclose(made["mean"], [1, 5, 2, 8], atol=1e-6)

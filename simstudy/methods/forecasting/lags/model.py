@@ -55,7 +55,8 @@ class LagRegression(Forecaster):
         options.whole_number("horizon", self.horizon, 1)
         options.one_of("scale", self.scale, (True, False))
         given = self.regressor
-        estimator = hasattr(given, "predict") and hasattr(given, "__sklearn_tags__")
+        # Asked of the class, since a stack or a search offers `predict` only once it is fitted.
+        estimator = hasattr(type(given), "predict") and hasattr(given, "__sklearn_tags__")
         if isinstance(given, type) or not (estimator or isinstance(given, LinearSolver | None)):
             raise OptionError(
                 f"regressor must be a scikit-learn regressor, such as Ridge(), not {given!r}."

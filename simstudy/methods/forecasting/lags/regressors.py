@@ -1,6 +1,7 @@
 """Regressors fitted to a batch of tables: features (rows, examples, lags) and their targets."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,8 +10,8 @@ import numpy as np
 from simstudy.core.arrays import Booleans, Causes, Floats
 from simstudy.core.seeding import seeded_clone
 from simstudy.methods.forecasting.custom import for_each_row
-from simstudy.numerics.cholesky import factorise, substitute
 from simstudy.numerics.compiling import kernel
+from simstudy.numerics.factors import cholesky, solve_lower, solve_upper
 
 
 class Predictor(Protocol):
@@ -55,12 +56,16 @@ def _solve_with_care(features: Floats, targets: Floats, gram: Floats) -> Floats:
 def _solve_normal_equations(gram: Floats, weights: Floats, least_pivot: float) -> Booleans:
     """Overwrite each row's right-hand sides with the solution, and say which rows have one."""
     count, targets, lags = weights.shape
-    upper, every_lag = np.empty((lags, lags)), np.arange(lags)
+    factor = np.empty((lags, lags))
     solved = np.empty(count, dtype=np.bool_)
     for row in range(count):
-        solved[row] = factorise(gram[row], every_lag, upper, least_pivot)
+        for i in range(lags):
+            for j in range(lags):
+                factor[i, j] = gram[row, i, j]
+        solved[row] = cholesky(factor, lags, least_pivot)
         for target in range(targets):
-            substitute(upper, weights[row, target])
+            solve_lower(factor, weights[row, target])
+            solve_upper(factor, weights[row, target])
     return solved
 
 
@@ -108,11 +113,14 @@ def _fit_one(regressor: Any, features: Floats, targets: Floats) -> Any:
     from sklearn.utils import get_tags
 
     model = seeded_clone(regressor)
-    if targets.shape[1] == 1 and get_tags(model).target_tags.single_output:
+    tags = get_tags(model).target_tags
+    if targets.shape[1] == 1 and tags.single_output:
         return model.fit(features, targets[:, 0])
-    if not get_tags(model).target_tags.multi_output:
-        model = MultiOutputRegressor(model)
-    return model.fit(features, targets)
+    if tags.multi_output:
+        # A pipeline's tag is that of its last step, though an earlier one may take only one target.
+        with suppress(ValueError):
+            return model.fit(features, targets)
+    return MultiOutputRegressor(seeded_clone(regressor)).fit(features, targets)
 
 
 @dataclass
