@@ -1,4 +1,7 @@
-"""Racing the standard forecasters on a series, and saying who won in plain words."""
+"""Racing the standard forecasters on a series, and saying what it shows in plain words."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import pandas as pd
 
@@ -6,26 +9,30 @@ from simstudy.analysis.wording import counted
 from simstudy.apps.destination import Folder
 from simstudy.apps.pictures import saved
 from simstudy.apps.prose import Account, amount, extent
-from simstudy.apps.race_figures import errors_by_horizon
+from simstudy.apps.race_figures import errors_by_horizon, score_label
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.core.spacing import label, spacing_of
+from simstudy.core.spacing import label
 from simstudy.evaluation.outlook import plot_forecast
-from simstudy.evaluation.races import RaceResult, horse_race, standard_forecasters
+from simstudy.evaluation.races import RaceResult, horse_race
+from simstudy.evaluation.standard import COMBINATION, standard_forecasters
 from simstudy.reporting.figures.style import number_format, styled
 from simstudy.reporting.html.page import MOST_ROWS, Cell, Listing, cell, render
 from simstudy.reporting.spreadsheet import as_csv, csv_bytes
 from simstudy.runner.scheduling.progress import Progress
 
-_CLOSE, _FEW_TRIALS = 1.05, 5
 
-
-def run_race(y: pd.Series, file: str, horizon: int, folder: Folder) -> Account:
+def run_race(
+    y: pd.Series, file: str, horizon: int, folder: Folder, score: str, log: bool
+) -> Account:
     if y.nunique() == 1:
         raise UnusableSeriesError(f"the series is constant at {y.iloc[0]:g}: nothing to race on.")
-    race = _race(y, horizon)
-    forecast = race.forecast.set_axis(_future(y, race.forecast.index))
-    folder.write("forecast.csv", csv_bytes(as_csv(forecast.reset_index())))
-    folder.write("ranking.csv", csv_bytes(as_csv(race.ranking.reset_index())))
+    with counting(len(standard_forecasters(y.attrs["period"])), "forecasters") as advance:
+        race = horse_race(y, horizon, score=score, log=log, progress=lambda _: advance(1))
+    forecast = race.forecast
+    if not isinstance(forecast.index, pd.DatetimeIndex):
+        forecast = forecast.set_axis((y.index[-1] + forecast.index).rename("point"))
+    write_table(folder, "forecast.csv", forecast.reset_index())
+    write_table(folder, "ranking.csv", race.ranking.reset_index())
     with styled():
         outlook = plot_forecast(race.model, horizon, paths=0)
     outlook.axes[0].yaxis.set_major_formatter(number_format())
@@ -41,21 +48,21 @@ def run_race(y: pd.Series, file: str, horizon: int, folder: Folder) -> Account:
             folder,
             "errors",
             errors_by_horizon(race, y.attrs["unit"]),
-            "The errors are in the units of the series.",
+            "The lines are those of the best four.",
         ),
     }
     notes = [*y.attrs["notes"], *(f"Not ranked: {n} ({why})." for n, why in race.failures.items())]
     try:
         check = race.check_residuals()
     except UnusableSeriesError as error:
-        residuals = f"The winner's residuals cannot be checked: {error}."
+        residuals = f"The model's residuals cannot be checked: {error}."
     else:
         meaning = (
             "a pattern that it did not use, so there may be a better model"
             if check.ljung_box["reject"]
             else "no pattern that it failed to use"
         )
-        residuals = f"The winner's residuals (its one-step errors) show {meaning}. {check.verdict}"
+        residuals = f"The model's residuals (its one-step errors) show {meaning}. {check.verdict}"
         with styled():
             plot = check.plot()
         caption = "Bars that leave the shaded band mark a pattern at that lag."
@@ -76,59 +83,76 @@ def run_race(y: pd.Series, file: str, horizon: int, folder: Folder) -> Account:
     return account
 
 
-def _race(y: pd.Series, horizon: int) -> RaceResult:
-    forecasters, progress = standard_forecasters(y.attrs["period"]), Progress("race")
-    progress.expect(len(forecasters))
+@contextmanager
+def counting(total: int, unit: str) -> Iterator[Callable[[int], None]]:
+    """Shows the progress of whatever calls the function that it gives."""
+    progress = Progress("race")
+    progress.expect(total)
     progress.show_bar()
     try:
-        return horse_race(
-            y,
-            horizon,
-            forecasters,
-            period=y.attrs["period"],
-            progress=lambda _: progress.advance(1),
-        )
+        yield progress.advance
     finally:
         progress.close()
 
 
-def _future(y: pd.Series, given: pd.Index) -> pd.Index:
-    """The forecast's own dates, or else the series' usual step carried on."""
-    if isinstance(given, pd.DatetimeIndex):
-        return given
-    dated = isinstance(y.index, pd.DatetimeIndex)
-    step = spacing_of(y.index).step if dated else 1
-    return pd.Index([y.index[-1] + k * step for k in given], name="date" if dated else "point")
+def write_table(folder: Folder, name: str, table: pd.DataFrame) -> None:
+    folder.write(name, csv_bytes(as_csv(table)))
+
+
+def share(value: float, form: str) -> Cell:
+    return Cell(format(value, form), value) if pd.notna(value) else cell(None)
 
 
 def _answer(y: pd.Series, race: RaceResult, forecast: pd.DataFrame) -> str:
-    unit, ranking, best = y.attrs["unit"], race.ranking, race.ranking.iloc[0]
+    unit, best = y.attrs["unit"], race.ranking.iloc[0]
     trials = len(race.backtests[race.winner].by_fold)
     opening = (
-        f"The winner is {race.winner}. In {counted(trials, 'trial')} of forecasting {y.name} up to "
-        f"{counted(len(forecast), unit)} ahead, its typical error was {amount(best['score'])}"
+        f"In {counted(trials, 'trial')} of forecasting {y.name} up to "
+        f"{counted(len(forecast), unit)} ahead, {race.winner} had the best "
+        f"{score_label(race.score)}, {amount(best['score'])}"
     )
     if race.winner == race.benchmark:
         sentences = [f"{opening}: nothing beat this simple benchmark."]
     elif best["relative"] < 1:
         gain = f"{1 - best['relative']:.0%}" if best["relative"] < 0.99 else "under 1%"
-        sentences = [f"{opening}, {gain} less than that of the {race.benchmark} benchmark."]
+        sentences = [f"{opening}, which is {gain} better than the {race.benchmark} benchmark's."]
     else:
         sentences = [f"{opening}."]
-    if trials < _FEW_TRIALS:
-        sentences.append("With so few trials, the ranking may well be luck.")
-    elif len(ranking) > 1 and ranking["score"].iloc[1] <= _CLOSE * best["score"]:
-        sentences.append(f"The runner-up, {ranking.index[1]}, did almost as well.")
+    sentences += [*_what_is_real(race), _source(race)]
+    return " ".join([*sentences, *_outlook(race, forecast, unit)])
+
+
+def _what_is_real(race: RaceResult) -> Iterator[str]:
+    rivals = [name for name in race.contenders if name != race.winner]
+    if not rivals:
+        yield "Its lead over every other is too steady to be luck."
+    elif race.benchmark in rivals:
+        yield "That may well be luck: there is no clear winner over the benchmark."
+    else:
+        if race.benchmark != race.winner and race.benchmark not in race.failures:
+            yield "The benchmark is clearly beaten."
+        listed = f"{', '.join(rivals[:-1])} or {rivals[-1]}" if len(rivals) > 1 else rivals[0]
+        yield f"The lead of {race.winner} over {listed} may be luck."
+
+
+def _source(race: RaceResult) -> str:
+    if race.chosen == COMBINATION:
+        why = "" if race.winner == COMBINATION else ", as nothing clearly beat it"
+        return f"The forecast is that of the combination of ETS, ARIMA and Theta{why}."
+    why = "could not be ranked" if COMBINATION in race.failures else "was clearly beaten"
+    return f"The forecast is that of {race.chosen}, as the combination {why}."
+
+
+def _outlook(race: RaceResult, forecast: pd.DataFrame, unit: str) -> Iterator[str]:
     last, digits = forecast.iloc[-1], _digits(forecast)
     mean, lower, upper = (amount(last[name], digits) for name in ("mean", "lower_95", "upper_95"))
-    sentences.append(
+    yield (
         f"For {label(forecast.index[-1], unit)} it forecasts {mean}, with a 95% interval from "
         f"{lower} to {upper}."
     )
-    if pd.notna(held := best["coverage_95"]):
+    if pd.notna(held := race.ranking.loc[race.chosen, "coverage_95"]):
         warning = ", so take this one as too narrow" if held < 0.85 else ""
-        sentences.append(f"In the trials such intervals held {held:.0%} of the values{warning}.")
-    return " ".join(sentences)
+        yield f"In the trials such intervals held {held:.0%} of the values{warning}."
 
 
 def _digits(forecast: pd.DataFrame) -> int:
@@ -139,9 +163,6 @@ def _digits(forecast: pd.DataFrame) -> int:
 
 
 def _ranking(race: RaceResult) -> Listing:
-    def share(value: float, form: str) -> Cell:
-        return Cell(format(value, form), value) if pd.notna(value) else cell(None)
-
     rows = [
         [
             cell(row.rank),
@@ -153,11 +174,12 @@ def _ranking(race: RaceResult) -> Listing:
                 else [share(row.relative - 1, "+.0%"), share(row.folds_won, ".0%")]
             ),
             share(row.coverage_95, ".0%"),
+            Cell("may be the best" if row.Index in race.contenders else "clearly beaten"),
         ]
         for row in race.ranking.itertuples()
     ]
     against = ["Against benchmark", "Trials better than it", "95% intervals held"]
-    return Listing(["Rank", "Forecaster", "Typical error (RMSE)", *against], rows)
+    return Listing(["Rank", "Forecaster", score_label(race.score), *against, "Verdict"], rows)
 
 
 def _trials(y: pd.Series, race: RaceResult) -> str:
@@ -165,8 +187,9 @@ def _trials(y: pd.Series, race: RaceResult) -> str:
     return (
         "In each trial, every forecaster was fitted to the series up to some point and forecast "
         f"what came next, which it had not seen. The trials cover {label(times.min(), unit)} to "
-        f"{label(times.max(), unit)}. The winner was then fitted to the whole series. As it was "
-        "picked for its low error, expect it to do a little worse from now on."
+        f"{label(times.max(), unit)}. A forecaster is clearly beaten if another did better so "
+        "steadily that luck is unlikely, allowing for the number of forecasters and for trials "
+        "that overlap. The best one is wrongly marked so in at most about 5% of races."
     )
 
 

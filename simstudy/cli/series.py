@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from simstudy.cli import show
+from simstudy.cli.studies import Jobs
 from simstudy.core import options
 from simstudy.core.errors import OptionError, UnusableSeriesError
 
@@ -21,9 +22,14 @@ if TYPE_CHECKING:
 
     from simstudy.apps.destination import Folder
     from simstudy.apps.prose import Account
+    from simstudy.files.reading import Collection
 
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="Where to write. [default: results/COMMAND_FILE]")
+]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="With --all, a column that names the series; may be repeated."),
 ]
 
 
@@ -35,7 +41,7 @@ def described(metavar: str, meaning: str) -> Any:
 class Source:
     """The options that both commands pass to `read_series`."""
 
-    file: Annotated[Path, Argument(metavar="FILE", help="A CSV or Excel file.")]
+    file: Annotated[Path, Argument(metavar="FILE", help="A CSV, spreadsheet or Parquet file.")]
     column: Annotated[str | None, described("NAME", "The column of values, if several.")] = None
     where: Annotated[
         list[str] | None, described("COLUMN=VALUE", "Only these rows; may be repeated.")
@@ -47,27 +53,44 @@ class Source:
     end: Annotated[str | None, described("DATE", "Leave out what comes after.")] = None
     missing: Annotated[str | None, described("fill|drop", "Fill gaps in, or close them up.")] = None
     sheet: Annotated[str | None, described("NAME", "The Excel sheet, if several.")] = None
+    table: Annotated[int | None, described("N", "The table of the sheet, if several.")] = None
     dates: Annotated[str | None, described("NAME|none", "The column of dates, or none.")] = None
     day_first: Annotated[
         bool | None, Option("--day-first/--month-first", help="How to read 01/02/2019.")
     ] = None
     decimal: Annotated[str | None, described("point|comma", "How to read 1.234.")] = None
+    missing_codes: Annotated[
+        list[str] | None,
+        Option("--missing-code", metavar="X|none", help="Means no value; may be repeated."),
+    ] = None
 
     def read(self) -> "pd.Series":
         from simstudy.apps.prose import extent
         from simstudy.files.reading import read_series
 
+        given = self._options()
+        y = read_series(self.file, **given)
+        if given["where"]:
+            y.name = f"{y.name} ({', '.join(given['where'].values())})"
+        print(show.printable(f"Read {extent(y)}."), file=sys.stderr)
+        return y
+
+    def read_all(self, by: list[str] | None) -> "Collection":
+        from simstudy.files.reading import read_collection
+
+        series = read_collection(self.file, by=by or None, **self._options())
+        print(f"Read {len(series):,} series.", file=sys.stderr)
+        return series
+
+    def _options(self) -> dict[str, Any]:
         if malformed := [pair for pair in self.where or () if "=" not in pair]:
             raise OptionError(f"--where takes COLUMN=VALUE, not {malformed[0]!r}.")
         where = dict(pair.split("=", 1) for pair in self.where or ())
         if len(where) < len(self.where or ()):
             raise OptionError("--where takes one value for each column.")
         given: dict[str, Any] = vars(self) | {"where": where}
-        y = read_series(given.pop("file"), **given)
-        if where:
-            y.name = f"{y.name} ({', '.join(where.values())})"
-        print(f"Read {extent(y)}.", file=sys.stderr)
-        return y
+        del given["file"]
+        return given
 
     def name(self, *more: str) -> str:
         """Differs between the series of one file, so that one's results leave another's alone."""
@@ -105,22 +128,40 @@ def race(
     source: Source,
     horizon: Annotated[int, described("H", "How many steps ahead to forecast.")],
     out: Out = None,
+    score: Annotated[
+        str, described("NAME", "What ranks them: rmse, mae, mase, pinball...")
+    ] = "rmse",
+    log: Annotated[bool, Option("--log", help="Fit to the logarithm of the series.")] = False,
+    every: Annotated[bool, Option("--all", help="Race every series of the file.")] = False,
+    by: By = None,
+    jobs: Jobs = None,
 ) -> None:
-    """Find which forecaster does best on a series, and forecast with it."""
+    """Find which forecasters do best on a series, and forecast it."""
     from simstudy.apps.destination import Folder
+    from simstudy.evaluation.scores import as_scores
 
     options.whole_number("--horizon", horizon, 1)
-    folder, y = Folder(out or Path("results", f"race_{source.name()}"), "race"), source.read()
+    as_scores(score)
+    if by and not every:
+        raise OptionError("--by goes with --all. To pick one series, use --where.")
+    choices = {"all": every, "log": log, score: score != "rmse"}
+    name = source.name(*(word for word, chosen in choices.items() if chosen))
+    folder, file = Folder(out or Path("results", f"race_{name}"), "race"), source.file.name
+    if every:
+        from simstudy.apps.collection_report import run_races
 
-    from simstudy.apps.race_report import run_race
+        account = run_races(source.read_all(by), file, horizon, folder, score, log, jobs)
+    else:
+        from simstudy.apps.race_report import run_race
 
-    print_account(run_race(y, source.file.name, horizon, folder), folder)
+        account = run_race(source.read(), file, horizon, folder, score, log)
+    print_account(account, folder)
 
 
 def print_account(account: "Account", folder: "Folder") -> None:
     def paragraph(text: str) -> None:
         width = min(shutil.get_terminal_size().columns, 100)
-        print("\n" + (textwrap.fill(text, width) if sys.stdout.isatty() else text))
+        show.say("\n" + (textwrap.fill(text, width) if sys.stdout.isatty() else text))
 
     paragraph(account.answer)
     print()

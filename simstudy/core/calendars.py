@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simstudy.core import options
+from simstudy.core.arrays import Booleans
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.core.spacing import spacing_of
 
@@ -54,3 +56,27 @@ def future_index(index: pd.Index | None, h: int) -> pd.Index:
     if isinstance(index, pd.DatetimeIndex) and len(index) > 2:
         return spacing_of(index).after(index[-1], h).rename(index.name)
     return pd.RangeIndex(1, h + 1, name="h")
+
+
+def period_of(y: Any, period: int | None) -> int:
+    """The period given, or else the one that `read_series` found for this series, or else 1."""
+    if period is not None:
+        return options.whole_number("period", period, 1)
+    attrs = getattr(y, "attrs", {})
+    if "period" in attrs and isinstance(y.index, pd.DatetimeIndex) and len(y) > 2:
+        spacing = spacing_of(y.index)
+        if spacing.unit != attrs.get("unit", spacing.unit):  # resampled since it was read
+            return spacing.period
+    return options.whole_number("period", attrs.get("period", 1), 1)
+
+
+def filled_in(y: Any) -> Booleans | None:
+    """Which values `read_series` made up to close a gap, if any."""
+    labels = getattr(y, "attrs", {}).get("filled")
+    return y.index.isin(labels) if labels else None
+
+
+def observed(y: Any) -> Any:
+    """The series with NaN in place of the values that were filled in."""
+    filled = filled_in(y)
+    return y if filled is None else y.mask(filled)

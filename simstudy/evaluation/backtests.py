@@ -1,90 +1,138 @@
 """Backtests and cross-validation, of one series from Python or of many in a study."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from simstudy.core import options
-from simstudy.core.arrays import Floats, Integers, Outputs
-from simstudy.core.calendars import unbroken_index
+from simstudy.core.arrays import Booleans, Floats, Integers, Outputs
+from simstudy.core.calendars import period_of
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.evaluation.folds import check_trials, run_trials
 from simstudy.evaluation.scores import (
-    POINT_SCORES,
+    USUAL_SCORES,
     Outcomes,
-    as_names,
-    levels_for,
-    one_series,
+    Score,
+    as_scores,
+    mean_of_scored,
     score_names,
+    with_levels_for,
 )
 from simstudy.evaluation.trials import Trial
-from simstudy.methods.base import Method, worked
-from simstudy.methods.forecasting.base import Levels, as_levels, named_columns
-from simstudy.methods.forecasting.custom import as_forecaster
+from simstudy.methods.base import Method, Seed, is_pair, worked
+from simstudy.methods.forecasting.base import (
+    Context,
+    Levels,
+    as_levels,
+    named_columns,
+    read_data,
+    require_usable,
+)
+from simstudy.methods.forecasting.holders import Holding
 
 
 @dataclass(frozen=True)
-class Backtest(Method):
-    """A backtest as a method in a study. See `backtest` for the options, `accuracy` for scores.
+class Backtest(Holding):
+    """A backtest as a method in a study, on a series or on `(y, X)`. A failed fold fails it.
 
-    For each of `scores`, such as "mae" or "coverage_95", the outputs are `mae` (over all test
-    points), `mae_sd` (its standard deviation over folds), and the vectors `mae_by_h` and
-    `mae_by_fold`. A series fails if any of its folds does.
+    Parameters
+    ----------
+    forecaster, split, lagged_rows
+        As in `backtest`.
+    scores : list of str or function
+        Names from `accuracy`, such as `"mae"` or `"coverage_95"`, or losses `f(actual, forecast)`.
+    period : int
+        The lag of the naive forecast that scales `mase` and `rmsse`.
+
+    Returns
+    -------
+    mae : float
+        Likewise for each score: over all test points.
+    mae_sd : float
+        Its standard deviation over folds.
+    mae_by_h, mae_by_fold : Series
+        For each number of steps ahead, and for each fold.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation, methods
+    >>> method = evaluation.Backtest(methods.Naive(), evaluation.HoldOut(2), scores=["mae"])
+    >>> method([1, 2, 3, 4, 5])["mae"]
+    1.5
     """
 
     forecaster: Any
     split: Any
     _: KW_ONLY
-    scores: Sequence[str] = POINT_SCORES
+    scores: Sequence[Score] = USUAL_SCORES
     period: int = 1
     lagged_rows: bool = False
 
+    def held(self) -> Sequence[Any]:
+        return [self.forecaster]
+
     def check_options(self) -> None:
-        check_trials([as_forecaster(self.forecaster)], self.split, self.lagged_rows)
-        as_names(self.scores)
+        super().check_options()
+        check_trials(self.members(), self.split, self.lagged_rows)
+        as_scores(self.scores)
         options.whole_number("period", self.period, 1)
 
-    def compute(self, rows: Floats) -> Outputs:
-        names, forecaster = as_names(self.scores), as_forecaster(self.forecaster)
-        (trial,) = run_trials(
-            [forecaster], rows, self.split, levels_for(names), int(self.period), self.lagged_rows
+    def trial(self, rows: Floats, context: Context, levels: tuple[float, ...] = ()) -> Trial:
+        levels = with_levels_for(as_scores(self.scores).values(), levels)
+        period = int(self.period)
+        return next(
+            run_trials(self.members(), rows, context, self.split, levels, period, self.lagged_rows)
         )
+
+    def compute(self, rows: Floats, X: Floats | None = None, rngs: Any = None) -> Outputs:
+        trial = self.trial(rows, Context(X=X, rngs=rngs))
+        outcomes, scored = trial.outcomes, trial.outcomes.scored_by(trial.fold)
         outputs: Outputs = {}
-        for name in names:
-            by_fold = labelled_scores(trial.outcomes, name, trial.fold, "fold")
-            outputs[name] = trial.outcomes.score(name)
-            outputs[f"{name}_sd"] = _deviation(by_fold.to_numpy())
-            outputs[f"{name}_by_h"] = labelled_scores(trial.outcomes, name, trial.h, "h")
+        for name, score in as_scores(self.scores).items():
+            by_fold = labelled_scores(outcomes, score, trial.fold, "fold")
+            outputs[name] = outcomes.score(score)
+            outputs[f"{name}_sd"] = _deviation(by_fold.to_numpy(), scored)
+            outputs[f"{name}_by_h"] = labelled_scores(outcomes, score, trial.h, "h")
             outputs[f"{name}_by_fold"] = by_fold
         return outputs | {"failure": trial.failure}
 
 
-def labelled_scores(outcomes: Outcomes, name: str, labels: Integers, label: str) -> pd.DataFrame:
+def labelled_scores(outcomes: Outcomes, score: Score, labels: Integers, label: str) -> pd.DataFrame:
     columns = pd.Index(np.unique(labels), name=label)
-    return pd.DataFrame(outcomes.score_by(name, labels), columns=columns)
+    return pd.DataFrame(outcomes.score_by(score, labels), columns=columns)
 
 
-def _deviation(by_fold: Floats) -> Floats:
-    if by_fold.shape[1] == 1:
-        return np.full(len(by_fold), np.nan)
-    return np.ascontiguousarray(by_fold).std(axis=1, ddof=1)
+def _deviation(by_fold: Floats, scored: Booleans) -> Floats:
+    counts, centred = scored.sum(axis=1), by_fold - mean_of_scored(by_fold, scored)[:, None]
+    return np.sqrt(
+        mean_of_scored(centred**2, scored) * counts / np.where(counts > 1, counts - 1, np.nan)
+    )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class BacktestResult:
-    """The backtest of one series. Printing it gives the summary and any failures."""
+    """The backtest of one series, as `backtest` returns it. Printing it gives the summary.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation, methods
+    >>> result = evaluation.backtest(methods.Naive(), [1, 2, 3, 4, 5], evaluation.HoldOut(2))
+    >>> result.by_horizon["mae"].to_dict()
+    {1: 1.0, 2: 2.0}
+    """
 
     trial: Trial
     index: pd.Index | None
+    asked: Mapping[str, Score]
 
     @property
     def scores(self) -> pd.Series:
         """Each score over all test points. If a fold failed they are NaN."""
-        return pd.Series({name: self.trial.outcomes.score(name)[0] for name in self._names})
+        score = self.trial.outcomes.score
+        return pd.Series({name: score(each)[0] for name, each in self._scores.items()})
 
     @property
     def by_fold(self) -> pd.DataFrame:
@@ -114,7 +162,11 @@ class BacktestResult:
 
     def summary(self) -> pd.DataFrame:
         """Each score, its spread over folds, and at how many test points it is undefined."""
-        by_fold, terms = self.by_fold, self.trial.outcomes.terms
+        by_fold, outcomes = self.by_fold, self.trial.outcomes
+        undefined = {
+            name: 0 if callable(score) else np.isnan(outcomes.terms(score)[outcomes.scored]).sum()
+            for name, score in self._scores.items()
+        }
         return pd.DataFrame(
             {
                 "score": self.scores,
@@ -122,7 +174,7 @@ class BacktestResult:
                 "fold_sd": by_fold.std(skipna=False),
                 "fold_min": by_fold.min(skipna=False),
                 "fold_max": by_fold.max(skipna=False),
-                "undefined": {name: int(np.isnan(terms(name)).sum()) for name in self._names},
+                "undefined": undefined,
             }
         )
 
@@ -131,34 +183,79 @@ class BacktestResult:
         return "\n".join([self.summary().to_string(float_format="{:.4g}".format), *failures])
 
     @property
-    def _names(self) -> list[str]:
-        return score_names(self.trial.outcomes.levels)
+    def _scores(self) -> dict[str, Score]:
+        return {name: name for name in score_names(self.trial.outcomes.levels)} | dict(self.asked)
 
     def _by(self, labels: Integers, label: str) -> pd.DataFrame:
-        scores = {name: self.trial.outcomes.score_by(name, labels)[0] for name in self._names}
-        return pd.DataFrame(scores, index=pd.Index(np.unique(labels), name=label))
+        outcomes = self.trial.outcomes
+        scores = {name: outcomes.score_by(each, labels)[0] for name, each in self._scores.items()}
+        table = pd.DataFrame(scores, index=pd.Index(np.unique(labels), name=label))
+        return table[outcomes.scored_by(labels)[0]]
 
 
 def backtest(
     forecaster: Any,
-    y: ArrayLike,
+    y: Any,
     split: Any,
     *,
     level: Levels = (80, 95),
-    period: int = 1,
+    scores: Sequence[Score] = USUAL_SCORES,
+    period: int | None = None,
     lagged_rows: bool = False,
+    rng: Seed = None,
 ) -> BacktestResult:
     """Fit a forecaster to each fold's training points alone, and score it on the test points.
 
-    `period` is the lag of the naive forecast that scales MASE. A split that leaves holes, such as
-    `KFold`, divides the lagged rows of a `LagRegression`, which may be tuned or transformed: each
-    test row is forecast from its own true lags, without intervals. `lagged_rows=True` does that
-    with a chronological split too, and then drops the training rows whose targets reach into the
-    test targets.
+    Values that are missing, or that `read_series` filled in, are not scored.
+
+    Parameters
+    ----------
+    forecaster : Forecaster or your own
+    y : array-like, or the pair (y, X)
+        A forecaster that asks for regressors gets their true values at the test points.
+    split : splitter
+        One that leaves holes, such as `KFold`, divides the lagged rows of a `LagRegression`, which
+        may be tuned or transformed. Each test row is then forecast from its own true lags, without
+        intervals.
+    level : float or list of float
+        The intervals, in percent.
+    scores : list of str or function
+        Any to add to those of `accuracy`, such as a loss `f(actual, forecast)` of your own.
+    period : int, optional
+        The lag of the naive forecast that scales `mase` and `rmsse`: by default the one that
+        `read_series` found, or else 1.
+    lagged_rows : bool
+        Divide lagged rows with a chronological split too, and drop the training rows whose targets
+        reach into the test targets.
+    rng : Generator or int, optional
+        For a forecaster that asks for one. By default it is seeded from the data.
+
+    Returns
+    -------
+    BacktestResult
+
+    Examples
+    --------
+    >>> from simstudy import evaluation, methods
+    >>> split = evaluation.ExpandingWindow(horizon=1, folds=3)
+    >>> evaluation.backtest(methods.Naive(), [1, 2, 4, 7, 11], split).by_fold["mae"].tolist()
+    [2.0, 3.0, 4.0]
     """
-    rows, period = one_series(y), options.whole_number("period", period, 1)
-    index, forecasters = unbroken_index(y), [as_forecaster(forecaster)]
-    (trial,) = run_trials(forecasters, rows, split, as_levels(level), period, lagged_rows, index)
+    period = period_of(y[0] if is_pair(y) else y, period)
+    method = Backtest(forecaster, split, scores=scores, period=period, lagged_rows=lagged_rows)
+    rows, context = one_replicate(method, y, rng)
+    trial = method.trial(rows, context, as_levels(level))
     if not worked(trial.failures).any():
         raise UnusableSeriesError(f"every fold failed; {trial.failure[0]}")
-    return BacktestResult(trial, index)
+    if not trial.outcomes.scored.any():
+        raise UnusableSeriesError(trial.failure[0])
+    return BacktestResult(trial, context.dates, as_scores(scores))
+
+
+def one_replicate(method: Method, data: Any, rng: Seed) -> tuple[Floats, Context]:
+    """One usable series or pair, as a batch of one row."""
+    rows, context, single = read_data(method, data, rng)
+    if not single:
+        raise UnusableSeriesError(f"expected one series, but the data have shape {rows.shape}")
+    require_usable(method, rows, context)
+    return rows.copy(), context

@@ -3,30 +3,44 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from simstudy.core import options
-from simstudy.core.arrays import Causes, Floats, Integers, Outputs
+from simstudy.core.arrays import Booleans, Causes, Floats, Integers, Outputs
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.evaluation.folds import check_trials, run_trials
 from simstudy.evaluation.lagged_rows import on_lagged_rows, shared_shape
-from simstudy.evaluation.scores import as_loss, levels_for
-from simstudy.evaluation.trials import Trial, blank_forecasts, guarded_forecast, guarded_prediction
+from simstudy.evaluation.scores import (
+    Score,
+    as_loss,
+    levels_for,
+    mean_of_scored,
+    score_name,
+    with_levels_for,
+)
+from simstudy.evaluation.trials import Trial, guarded_prediction
 from simstudy.methods.base import worked
-from simstudy.methods.forecasting.base import Fits, Forecaster, Forecasts, RowShape
+from simstudy.methods.forecasting.base import (
+    Context,
+    Fits,
+    Forecaster,
+    Forecasts,
+    RowShape,
+    blank_forecasts,
+    guarded_forecast,
+)
 from simstudy.methods.forecasting.error_parts import ErrorParts
+from simstudy.methods.forecasting.holders import Holder
 
 
 @dataclass(frozen=True)
-class Selector(Forecaster):
+class Selector(Holder):
     """A forecaster that gives each series whichever candidate backtests best on that series."""
 
     split: Any = field(kw_only=True)
-    score: str = field(default="rmse", kw_only=True)
+    score: Score = field(default="rmse", kw_only=True)
     period: int = field(default=1, kw_only=True)
     pooled: bool = field(default=True, kw_only=True)
     lagged_rows: bool = field(default=False, kw_only=True)
@@ -36,6 +50,7 @@ class Selector(Forecaster):
         options.whole_number("period", self.period, 1)
         options.one_of("pooled", self.pooled, (True, False))
         check_trials(list(self.candidates().values()), self.split, self.lagged_rows)
+        super().check_options()
 
     @abstractmethod
     def candidates(self) -> dict[str, Forecaster]:
@@ -45,22 +60,15 @@ class Selector(Forecaster):
     def report(self, winner: Integers, scores: Floats) -> Outputs:
         """Outputs from each row's winner, and its scores of shape (rows, candidates)."""
 
-    @property
-    def uses_dates(self) -> bool:
-        return any(candidate.uses_dates for candidate in self.candidates().values())
-
     def trials(
-        self, rows: Floats, dates: pd.Index | None, levels: tuple[float, ...] = ()
+        self, rows: Floats, context: Context, levels: tuple[float, ...] = ()
     ) -> Iterable[Trial]:
-        levels = tuple(sorted({*levels, *levels_for([self.score])}))
+        levels = with_levels_for([self.score], levels)
         forecasters, period = list(self.candidates().values()), int(self.period)
-        return run_trials(forecasters, rows, self.split, levels, period, self.lagged_rows, dates)
+        return run_trials(forecasters, rows, context, self.split, levels, period, self.lagged_rows)
 
-    def fit_rows(self, rows: Floats) -> Fits:
-        return self.fit_dated(rows, None)
-
-    def fit_dated(self, rows: Floats, dates: pd.Index | None) -> Fits:
-        return self.choose(rows, dates, self.trials(rows, dates))
+    def fit_with(self, rows: Floats, context: Context) -> Fits:
+        return self.choose(rows, context, *self.judge(self.trials(rows, context)))
 
     def row_shape(self) -> RowShape | None:
         return shared_shape(list(self.candidates().values()))
@@ -70,9 +78,12 @@ class Selector(Forecaster):
     ) -> tuple[Floats, Causes]:
         """Nested cross-validation: its own split divides the training rows, and no others."""
         candidates, levels = list(self.candidates().values()), levels_for([self.score])
-        trials = list(on_lagged_rows(candidates, rows, train, self.split, levels, int(self.period)))
-        scores, causes = self._judge(trials)
-        best, failure = self._best(scores, causes), self._unranked(causes)
+        period = int(self.period)
+        trials = list(
+            on_lagged_rows(candidates, rows, Context(), train, self.split, levels, period)
+        )
+        scores, causes = self.judge(trials)
+        best, failure = self.losses(scores, causes).argmin(axis=1), self._unranked(causes)
         horizon = int(trials[0].h.max())
         mean = np.full((len(rows), len(test), horizon), np.nan)
         for number, candidate in enumerate(candidates):
@@ -82,21 +93,28 @@ class Selector(Forecaster):
         return mean, failure
 
     def choose(
-        self, rows: Floats, dates: pd.Index | None, trials: Iterable[Trial], h: int = 1
+        self,
+        rows: Floats,
+        context: Context,
+        scores: Floats,
+        causes: Causes,
+        h: int = 1,
+        preferred: Booleans | bool = False,
     ) -> "SelectedFits":
-        """Refit each row's best candidate or, if that fails on the whole series, the next best."""
-        scores, causes = self._judge(trials)
+        """Refit each row's best candidate or, if that fails on the whole series, the next best.
+
+        A candidate that is `preferred` for a row comes first, whatever its score.
+        """
         candidates = self.candidates()
         winner, groups = np.full(len(rows), -1), []
         while (waiting := (winner < 0) & worked(causes).any(axis=1)).any():
-            best = self._best(scores, causes)
+            losses = np.where(preferred & worked(causes), -np.inf, self.losses(scores, causes))
+            best = losses.argmin(axis=1)
             for number, (name, candidate) in enumerate(candidates.items()):
                 members = np.flatnonzero(waiting & (best == number))
                 if not len(members):
                     continue
-                # Some forecasters fail only when asked for a forecast, so ask.
-                refit = partial(candidate.fit_dated, rows[members], dates)
-                fits, _, failure = guarded_forecast(refit, len(members), h, ())
+                fits, failure = _refit(candidate, rows[members], context.of(members), h)
                 good = worked(failure)
                 causes[members[~good], number] = "on the whole series: " + failure[~good]
                 winner[members[good]] = number
@@ -105,15 +123,15 @@ class Selector(Forecaster):
         scores[~worked(causes)] = np.nan
         return SelectedFits(self, rows, groups, winner, scores, causes, self._unranked(causes))
 
-    def _judge(self, trials: Iterable[Trial]) -> tuple[Floats, Causes]:
+    def judge(self, trials: Iterable[Trial]) -> tuple[Floats, Causes]:
         """Each candidate's score, and why it cannot be ranked: both (rows, candidates)."""
         judged = [(self._score(trial), trial.failure) for trial in trials]
         scores, causes = (np.column_stack(columns) for columns in zip(*judged, strict=True))
-        causes[~np.isfinite(scores) & worked(causes)] = f"its {self.score} is undefined"
+        causes[~np.isfinite(scores) & worked(causes)] = f"its {score_name(self.score)} is undefined"
         return scores, causes
 
-    def _best(self, scores: Floats, causes: Causes) -> Integers:
-        return np.where(worked(causes), as_loss(self.score, scores), np.inf).argmin(axis=1)
+    def losses(self, scores: Floats, causes: Causes) -> Floats:
+        return np.where(worked(causes), as_loss(self.score, scores), np.inf)
 
     def _unranked(self, causes: Causes) -> Causes:
         failure = np.full(len(causes), None)
@@ -125,7 +143,19 @@ class Selector(Forecaster):
     def _score(self, trial: Trial) -> Floats:
         if self.pooled:
             return trial.outcomes.score(self.score)
-        return trial.outcomes.score_by(self.score, trial.fold).mean(axis=1)
+        by_fold = trial.outcomes.score_by(self.score, trial.fold)
+        return mean_of_scored(by_fold, trial.outcomes.scored_by(trial.fold))
+
+
+def _refit(
+    candidate: Forecaster, rows: Floats, context: Context, h: int
+) -> tuple[Fits | None, Causes]:
+    """Some forecasters fail only when asked for a forecast, so ask, with the regressors held."""
+    X = None if context.X is None else np.pad(context.X, ((0, 0), (0, h), (0, 0)), mode="edge")
+    fits, _, failure = guarded_forecast(
+        lambda: candidate.fit_with(rows, context).with_regressors(X), rows.shape, h, ()
+    )
+    return fits, failure
 
 
 class _Group(NamedTuple):
@@ -175,7 +205,7 @@ class SelectedFits(Fits):
         for group in self.groups:
             _, parts, causes = guarded_forecast(
                 lambda fits=group.fits: fits,  # type: ignore[misc]
-                len(group.members),
+                group.members.shape,
                 h,
                 levels,
             )
@@ -197,6 +227,15 @@ class SelectedFits(Fits):
         ]
         return replace(self, rows=rows, groups=groups)
 
+    def with_regressors(self, X: Floats | None) -> Fits:
+        if X is None:
+            return self
+        groups = [
+            group._replace(fits=group.fits.with_regressors(X[group.members]))
+            for group in self.groups
+        ]
+        return replace(self, groups=groups)
+
     def error_parts(self, rows: Floats, h: int) -> ErrorParts:
         """Each winner's sources of error, side by side, with zeros in the rows that it lost."""
         moving, shared = ([np.zeros((len(self.rows), 1, h))] for _ in range(2))
@@ -209,7 +248,7 @@ class SelectedFits(Fits):
 
     def describe(self, row: int) -> str:
         group, position = self._find(row)
-        score = f"{self.selector.score} {self.scores[row, self.winner[row]]:.6g}"
+        score = f"{score_name(self.selector.score)} {self.scores[row, self.winner[row]]:.6g}"
         return f"{group.fits.describe(position)}\nChosen by backtest: {group.name}, with {score}"
 
     def arma_terms(self, row: int) -> int:

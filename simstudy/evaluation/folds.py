@@ -1,7 +1,8 @@
 """Running forecasters over folds, with as many folds and series in each call as will go."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,16 +12,19 @@ import pandas as pd
 from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Integers
 from simstudy.evaluation.lagged_rows import on_lagged_rows, required_shape
-from simstudy.evaluation.scores import Outcomes, naive_error
+from simstudy.evaluation.scores import NaiveErrors, Outcomes
 from simstudy.evaluation.splits import Fold, check_split, folds_of, leaves_holes, positions
-from simstudy.evaluation.trials import (
-    Trial,
+from simstudy.evaluation.trials import Trial, real_values, require_few_enough
+from simstudy.methods.base import gaps, require_length, worked
+from simstudy.methods.forecasting.base import (
+    Context,
+    Fits,
+    Forecaster,
+    Forecasts,
     blank_forecasts,
     guarded_forecast,
-    require_few_enough,
 )
-from simstudy.methods.base import require_length
-from simstudy.methods.forecasting.base import Forecaster, Forecasts
+from simstudy.methods.forecasting.combination import Combination
 
 _CHUNK = 4_000_000  # points in the training windows that are stacked for one call
 
@@ -28,23 +32,23 @@ _CHUNK = 4_000_000  # points in the training windows that are stacked for one ca
 def run_trials(
     forecasters: Sequence[Forecaster],
     rows: Floats,
+    context: Context,
     split: Any,
     levels: tuple[float, ...],
     period: int,
     lagged_rows: bool = False,
-    dates: pd.Index | None = None,
 ) -> Iterator[Trial]:
     """Each forecaster's trial, all on the same test points."""
     if not (lagged_rows or leaves_holes(split)):
         folds = folds_of(split, rows.shape[1])
         if all(fold.chronological for fold in folds):
             refit = int(getattr(split, "refit", 1)) or len(folds)
-            dates = pd.RangeIndex(rows.shape[1]) if dates is None else dates
-            return _from_origins(forecasters, rows, dates, folds, refit, levels, period)
+            run = _from_origins(rows, context, folds, refit, levels, period)
+            return _sharing_members(forecasters, run)
     lags, horizon = required_shape(forecasters, split, lagged_rows)
     require_length(rows, lags + horizon + 1, f"a regression from {lags} lags to {horizon} steps")
     every_row = np.arange(lags, rows.shape[1] - horizon + 1)
-    return on_lagged_rows(forecasters, rows, every_row, split, levels, period)
+    return on_lagged_rows(forecasters, rows, context, every_row, split, levels, period)
 
 
 def check_trials(forecasters: Sequence[Forecaster], split: Any, lagged_rows: bool) -> None:
@@ -55,15 +59,40 @@ def check_trials(forecasters: Sequence[Forecaster], split: Any, lagged_rows: boo
         required_shape(forecasters, split, lagged_rows)
 
 
+def _sharing_members(
+    forecasters: Sequence[Forecaster], run: Callable[[Forecaster], Trial]
+) -> Iterator[Trial]:
+    """A combination is not fitted itself, as its members may well be in the field too."""
+    combinations = [each for each in forecasters if isinstance(each, Combination)]
+    members = {id(member) for each in combinations for member in each.forecasters}
+    kept: dict[int, Trial] = {}
+
+    def trial_of(forecaster: Forecaster) -> Trial:
+        if id(forecaster) in kept:
+            return kept[id(forecaster)]
+        if isinstance(forecaster, Combination):
+            parts = [trial_of(member) for member in forecaster.members()]
+            forecasts = forecaster.combine(part.outcomes.forecasts for part in parts)
+            failures = forecaster.first_failure([part.failures for part in parts])
+            outcomes = replace(parts[0].outcomes, forecasts=forecasts)
+            trial = replace(parts[0], outcomes=outcomes, failures=failures)
+        else:
+            trial = run(forecaster)
+        if id(forecaster) in members:
+            kept[id(forecaster)] = trial
+        return trial
+
+    return map(trial_of, forecasters)
+
+
 def _from_origins(
-    forecasters: Sequence[Forecaster],
     rows: Floats,
-    dates: pd.Index,
+    context: Context,
     folds: list[Fold],
     refit: int,
     levels: tuple[float, ...],
     period: int,
-) -> Iterator[Trial]:
+) -> Callable[[Forecaster], Trial]:
     """Each fold forecasts its test points from the end of its training stretch."""
     sizes = [len(fold.test) for fold in folds]
     require_few_enough(sum(sizes))
@@ -71,50 +100,76 @@ def _from_origins(
     number = np.repeat(np.arange(len(folds)), sizes)
     position = np.concatenate([positions(fold.test) for fold in folds])
     h = position - np.array([fold.train[-1] for fold in folds])[number]
-    scale = naive_error(rows, period, [fold.train for fold in folds])[:, number]
-    for forecaster in forecasters:
+    real, holes = real_values(rows, context), gaps(rows)
+    naive = NaiveErrors(real, period, [fold.train for fold in folds], number)
+
+    def run(forecaster: Forecaster) -> Trial:
         forecasts = blank_forecasts(len(rows), len(levels), len(position))
         failures = np.full((len(rows), len(folds)), None)
-        made = _forecast_folds(forecaster, rows, dates, folds, refit, levels)
-        for numbers, parts, failure in made:
+        able = np.flatnonzero(worked(holes) | forecaster.takes_gaps)
+        if not forecaster.takes_gaps:
+            failures[:] = holes[:, None]
+        made = _forecast_folds(forecaster, rows[able], context.of(able), folds, refit, levels)
+        for numbers, parts, failure in made if len(able) else ():
             size = sizes[numbers[0]]
             points = first_point[numbers, None] + np.arange(size)
             for whole, part in zip(forecasts, parts, strict=True):
                 by_fold = part[..., -size:].reshape(
-                    len(rows), len(numbers), *part.shape[1:-1], size
+                    len(able), len(numbers), *part.shape[1:-1], size
                 )
-                whole[..., points] = np.moveaxis(by_fold, 1, -2)
-            failures[:, numbers] = failure.reshape(len(rows), -1)
-        outcomes = Outcomes(rows[:, position], forecasts, levels, scale)
-        yield Trial(outcomes, number + 1, h, position, failures)
+                whole[able[:, None, None], ..., points] = np.moveaxis(by_fold, -1, 2)
+            failures[able[:, None], numbers] = failure.reshape(len(able), -1)
+        outcomes = Outcomes(real[:, position], forecasts, levels, naive.mean)
+        return Trial(outcomes, number + 1, h, position, failures)
+
+    return run
 
 
 def _forecast_folds(
     forecaster: Forecaster,
     rows: Floats,
-    dates: pd.Index,
+    context: Context,
     folds: list[Fold],
     refit: int,
     levels: tuple[float, ...],
 ) -> Iterator[tuple[Integers, Forecasts, Causes]]:
     """The numbers of some folds, with their forecasts: a row for each series and fold."""
-    dated = forecaster.uses_dates
+    X = context.X if "pair" in forecaster.takes else None
+    dates = pd.RangeIndex(rows.shape[1]) if context.dates is None else context.dates
+    # Folds differ in their dates, and must draw from a series' generator in one fixed order.
+    singly = forecaster.uses_dates or forecaster.random
+
+    def forecast(
+        fit: Callable[[Floats], Fits], starts: Integers, length: int, steps: int
+    ) -> tuple[Fits | None, Forecasts, Causes]:
+        seen, known = _training(rows, context, starts, length), _stacked(X, starts, length + steps)
+        return guarded_forecast(lambda: fit(seen).with_regressors(known), seen.shape, steps, levels)
+
     for shape, firsts in _alike(folds, refit).items():
-        per_call = 1 if dated else max(1, _CHUNK // (len(rows) * shape[-1][0]))
+        per_call = 1 if singly else max(1, _CHUNK // (len(rows) * shape[-1][0]))
         for at in range(0, len(firsts), per_call):
             numbers = np.array(firsts[at : at + per_call])
             starts = np.array([folds[number].train[0] for number in numbers])
-            count, (length, steps, _) = len(rows) * len(starts), shape[0]
-            window = dates[starts[0] : starts[0] + length] if dated else None
-            fit = partial(forecaster.fit_dated, _stacked(rows, starts, length), window)
-            fits, forecasts, failure = guarded_forecast(fit, count, steps, levels)
+            length, steps, _ = shape[0]
+            window = Context(
+                dates[starts[0] : starts[0] + length] if singly else None,
+                _stacked(X, starts, length),
+                context.rngs if singly else None,
+                _stacked(context.filled, starts, length),
+            )
+            fit = partial(forecaster.fit_with, context=window)
+            fits, forecasts, failure = forecast(fit, starts, length, steps)
             yield numbers, forecasts, failure
             for later, (length, steps, _) in enumerate(shape[1:], 1):
                 if fits is None:
-                    yield numbers + later, blank_forecasts(count, len(levels), steps), failure
+                    yield (
+                        numbers + later,
+                        blank_forecasts(len(failure), len(levels), steps),
+                        failure,
+                    )
                 else:
-                    extend = partial(fits.apply, _stacked(rows, starts, length))
-                    yield numbers + later, *guarded_forecast(extend, count, steps, levels)[1:]
+                    extend = fits.with_regressors(_stacked(X, starts, length + steps)).apply
+                    yield numbers + later, *forecast(extend, starts, length, steps)[1:]
 
 
 def _alike(folds: list[Fold], refit: int) -> dict[tuple[tuple[int, int, int], ...], list[int]]:
@@ -133,5 +188,17 @@ def _alike(folds: list[Fold], refit: int) -> dict[tuple[tuple[int, int, int], ..
     return groups
 
 
-def _stacked(rows: Floats, starts: Integers, length: int) -> Floats:
-    return rows.take(starts[:, None] + np.arange(length), axis=1).reshape(-1, length)
+def _training(rows: Floats, context: Context, starts: Integers, length: int) -> Floats:
+    """A value filled in at a window's end points to the next real one, so the last is repeated."""
+    windows, filled = (_stacked(each, starts, length) for each in (rows, context.filled))
+    if filled is None:
+        return windows
+    last_real = length - 1 - filled[:, ::-1].argmin(axis=1)
+    return np.take_along_axis(windows, np.minimum(np.arange(length), last_real[:, None]), axis=1)
+
+
+def _stacked(values: Any, starts: Integers, length: int) -> Any:
+    if values is None:
+        return None
+    windows = values.take(starts[:, None] + np.arange(length), axis=1)
+    return windows.reshape(-1, length, *values.shape[2:])

@@ -1,90 +1,165 @@
 """Scoring forecasts, in a study, against the future that the process held back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from simstudy.core import options
-from simstudy.core.arrays import Causes, Outputs
-from simstudy.core.errors import StudyError
+from simstudy.core.arrays import Causes, Floats, Outputs
+from simstudy.core.errors import StudyError, UnusableSeriesError
 from simstudy.core.protocol import Scored, params_in
 from simstudy.evaluation.backtests import labelled_scores
-from simstudy.evaluation.scores import Outcomes, as_names, levels_for, naive_error
-from simstudy.evaluation.trials import blank_forecasts, guarded_forecast
-from simstudy.methods.base import as_rows, gaps, spread, worked
-from simstudy.methods.forecasting.base import Forecasts, as_horizon
+from simstudy.evaluation.scores import NaiveErrors, Outcomes, Score, as_scores, levels_for
+from simstudy.methods.base import as_generators, as_numbers, as_pairs, is_pair, worked
+from simstudy.methods.forecasting.base import (
+    Context,
+    Forecaster,
+    Forecasts,
+    as_horizon,
+    forecast_rows,
+    unusable,
+)
+from simstudy.methods.forecasting.columns import Columns
 from simstudy.methods.forecasting.custom import as_forecaster
+from simstudy.methods.forecasting.future_values import extended
 
 _USUAL_SCORES = ("me", "mse", "mae", "mase", "coverage_80", "coverage_95")
+_NOT_OF_ONE_POINT = ("rmse", "rmsse", "r2")
 
 
 def against_future(
-    forecaster: Any, h: int, *, scores: Sequence[str] = _USUAL_SCORES, period: int = 1
+    forecaster: Any, h: int, *, scores: Sequence[Score] = _USUAL_SCORES, period: int = 1
 ) -> Scored:
     """A method that forecasts `h` steps and is scored on the future from `dgp.with_future`.
 
-    For each of `scores` (see `accuracy`) the outputs are `mae`, over the `h` steps, and the vector
-    `mae_by_h`. One point has no RMSE or R², so those two have no vector. The forecaster's own
-    outputs are kept too. `period` is the lag of the naive forecast that scales MASE.
+    On data `(y, X)`, a forecaster that asks for regressors gets their future values too. On several
+    series, a forecaster of one series forecasts each by itself.
+
+    Parameters
+    ----------
+    forecaster : Forecaster or your own
+    h : int
+        How many steps ahead.
+    scores : list of str or function
+        Names from `accuracy`, or losses `f(actual, forecast)`.
+    period : int
+        The lag of the naive forecast that scales `mase` and `rmsse`.
+
+    Returns
+    -------
+    mae : float
+        Likewise for each score: over the `h` steps, and over all the series if there are several.
+    mae_by_h : Series
+        For each step. One point has no RMSE, RMSSE or R², so those have none.
+    mae_by_variable : Series
+        For each of several series.
+
+    The forecaster's own outputs are kept too.
+
+    Examples
+    --------
+    >>> from simstudy import Grid, Study, dgp, evaluation, measures, methods
+    >>> study = Study(
+    ...     dgp=dgp.with_future(dgp.random_walk, 6),
+    ...     grid=Grid(n=50),
+    ...     methods={"naive": evaluation.against_future(methods.Naive(), 6)},
+    ...     measures=[measures.Mean("coverage_95")],
+    ... )
     """
     if not params_in([forecaster, h, scores, period]):
-        as_forecaster(forecaster), as_horizon(h), as_names(scores)
+        as_forecaster(forecaster), as_horizon(h), as_scores(scores)
         options.whole_number("period", period, 1)
-    return Scored(_Forecast(forecaster, h, scores), _Score(scores, period))
+    return Scored(_Forecast(forecaster, h), _Score(scores, period))
 
 
-class _Made(NamedTuple):
-    forecasts: Forecasts
-    outputs: Outputs
-    failure: Causes
+class _Task(NamedTuple):
+    """What the method hands to the scorer, which alone knows the regressors' future values."""
+
+    forecaster: Forecaster
+    rows: Floats
+    context: Context
+    h: int
+
+    def carry_out(
+        self, X_future: Floats | None, levels: tuple[float, ...]
+    ) -> tuple[Callable[[], Outputs], Forecasts, Causes]:
+        forecaster, rows, context, h = self
+        if rows.ndim == 2 or "several" in forecaster.takes:
+            X = extended(context.X, X_future, h)
+            return forecast_rows(forecaster, rows, context, X, h, levels)
+        columns = Columns.of(rows)
+        each = context.of(np.arange(len(rows)).repeat(columns.variables))
+        _, parts, causes = forecast_rows(forecaster, columns.apart(rows), each, None, h, levels)
+        return dict, Forecasts(*map(columns.together, parts)), columns.first_failure(causes)
 
 
 @dataclass(frozen=True)
 class _Forecast:
     forecaster: Any
     h: int
-    scores: Sequence[str]
     batched: ClassVar[bool] = True
 
-    def __call__(self, y: ArrayLike) -> _Made:
-        rows, h, levels = as_rows(y)[0], as_horizon(self.h), levels_for(as_names(self.scores))
-        failure = gaps(rows)
-        if not (usable := worked(failure)).any():
-            return _Made(blank_forecasts(len(rows), len(levels), h), {}, failure)
-        fit = partial(as_forecaster(self.forecaster).fit_rows, rows[usable])
-        fits, forecasts, failure[usable] = guarded_forecast(fit, int(usable.sum()), h, levels)
-        own = {} if fits is None else fits.outputs()
-        outputs = {name: spread(values, usable) for name, values in own.items()}
-        return _Made(Forecasts(*(spread(part, usable) for part in forecasts)), outputs, failure)
+    def __call__(self, y: Any, rng: Any = None) -> _Task:
+        forecaster = as_forecaster(self.forecaster)
+        rows, X = _parts(y)
+        if rows.ndim == 2 and "series" not in forecaster.takes:
+            raise UnusableSeriesError(f"{forecaster.label} forecasts several series, not one")
+        rngs = as_generators(rng, (rows,)) if forecaster.random else None
+        return _Task(forecaster, rows, Context(X=X, rngs=rngs), as_horizon(self.h))
 
 
 @dataclass(frozen=True)
 class _Score:
-    scores: Sequence[str]
+    scores: Sequence[Score]
     period: int
     batched: ClassVar[bool] = True
 
-    def __call__(self, made: _Made, truth: Mapping[str, Any], data: ArrayLike) -> Outputs:
-        h, names = made.forecasts.mean.shape[1], as_names(self.scores)
-        future = as_rows(truth["future"])[0][:, :h] if "future" in truth else np.empty((0, 0))
-        if future.shape[1] < h:
-            raise StudyError(
-                f"the process holds back {future.shape[1]} points, and {h} are forecast: use "
-                f"dgp.with_future(process, {h})."
-            )
-        past, period = as_rows(data)[0], options.whole_number("period", self.period, 1)
-        scale = naive_error(past, period, [range(past.shape[1])])
-        outcomes = Outcomes(future, made.forecasts, levels_for(names), scale)
-        outputs = dict(made.outputs)
-        for name in names:
-            outputs[name] = outcomes.score(name)
-            if name not in ("rmse", "r2"):
-                outputs[f"{name}_by_h"] = labelled_scores(outcomes, name, np.arange(1, h + 1), "h")
-        failure, holes = made.failure.copy(), gaps(future)
+    def __call__(self, task: _Task, truth: Mapping[str, Any]) -> Outputs:
+        scores, h = as_scores(self.scores), task.h
+        levels, (future, X_future) = levels_for(scores.values()), _held_back(truth, h)
+        own, forecasts, failure = task.carry_out(X_future, levels)
+        holes = unusable(task.forecaster, future, None)
         broken = worked(failure) & ~worked(holes)
         failure[broken] = "in the held-back future, " + holes[broken]
+
+        # The test points of several series run through the variables at each step in turn.
+        count, columns = len(future), Columns.of(future)
+        step, variable = np.divmod(np.arange(future[0].size), columns.variables or 1)
+        period = options.whole_number("period", self.period, 1)
+        past = columns.apart(task.rows)
+        naive = NaiveErrors(past, period, [range(past.shape[1])], np.zeros(h, dtype=np.int64))
+        outcomes = Outcomes(
+            future.reshape(count, -1),
+            Forecasts(
+                forecasts.mean.reshape(count, -1),
+                *(bound.reshape(count, len(levels), len(step)) for bound in forecasts[1:]),
+            ),
+            levels,
+            lambda power: columns.together(naive.mean(power)).reshape(count, -1),
+        )
+        outputs = own()
+        for name, score in scores.items():
+            outputs[name] = outcomes.score(score)
+            if score not in _NOT_OF_ONE_POINT:
+                outputs[f"{name}_by_h"] = labelled_scores(outcomes, score, step + 1, "h")
+            if columns.variables:
+                by_variable = labelled_scores(outcomes, score, variable, "variable")
+                outputs[f"{name}_by_variable"] = by_variable
         return outputs | {"failure": failure}
+
+
+def _parts(data: Any) -> tuple[Floats, Floats | None]:
+    return as_pairs(data)[:2] if is_pair(data) else (np.atleast_2d(as_numbers(data)), None)
+
+
+def _held_back(truth: Mapping[str, Any], h: int) -> tuple[Floats, Floats | None]:
+    """The next `h` values of the data, and of their regressors if they have any."""
+    future, X = _parts(truth.get("future", np.empty((1, 0))))
+    if future.shape[1] < h:
+        raise StudyError(
+            f"the process holds back {future.shape[1]} points, and {h} are forecast: use "
+            f"dgp.with_future(process, {h})."
+        )
+    return future[:, :h], None if X is None else X[:, :h]

@@ -7,15 +7,15 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, Integers
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.evaluation.scores import Outcomes, naive_error
+from simstudy.evaluation.scores import NaiveErrors, Outcomes
 from simstudy.evaluation.splits import folds_of, positions
 from simstudy.evaluation.trials import (
     Trial,
-    blank_forecasts,
     guarded_prediction,
+    real_values,
     require_few_enough,
 )
-from simstudy.methods.forecasting.base import Forecaster, RowShape
+from simstudy.methods.forecasting.base import Context, Forecaster, RowShape, blank_forecasts
 from simstudy.methods.forecasting.custom import name_of
 
 
@@ -48,6 +48,7 @@ def required_shape(forecasters: Sequence[Forecaster], split: Any, asked: bool) -
 def on_lagged_rows(
     forecasters: Sequence[Forecaster],
     rows: Floats,
+    context: Context,
     among: Integers,
     split: Any,
     levels: tuple[float, ...],
@@ -67,13 +68,16 @@ def on_lagged_rows(
     tested = np.concatenate([test for _, test in folds])
     position = (tested[:, None] + np.arange(horizon)).ravel()
     h = np.tile(np.arange(1, horizon + 1), len(tested))
-    scale = naive_error(rows, period, [train for train, _ in folds])[:, number]
+    real = real_values(rows, context)
+    naive = NaiveErrors(real, period, [train for train, _ in folds], number)
+    # A value that was filled in just before a target gives that target away.
+    actual = np.where(np.isnan(real[:, position - h]), np.nan, real[:, position])
     for forecaster in forecasters:
         made = (guarded_prediction(forecaster, rows, *fold, horizon) for fold in folds)
         means, failures = zip(*made, strict=True)
         blank = blank_forecasts(len(rows), len(levels), len(position))
         forecasts = blank._replace(mean=np.hstack(means).reshape(len(rows), -1))
-        outcomes = Outcomes(rows[:, position], forecasts, levels, scale)
+        outcomes = Outcomes(actual, forecasts, levels, naive.mean)
         yield Trial(outcomes, number + 1, h, position, np.column_stack(failures))
 
 

@@ -8,15 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.calendars import future_index
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.evaluation.figures import draw_forecast
-from simstudy.evaluation.trials import guarded_forecast
 from simstudy.methods.base import Method, Seed
-from simstudy.methods.forecasting.base import FittedModel, Levels, as_horizon
+from simstudy.methods.forecasting.base import (
+    Context,
+    FittedModel,
+    Levels,
+    as_horizon,
+    guarded_forecast,
+)
 from simstudy.methods.forecasting.custom import as_forecaster, for_each_row
 
 if TYPE_CHECKING:
@@ -27,7 +33,13 @@ _PATHS = 10_000
 
 
 def probability_above(
-    model: FittedModel, x: float, h: int, *, paths: int = _PATHS, rng: Seed = 0
+    model: FittedModel,
+    x: float,
+    h: int,
+    *,
+    paths: int = _PATHS,
+    rng: Seed = 0,
+    X_future: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """How likely a value above `x` is, for each of the next `h` points, by simulation.
 
@@ -36,8 +48,9 @@ def probability_above(
     """
     _require_model(model)
     x, paths = options.number("x", x), _as_paths(paths, h)
+    futures = model.simulate(h, paths, rng, X_future=X_future)
     columns: dict[str, Floats] = {}
-    for name, share in _shares_above(model.simulate(h, paths, rng), x).items():
+    for name, share in _shares_above(futures, x).items():
         columns |= {name: share, f"{name}_mcse": np.sqrt(share * (1 - share) / paths)}
     return pd.DataFrame(columns, index=future_index(model.index, as_horizon(h)))
 
@@ -57,13 +70,15 @@ class ProbabilityAbove(Method):
     random = True
 
     def check_options(self) -> None:
-        as_forecaster(self.forecaster)
+        if "series" not in as_forecaster(self.forecaster).takes:
+            raise OptionError("ProbabilityAbove takes a forecaster of one series.")
         options.number("x", self.x)
         _as_paths(self.paths, self.h)
 
     def compute(self, rows: Floats, rngs: Sequence[np.random.Generator]) -> Outputs:
-        h, fit = int(self.h), partial(as_forecaster(self.forecaster).fit_rows, rows)
-        fits, _, failure = guarded_forecast(fit, len(rows), h, ())
+        h, forecaster = int(self.h), as_forecaster(self.forecaster)
+        fit = partial(forecaster.fit_with, rows, Context(rngs=rngs))
+        fits, _, failure = guarded_forecast(fit, rows.shape, h, ())
         shares = {name: np.full((len(rows), h), np.nan) for name in ("at", "by")}
 
         def fill(row: int) -> None:
@@ -92,6 +107,7 @@ def plot_forecast(
     above: float | None = None,
     history: int | None = None,
     rng: Seed = 0,
+    X_future: ArrayLike | None = None,
 ) -> "Figure":
     """The history, the forecast, its intervals and simulated `paths` (ten, if the model can).
 
@@ -101,22 +117,23 @@ def plot_forecast(
     _require_model(model)
     h = as_horizon(h)
     shown = max(60, 5 * h) if history is None else options.whole_number("history", history, 1)
-    forecast, past = model.forecast(h, level), pd.Series(model.y, index=model.index)
+    forecast = model.forecast(h, level, X_future=X_future)
+    past, simulate = pd.Series(model.y, model.index), partial(model.simulate, X_future=X_future)
     if not isinstance(forecast.index, pd.DatetimeIndex | pd.PeriodIndex):
         past.index, forecast.index = _numbered(past.index, h)
     note = ""
     if above is not None:
-        chance = probability_above(model, above, h, rng=rng).iloc[-1]
+        chance = probability_above(model, above, h, rng=rng, X_future=X_future).iloc[-1]
         note = (
             f"Chance of a value above {above:,.10g}: {_percent(chance['at'])} at step {h}, "
             f"{_percent(chance['by'])} at some step up to then."
         )
     futures = np.empty((0, h))
     if paths:
-        futures = _checked(model.simulate(h, options.whole_number("paths", paths, 1, 1000), rng))
+        futures = _checked(simulate(h, options.whole_number("paths", paths, 1, 1000), rng))
     elif paths is None:
         with suppress(UnusableSeriesError):  # a user's own model may have none
-            futures = _checked(model.simulate(h, 10, rng))
+            futures = _checked(simulate(h, 10, rng))
     title = f"Forecast: {model.summary().splitlines()[0]}"
     return draw_forecast(past.iloc[-shown:], forecast, futures, above, title, note)
 
@@ -139,6 +156,8 @@ def _require_model(model: FittedModel) -> None:
             f"expected a fitted model, not a {type(model).__name__}: pass forecaster.fit(y), or "
             "Custom(forecaster).fit(y) for your own."
         )
+    if model.y.ndim > 1:
+        raise OptionError("expected a model of one series, not of several.")
 
 
 def _as_paths(paths: int, h: int) -> int:

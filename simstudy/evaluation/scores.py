@@ -1,53 +1,110 @@
 """Measures of forecast accuracy. An error is the actual value less the forecast."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
 
-from simstudy.core import options
-from simstudy.core.arrays import Floats, Integers
-from simstudy.core.errors import OptionError, UnusableSeriesError, suggest
-from simstudy.methods.base import as_rows, require_finite
+from simstudy.core.arrays import Booleans, Floats, Integers
+from simstudy.core.errors import OptionError, suggest
 from simstudy.methods.forecasting.base import Forecasts, as_levels
+from simstudy.methods.forecasting.custom import name_of
 
-POINT_SCORES = ("me", "mse", "rmse", "mae", "mape", "smape", "mase", "r2")
-_INTERVAL_SCORE = re.compile(r"(coverage|interval_score)_(\d+(?:\.\d+)?)")
+Score = str | Callable[[Floats, Floats], float]
+"""A score's name, or a loss `f(actual, forecast)` of the user's own."""
+
+USUAL_SCORES = ("me", "mse", "rmse", "mae", "mape", "smape", "mase", "r2")
+POINT_SCORES = (*USUAL_SCORES, "rmsse", "wape")
+_WITH_PERCENTAGE = re.compile(r"(coverage|interval_score|pinball)_(\d+(?:\.\d+)?)")
+_PINBALL_QUANTILES = (2.5, 10, 50, 90, 97.5)
 _ROUNDING = 1e-13  # variation below this share of the values' size is no variation
+
+
+@dataclass
+class NaiveErrors:
+    """The changes over one period in each set of `training` positions, which scale MASE and RMSSE.
+
+    `fold` says which set belongs to each test point.
+    """
+
+    rows: Floats
+    period: int
+    training: Sequence[range | Integers]
+    fold: Integers
+    _means: dict[int, Floats] = field(default_factory=dict)
+
+    def mean(self, power: int) -> Floats:
+        """Of their sizes to this power, for each row and test point; 0 if there is no change."""
+        if power not in self._means:
+            later = self.rows[:, self.period :]
+            changes = np.abs(later - self.rows[:, : -self.period])
+            unknown = np.isnan(changes)
+            changes[unknown | (changes <= _ROUNDING * np.abs(later))] = 0
+            counts = self._sums(~unknown if unknown.any() else ~unknown[:1])
+            self._means[power] = (self._sums(changes**power) / np.maximum(counts, 1))[:, self.fold]
+        return self._means[power]
+
+    def _sums(self, changes: Floats | Booleans) -> Floats:
+        sums = np.empty((len(changes), len(self.training)))
+        for number, points in enumerate(self.training):
+            if isinstance(points, range):  # both ends of each change lie in the stretch
+                part = changes[:, points.start : max(points.stop - self.period, 0)]
+            else:
+                part = changes.take(points[points >= self.period] - self.period, axis=1)
+            sums[:, number] = part.sum(axis=1)
+        return sums
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Forecasts beside what happened. `actual` and MASE's `scale` have shape (rows, points)."""
+    """Forecasts beside what happened. `actual` has shape (rows, points), and NaN is not scored.
+
+    `scale` gives the mean absolute naive error to a power, for each row and point.
+    """
 
     actual: Floats
     forecasts: Forecasts
     levels: tuple[float, ...]
-    scale: Floats
+    scale: Callable[[int], Floats]
 
-    def score(self, name: str) -> Floats:
+    @cached_property
+    def scored(self) -> Booleans:
+        return ~np.isnan(self.actual)
+
+    def scored_by(self, labels: Integers) -> Booleans:
+        """For each row and label, whether any of its points is scored."""
+        order, starts, _ = _grouped(labels)
+        return np.logical_or.reduceat(self.scored.take(order, axis=1), starts, axis=1)
+
+    def score(self, score: Score) -> Floats:
         """A score for each row, over all its points."""
-        return self.score_by(name, np.zeros(self.actual.shape[1], dtype=np.int64))[:, 0]
+        return self.score_by(score, np.zeros(self.actual.shape[1], dtype=np.int64))[:, 0]
 
-    def score_by(self, name: str, labels: Integers) -> Floats:
+    def score_by(self, score: Score, labels: Integers) -> Floats:
         """A score for each row and each label that the points have, in ascending order."""
-        order = np.argsort(labels, kind="stable")
-        _, starts, counts = np.unique(labels[order], return_index=True, return_counts=True)
+        order, starts, sizes = _grouped(labels)
+        if callable(score):
+            return self._by_function(score, np.split(order, starts[1:]))
 
-        def means(in_order: Floats) -> Floats:
-            return np.add.reduceat(in_order, starts, axis=1) / counts
+        def sums(terms: Floats) -> Floats:
+            return np.add.reduceat(terms.take(order, axis=1), starts, axis=1)
 
-        mean = means(self.terms(name).take(order, axis=1))
-        if name == "r2":
-            actual = self.actual.take(order, axis=1)
-            centre = means(actual)
-            variance = means(np.square(actual - np.repeat(centre, counts, axis=1)))
+        def means(terms: Floats) -> Floats:
+            if self.scored.all():
+                return sums(terms) / sizes
+            return _ratio(sums(np.where(self.scored, terms, 0)), sums(self.scored.astype(float)))
+
+        mean = means(self.terms(score))
+        if score == "r2":
+            centre = means(self.actual)
+            group = np.searchsorted(labels[order[starts]], labels)
+            variance = means(np.square(self.actual - centre.take(group, axis=1)))
             return 1 - mean / np.where(variance > (_ROUNDING * centre) ** 2, variance, np.nan)
-        return np.sqrt(mean) if name == "rmse" else mean
+        if score == "wape":
+            return _ratio(100 * mean, means(np.abs(self.actual)))
+        return np.sqrt(mean) if score in ("rmse", "rmsse") else mean
 
     def terms(self, name: str) -> Floats:
         """What each point adds to a score: NaN where that is undefined."""
@@ -58,131 +115,128 @@ class Outcomes:
                 return error
             case "mse" | "rmse" | "r2":
                 return np.square(error)
-            case "mae":
+            case "mae" | "wape":
                 return np.abs(error)
             case "mape":
                 return _ratio(100 * np.abs(error), np.abs(actual))
             case "smape":
                 return _ratio(200 * np.abs(error), np.abs(actual) + np.abs(mean))
             case "mase":
-                return _ratio(np.abs(error), self.scale)
-        kind, level = _kind_and_level(name)
-        position = self.levels.index(level)
-        lower, upper = self.forecasts.lower[:, position], self.forecasts.upper[:, position]
+                return _ratio(np.abs(error), self.scale(1))
+            case "rmsse":
+                return _ratio(np.square(error), self.scale(2))
+            case "pinball":
+                return np.mean([self._pinball(each) for each in _PINBALL_QUANTILES], axis=0)
+        kind, percentage = _kind_and_percentage(name)
+        if kind == "pinball":
+            return self._pinball(percentage)
+        lower, upper = self._interval(percentage)
         miss = np.maximum(lower - actual, 0) + np.maximum(actual - upper, 0)
         if kind == "coverage":
             return np.where(np.isnan(miss), np.nan, miss == 0)
-        return upper - lower + miss * 200 / (100 - level)
+        return upper - lower + miss * 200 / (100 - percentage)
+
+    def _interval(self, level: float) -> tuple[Floats, Floats]:
+        position = np.abs(np.subtract(self.levels, level)).argmin()  # a name rounds its level
+        return self.forecasts.lower[:, position], self.forecasts.upper[:, position]
+
+    def _pinball(self, quantile: float) -> Floats:
+        if quantile == 50:
+            forecast = self.forecasts.mean
+        else:
+            lower, upper = self._interval(_level_of(quantile))
+            forecast = lower if quantile < 50 else upper
+        error = self.actual - forecast
+        return np.maximum(quantile / 100 * error, (quantile / 100 - 1) * error)
+
+    def _by_function(self, loss: Callable[..., float], groups: list[Integers]) -> Floats:
+        values = np.full((len(self.actual), len(groups)), np.nan)
+        for row, number in np.ndindex(values.shape):
+            points = groups[number][self.scored[row, groups[number]]]
+            forecast = self.forecasts.mean[row, points]
+            if len(points) and np.isfinite(forecast).all():
+                value = loss(self.actual[row, points], forecast)
+                if value is None or np.size(value) != 1:
+                    raise OptionError(f"the score {score_name(loss)} must return one number.")
+                values[row, number] = np.asarray(value).item()
+        return values
+
+
+def _grouped(labels: Integers) -> tuple[Integers, Integers, Integers]:
+    """The order that sorts the labels, and where each then starts and how often it occurs."""
+    order = np.argsort(labels, kind="stable")
+    _, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
+    return order, starts, sizes
 
 
 def _ratio(numerator: Floats, denominator: Floats) -> Floats:
     return numerator / np.where(denominator > 0, denominator, np.nan)
 
 
-def naive_error(rows: Floats, period: int, training: Sequence[range | Integers]) -> Floats:
-    """MASE's scale: the mean absolute change over one period, up to each set of positions.
+def mean_of_scored(values: Floats, scored: Booleans) -> Floats:
+    """Each row's mean over the folds that have a point to score."""
+    return _ratio(np.ascontiguousarray(np.where(scored, values, 0)).sum(axis=1), scored.sum(axis=1))
 
-    The result has shape (rows, sets), and is 0 where there is no change but rounding error.
-    """
-    changes = np.abs(rows[:, period:] - rows[:, :-period])
-    changes[changes <= _ROUNDING * np.abs(rows[:, period:])] = 0
-    scales = np.zeros((len(rows), len(training)))
-    for number, points in enumerate(training):
-        if isinstance(points, range):  # both ends of each change lie in the stretch
-            part = changes[:, points.start : max(points.stop - period, 0)]
-        else:
-            part = changes.take(points[points >= period] - period, axis=1)
-        scales[:, number] = part.sum(axis=1) / max(part.shape[1], 1)
-    return scales
+
+def score_name(score: Score) -> str:
+    return name_of(score).replace("<lambda>", "loss") if callable(score) else score
 
 
 def score_names(levels: tuple[float, ...]) -> list[str]:
     """Every score, given intervals at these levels."""
-    kinds = ("coverage", "interval_score")
-    return [*POINT_SCORES, *(f"{kind}_{level:g}" for kind in kinds for level in levels)]
+    of_intervals = [f"{kind}_{x:g}" for kind in ("coverage", "interval_score") for x in levels]
+    quantiles = sorted(50 + side * level / 2 for level in levels for side in (-1, 1))
+    pinballs = [f"pinball_{quantile:g}" for quantile in quantiles]
+    if set(levels_for(["pinball"])) <= set(levels):
+        pinballs.insert(0, "pinball")
+    return [*POINT_SCORES, *of_intervals, *pinballs]
 
 
-def as_names(scores: str | Iterable[str]) -> list[str]:
-    names = [scores] if isinstance(scores, str) or not isinstance(scores, Iterable) else [*scores]
-    if not names:
+def as_scores(given: Score | Iterable[Score]) -> dict[str, Score]:
+    """One or more scores, by name."""
+    scores = [given] if isinstance(given, str) or not isinstance(given, Iterable) else [*given]
+    if not scores:
         raise OptionError("scores cannot be empty.")
-    levels_for(names)
-    return names
+    levels_for(scores)
+    named = {score_name(score): score for score in scores}
+    if any(named[score_name(score)] != score for score in scores):
+        raise OptionError("two of the scores have the same name: rename one of the functions.")
+    return named
 
 
-def levels_for(names: Iterable[str]) -> tuple[float, ...]:
+def levels_for(scores: Iterable[Score]) -> tuple[float, ...]:
     """The intervals that these scores need."""
-    return tuple(sorted({_kind_and_level(name)[1] for name in names if name not in POINT_SCORES}))
+    levels: set[float] = set()
+    for score in scores:
+        if score == "pinball":
+            levels.update(map(_level_of, _PINBALL_QUANTILES))
+        elif not callable(score) and score not in POINT_SCORES:
+            kind, percentage = _kind_and_percentage(score)
+            levels.add(_level_of(percentage) if kind == "pinball" else percentage)
+    return as_levels(sorted(levels - {0}))
 
 
-def _kind_and_level(name: str) -> tuple[str, float]:
-    if not (match := _INTERVAL_SCORE.fullmatch(str(name))):
+def with_levels_for(scores: Iterable[Score], levels: tuple[float, ...]) -> tuple[float, ...]:
+    return tuple(dict.fromkeys((*levels, *levels_for(scores))))
+
+
+def _level_of(quantile: float) -> float:
+    """The central interval that ends at this quantile."""
+    return round(abs(2.0 * quantile - 100), 9)
+
+
+def _kind_and_percentage(name: str) -> tuple[str, float]:
+    if not (match := _WITH_PERCENTAGE.fullmatch(str(name))):
         raise OptionError(f"There is no score {name!r}. {suggest(name, score_names((80, 95)))}")
-    return match[1], as_levels(float(match[2]))[0]
+    if not 0 < float(match[2]) < 100:
+        raise OptionError(f"{name} must end in a percentage, as {match[1]}_90 does.")
+    return match[1], float(match[2])
 
 
-def as_loss(name: str, values: Floats) -> Floats:
+def as_loss(score: Score, values: Floats) -> Floats:
     """Scores turned so that lower is better: distance from the ideal, for ME, R² and coverage."""
-    if name.startswith("coverage"):
-        return np.abs(values - _kind_and_level(name)[1] / 100)
-    return 1 - values if name == "r2" else np.abs(values)
-
-
-def accuracy(
-    actual: ArrayLike, forecast: Any, *, train: ArrayLike | None = None, period: int = 1
-) -> pd.Series:
-    """Every score of one forecast, given as values or as the table that `.forecast` returns.
-
-    `me`, `mse`, `rmse` and `mae` are in the data's units. `mape` and `smape` (0 to 200) are
-    percentages. `mase` divides `mae` by the mean absolute change over one `period` in `train`.
-    `r2` compares `mse` with the variance of the actual values. For each interval, `coverage_80` is
-    the share of values inside it, and `interval_score_80` is its width plus 2 / (1 - 0.8) times
-    the distance by which a value misses it. A score that would divide by zero is NaN.
-    """
-    tabular = isinstance(forecast, pd.DataFrame | Mapping) and "mean" in forecast
-    columns = forecast if tabular else {"mean": forecast}
-    _require_same_dates(actual, columns["mean"])
-    happened, mean = one_series(actual), one_series(columns["mean"])
-    if happened.shape != mean.shape:
-        raise UnusableSeriesError(
-            f"there are {happened.size} actual values and {mean.size} forecasts: they must match"
-        )
-    labels = [str(name)[6:] for name in columns if str(name).startswith("lower_")]
-    lower, upper = (
-        np.array([columns[f"{side}_{label}"] for label in labels], dtype=float)[None]
-        for side in ("lower", "upper")
-    )
-    period = options.whole_number("period", period, 1)
-    past = np.empty((1, 0)) if train is None else one_series(train)
-    scale = naive_error(past, period, [range(past.size)])
-    levels = as_levels(map(float, labels))
-    outcomes = Outcomes(happened, Forecasts(mean, lower, upper), levels, scale)
-    return pd.Series({name: outcomes.score(name)[0] for name in score_names(levels)})
-
-
-def one_series(y: ArrayLike) -> Floats:
-    """One finite series, as a batch of one row."""
-    rows, single = as_rows(y)
-    if not single:
-        raise UnusableSeriesError(f"expected one series, but the data have shape {rows.shape}")
-    require_finite(rows)
-    return rows
-
-
-def _require_same_dates(actual: Any, forecast: Any) -> None:
-    first: Any = getattr(actual, "index", None)
-    second: Any = getattr(forecast, "index", None)
-    dated = pd.DatetimeIndex | pd.PeriodIndex
-    if isinstance(first, dated) and isinstance(second, dated) and not _same_dates(first, second):
-        raise UnusableSeriesError(
-            f"the actual values run from {first[0]} to {first[-1]} and the forecasts from "
-            f"{second[0]} to {second[-1]}: pass the same dates, or arrays to match by position"
-        )
-
-
-def _same_dates(first: Any, second: Any) -> bool:
-    """A timestamp matches the period that it falls in."""
-    if type(first) is type(second):
-        return bool(first.equals(second))
-    periods, times = (first, second) if isinstance(first, pd.PeriodIndex) else (second, first)
-    return bool(periods.equals(times.tz_localize(None).to_period(periods.freq)))
+    if callable(score):
+        return values
+    if score.startswith("coverage"):
+        return np.abs(values - _kind_and_percentage(score)[1] / 100)
+    return 1 - values if score == "r2" else np.abs(values)

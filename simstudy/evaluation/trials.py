@@ -1,6 +1,5 @@
 """One forecaster's forecasts over all folds, in which a failure is a result and never an error."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from simstudy.core.arrays import Causes, Floats, Integers
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.evaluation.scores import Outcomes
 from simstudy.methods.base import worked
-from simstudy.methods.forecasting.base import Fits, Forecaster, Forecasts
+from simstudy.methods.forecasting.base import Context, Forecaster, noting_overflow
 
 MAX_FORECASTS = 50_000_000  # of one series
 
@@ -32,6 +31,7 @@ class Trial:
     def failure(self) -> Causes:
         """For each row, the first fold that failed and why."""
         failure = np.full(len(self.failures), None)
+        failure[~self.outcomes.scored.any(axis=1)] = "every test point is missing or filled in"
         failed = ~worked(self.failures)
         for row in np.flatnonzero(failed.any(axis=1)):
             fold = failed[row].argmax()
@@ -39,26 +39,9 @@ class Trial:
         return failure
 
 
-def guarded_forecast(
-    fit: Callable[[], Fits], count: int, h: int, levels: tuple[float, ...]
-) -> tuple[Fits | None, Forecasts, Causes]:
-    """Fit and forecast `count` rows. A row that fails in any way has a cause and NaN forecasts."""
-    try:
-        fits = fit()
-        forecasts = fits.forecast(h, levels)
-    except UnusableSeriesError as error:
-        return (
-            None,
-            blank_forecasts(count, len(levels), h),
-            np.full(count, str(error), dtype=object),
-        )
-    failure = _noting_overflow(fits.failure, forecasts.mean)
-    if not (good := worked(failure)).all():
-        blank = blank_forecasts(count, len(levels), h)
-        for empty, part in zip(blank, forecasts, strict=True):
-            empty[good] = part[good]
-        forecasts = blank
-    return fits, forecasts, failure
+def real_values(rows: Floats, context: Context) -> Floats:
+    """The rows, with NaN for values that were filled in, against which nothing is scored."""
+    return rows if context.filled is None else np.where(context.filled, np.nan, rows)
 
 
 def guarded_prediction(
@@ -70,17 +53,8 @@ def guarded_prediction(
     except UnusableSeriesError as error:
         blank = np.full((len(rows), len(test), horizon), np.nan)
         return blank, np.full(len(rows), str(error), dtype=object)
-    failure = _noting_overflow(failure, mean.reshape(len(rows), -1))
+    failure = noting_overflow(failure, mean)
     return np.where(worked(failure)[:, None, None], mean, np.nan), failure
-
-
-def blank_forecasts(rows: int, levels: int, points: int) -> Forecasts:
-    return Forecasts(np.full((rows, points), np.nan), *np.full((2, rows, levels, points), np.nan))
-
-
-def _noting_overflow(failure: Causes, mean: Floats) -> Causes:
-    overflowed = worked(failure) & ~np.isfinite(mean).all(axis=1)
-    return np.where(overflowed, "the forecast is NaN or infinite", failure)
 
 
 def require_few_enough(forecasts: int) -> None:

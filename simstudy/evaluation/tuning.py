@@ -16,8 +16,9 @@ import pandas as pd
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Integers, Outputs
 from simstudy.core.errors import OptionError, suggest
+from simstudy.core.protocol import params_in
 from simstudy.evaluation.candidates import Selector
-from simstudy.methods.forecasting.base import Forecaster
+from simstudy.methods.forecasting.base import Forecaster, ForecasterWithContext
 from simstudy.methods.forecasting.custom import Custom, as_forecaster, name_of
 
 MAX_CANDIDATES = 10_000
@@ -52,6 +53,11 @@ class Tuned(Selector):
     @property
     def label(self) -> str:
         return f"Tuned({name_of(self.forecaster)})"
+
+    def held(self) -> Sequence[Any]:
+        if isinstance(self.forecaster, ForecasterWithContext) and not params_in(self):
+            return list(self.candidates().values())  # the grid may swap what is inside it
+        return [self.forecaster]
 
     def candidates(self) -> dict[str, Forecaster]:
         return {

@@ -53,7 +53,7 @@ FORECASTERS = [
 
 
 def made_in(result, fold):
-    made = result.forecasts.drop(columns="actual").assign(scale=result.trial.outcomes.scale[0])
+    made = result.forecasts.drop(columns="actual").assign(scale=result.trial.outcomes.scale(1)[0])
     return made[made["fold"] == fold]
 
 

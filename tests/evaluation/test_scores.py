@@ -11,7 +11,7 @@ def test_scores_by_hand():
     forecast = {"mean": [12, 18, 25, 40], "lower_80": [9, 15, 20, 41], "upper_80": [13, 20, 28, 45]}
     # The errors are -2, 2, 5 and 0; the third value is 2 above its interval and the last 1 below.
     found = accuracy([10, 20, 30, 40], pd.DataFrame(forecast), train=[1, 5, 4, 10, 7], period=2)
-    assert found.to_dict() == pytest.approx(
+    assert found.drop(["rmsse", "wape", "pinball_10", "pinball_90"]).to_dict() == pytest.approx(
         {
             "me": 5 / 4,
             "mse": 33 / 4,
@@ -90,7 +90,7 @@ def test_a_study_counts_undefined_scores():
 def test_a_future_that_is_too_short_is_refused():
     scored, rows = against_future(methods.Naive(), 3), np.ones((2, 5))
     with pytest.raises(StudyError, match=r"with_future\(process, 3\)"):
-        scored.scorer(scored.method(rows), {"future": rows[:, :2]}, rows)
+        scored.scorer(scored.method(rows), {"future": rows[:, :2]})
 
 
 def test_timestamps_are_matched_with_periods():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
 
-from simstudy import Param
+from simstudy import Grid, Param, Study, batched
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.core.protocol import resolve
 from simstudy.evaluation.backtests import backtest
@@ -20,8 +20,10 @@ from simstudy.methods import (
     ARIMA,
     ETS,
     KPSS,
+    OLS,
     BoxCox,
     Detrend,
+    DieboldMariano,
     Difference,
     Drift,
     FractionalDifference,
@@ -218,7 +220,7 @@ def test_users_functions_and_forecasters_compose():
     assert last(y, back=2) == pytest.approx(np.log(y[-2]))
     assert list(inspect.signature(last).parameters) == ["y", "back"]
     with pytest.raises(OptionError, match="not a forecaster"):
-        as_forecaster(last)
+        as_forecaster(Log().then(lambda y: y[-1]))
     growth = Log().then(Difference()).then(lambda y, h: np.full(h, np.log(2)))
     assert_allclose(growth.forecast(y, 2)["mean"], [2 * y[-1], 4 * y[-1]])
 
@@ -257,3 +259,48 @@ def test_nothing_after_a_cutoff_reaches_its_forecasts(transform, refit):
     clean, dirty = (backtest(transform.then(Drift()), s, split).forecasts for s in (y, spoilt))
     columns = ["mean", "lower_95", "upper_95"]
     assert_array_equal(clean[clean.fold <= 2][columns], dirty[dirty.fold <= 2][columns])
+
+
+def test_a_function_is_a_method_or_a_forecaster_by_how_it_is_used():
+    def smoothed(y, h):
+        return {"mean": y[-h:].mean()}
+
+    study = Study(
+        dgp=lambda rng: np.arange(9.0) ** 2,
+        grid=Grid(h=[1, 2]),
+        methods={"smoothed": Difference().then(smoothed)},
+        replicates=1,
+    )
+    assert study.run(jobs=1).replicates()["mean"].tolist() == [15, 14]
+    doubling = Log().then(Difference()).then(lambda y, steps: np.full(steps, np.log(2)))
+    made = backtest(doubling, 2.0 ** np.arange(9), ExpandingWindow(horizon=2, folds=2))
+    assert made.scores["mae"] == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, batched])
+def test_in_a_study_several_series_are_transformed_along_time(wrap):
+    def last(y):
+        return {"step": y[..., -1, 2], "points": np.full(y.shape[:-2], y.shape[-2])}
+
+    study = Study(
+        dgp=lambda rng, n: np.exp(np.outer(np.arange(n), [0.1, 0.2, 0.3])),
+        grid=Grid(n=200),
+        methods={"last": Log().then(Difference()).then(wrap(last))},
+        replicates=2,
+    )
+    found = study.run(jobs=1).replicates()
+    assert found["points"].tolist() == [199, 199]
+    assert_allclose(found["step"], 0.3)
+
+
+def test_then_takes_what_its_last_step_declares():
+    y, X = prices(50), prices(2, 50, seed=1).T
+    growth = Log().then(Difference())
+    assert growth.then(OLS())((y, X[:, 0]))["slope"] == pytest.approx(
+        np.polyfit(np.diff(np.log(X[:, 0])), np.diff(np.log(y)), 1)[0]
+    )
+    assert growth.then(DieboldMariano())(X) == DieboldMariano()(np.diff(np.log(X), axis=0))
+    with pytest.raises(UnusableSeriesError, match="in column 1, a logarithm needs"):
+        growth.then(OLS())((y, X * [1, -1]))
+    tested = growth.then(KPSS())
+    assert (tested.takes, tested.tail, tested.null_differences) == (("series",), "upper", 1)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,6 +27,33 @@ def command(*words):
 
 def walk(n, drift):
     return 100 + np.random.default_rng(1).normal(drift, 1, n).cumsum()
+
+
+def test_race_says_that_a_win_on_a_walk_may_be_luck():
+    write(walk(48, 0))
+    printed = command("race", "data.csv", "--horizon", 12, "--score", "mae", "--log")
+    assert "had the best MAE" in printed
+    assert "luck" in printed
+    assert re.search(r"naive .* benchmark .* may be the best", printed)
+
+
+def test_race_all_forecasts_each_series_as_race_does_and_lists_the_failures(tmp_path):
+    series = {"=a": walk(30, 1), "b": walk(24, -1), "short": walk(5, 0), "c": walk(30, 0)[::-1]}
+    parts = [
+        pd.DataFrame({"unique_id": name, "ds": range(1990, 1990 + len(y)), "y": y})
+        for name, y in series.items()
+    ]
+    pd.concat(parts).to_csv("long.csv", index=False)
+    printed = command("race", "long.csv", "--horizon", 3, "--all", "--out", "all")
+    assert "Forecast 3 of 4 series" in printed
+    assert "No forecast for short: a race 3 steps ahead needs at least 6 points" in printed
+    forecast = pd.read_csv("all/forecast.csv", index_col="series")
+    assert forecast.index.unique().tolist() == ["'=a", "b", "c"]
+    assert forecast.loc["b", "date"].tolist() == ["2014-01-01", "2015-01-01", "2016-01-01"]
+    alone = simstudy.evaluation.horse_race(series["c"], 3)
+    np.testing.assert_allclose(forecast.loc["c", alone.forecast.columns], alone.forecast, 1e-6)
+    assert pd.read_csv("all/failures.csv")["series"].tolist() == ["short"]
+    assert "Behind the best" in (tmp_path / "all" / "report.html").read_text("utf-8")
 
 
 def test_race_writes_dated_forecasts(tmp_path):

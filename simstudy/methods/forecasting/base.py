@@ -2,7 +2,7 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -12,11 +12,21 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simstudy.core import options
-from simstudy.core.arrays import Causes, Floats, Integers, Outputs
-from simstudy.core.calendars import future_index, unbroken_index
+from simstudy.core.arrays import Booleans, Causes, Floats, Integers, Outputs
+from simstudy.core.calendars import filled_in, future_index, unbroken_index
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.methods.base import Method, as_rows, gaps, only_row, spread, worked
+from simstudy.methods.base import (
+    Method,
+    Seed,
+    as_generators,
+    gaps,
+    gaps_in,
+    only_row,
+    spread,
+    worked,
+)
 from simstudy.methods.forecasting.error_parts import ErrorParts
+from simstudy.methods.forecasting.future_values import aligned, extended
 
 MAX_HORIZON = 1_000_000
 Levels = float | Iterable[float] | None
@@ -37,8 +47,31 @@ class RowShape(NamedTuple):
     horizon: int
 
 
+class Context(NamedTuple):
+    """What a forecaster may use beside its rows.
+
+    `dates` labels the points, `X` has shape (rows, n, regressors), `rngs` holds a generator for
+    each row, and `filled` marks the points whose values were made up to close a gap.
+    """
+
+    dates: pd.Index | None = None
+    X: Floats | None = None
+    rngs: Sequence[np.random.Generator] | None = None
+    filled: Booleans | None = None
+
+    def of(self, rows: Integers | Booleans) -> "Context":
+        """The context of some of the rows."""
+        X = None if self.X is None else self.X[rows]
+        filled = None if self.filled is None else self.filled[rows]
+        rngs = None if self.rngs is None else list(np.array(self.rngs, dtype=object)[rows])
+        return Context(self.dates, X, rngs, filled)
+
+
 class Fits(ABC):
-    """One forecaster's models, fitted to each row of a batch. Forecasters implement this."""
+    """One forecaster's models, fitted to each row of a batch. Forecasters implement this.
+
+    With several series, each array of values has one more axis, the last, for the variable.
+    """
 
     failure: Causes
 
@@ -65,6 +98,10 @@ class Fits(ABC):
     @abstractmethod
     def describe(self, row: int) -> str:
         """A summary for people, whose first line names the model."""
+
+    def with_regressors(self, X: Floats | None) -> "Fits":
+        """The same models, given the regressors from the first point to the last one forecast."""
+        return self
 
     def innovations(self) -> Floats:
         """The residuals on the scale where, if the model is right, they all have one variance."""
@@ -98,7 +135,17 @@ class Fits(ABC):
 
 @dataclass(frozen=True)
 class Forecaster(Method):
-    """A method that can also forecast."""
+    """The base of every method that can also forecast, with `fit` and `forecast`.
+
+    Called on data, it gives its estimates like any method. One that declares `"pair"` among what
+    it `takes` uses regressors: fit it to `(y, X)`, and give their next values as `X_future`.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.Drift().forecast([1, 3, 4, 7], 2, level=None)["mean"].tolist()
+    [9.0, 11.0]
+    """
 
     @abstractmethod
     def fit_rows(self, rows: Floats) -> Fits:
@@ -111,11 +158,11 @@ class Forecaster(Method):
 
     @property
     def uses_dates(self) -> bool:
-        """Whether `fit_dated` makes any use of them. If not, folds are fitted many at a time."""
+        """Whether `fit_with` makes any use of them. If not, folds are fitted many at a time."""
         return False
 
-    def fit_dated(self, rows: Floats, dates: pd.Index | None) -> Fits:
-        """`fit_rows`, for rows whose points have these labels."""
+    def fit_with(self, rows: Floats, context: Context) -> Fits:
+        """`fit_rows`, with whatever else the forecaster asks for."""
         return self.fit_rows(rows)
 
     def row_shape(self) -> RowShape | None:
@@ -132,59 +179,91 @@ class Forecaster(Method):
         """
         raise NotImplementedError
 
-    def compute(self, rows: Floats) -> Outputs:
-        fits = self.fit_rows(rows)
+    def compute(self, rows: Floats, X: Floats | None = None, rngs: Any = None) -> Outputs:
+        fits = self.fit_with(rows, Context(X=X, rngs=rngs))
         return fits.outputs() | {"failure": fits.failure}
 
-    def fit(self, y: ArrayLike) -> "FittedModel":
-        """Fit one series. A pandas Series with dates gives forecasts with dates."""
-        rows, single = as_rows(y)
+    def fit(self, y: Any, *, rng: Seed = None) -> "FittedModel":
+        """Fit one series, or the pair `(y, X)`. Data with dates give forecasts with dates."""
+        rows, context, single = read_data(self, y, rng)
         if not single:
             raise UnusableSeriesError("fit takes one series: use forecast(rows, h) for a batch")
-        return self._fit_one(rows.copy(), unbroken_index(y))  # the caller may go on to change y
+        return self._fit_one(rows.copy(), context, y)  # the caller may go on to change y
 
-    def _fit_one(self, rows: Floats, index: pd.Index | None) -> "FittedModel":
-        if not np.isfinite(rows).all():
-            raise UnusableSeriesError(gaps(rows)[0])
-        fits = self.fit_dated(rows, index)
+    def _fit_one(self, rows: Floats, context: Context, given: Any) -> "FittedModel":
+        require_usable(self, rows, context)
+        fits = self.fit_with(rows, context)
         if fits.failure[0]:
             raise UnusableSeriesError(fits.failure[0])
-        return FittedModel(fits, rows[0], index)
+        return FittedModel.of(fits, rows, context, given)
 
-    def forecast(self, y: ArrayLike, h: int, level: Levels = (80, 95)) -> Any:
+    def forecast(
+        self,
+        y: Any,
+        h: int,
+        level: Levels = (80, 95),
+        *,
+        X_future: ArrayLike | None = None,
+        rng: Seed | Sequence[Seed] = None,
+    ) -> Any:
         """Fit and forecast.
 
         One series gives the DataFrame of `FittedModel.forecast`. A batch gives a dict with the
         same names, each an array of shape (rows, h), and `failure`.
         """
-        rows, single = as_rows(y)
+        rows, context, single = read_data(self, y, rng)
         if single:
-            return self._fit_one(rows, unbroken_index(y)).forecast(h, level)
+            return self._fit_one(rows, context, y).forecast(h, level, X_future=X_future)
         h, levels = as_horizon(h), as_levels(level)
-        failure = gaps(rows)
-        usable = worked(failure)
-        bounds = np.full((int(usable.sum()), len(levels), h), np.nan)
-        forecasts = Forecasts(np.full((len(bounds), h), np.nan), bounds, bounds)
-        try:
-            if usable.any():
-                fits = self.fit_rows(rows[usable])
-                forecasts, failure[usable] = fits.forecast(h, levels), fits.failure
-        except UnusableSeriesError as error:
-            failure[usable] = str(error)
-        good = worked(failure)
-        columns = named_columns(forecasts, levels).items()
-        return {name: spread(part[good[usable]], good) for name, part in columns} | {
-            "failure": failure
-        }
+        _, forecasts, failure = forecast_rows(
+            self, rows, context, extended(context.X, X_future, h), h, levels
+        )
+        return named_columns(forecasts, levels) | {"failure": failure}
+
+
+@dataclass(frozen=True)
+class ForecasterWithContext(Forecaster):
+    """A forecaster that uses its context, or hands it on to others."""
+
+    @abstractmethod
+    def fit_with(self, rows: Floats, context: Context) -> Fits: ...
+
+    def fit_rows(self, rows: Floats) -> Fits:
+        return self.fit_with(rows, Context())
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FittedModel:
-    """A model fitted to one series. Printing it gives a summary."""
+    """A model fitted to one series, as a forecaster's `fit` returns it. Printing gives a summary.
+
+    Attributes
+    ----------
+    y : ndarray
+        The data.
+    index : pandas.Index or None
+        Their dates or other labels.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> model = methods.Naive().fit([3, 5, 3, 5])
+    >>> model.outputs
+    {'sigma': 2.0}
+    >>> model.forecast(1, level=95).round(2).to_dict("records")
+    [{'mean': 5.0, 'lower_95': 1.08, 'upper_95': 8.92}]
+    """
 
     fits: Fits
     y: Floats
     index: pd.Index | None
+    X: Floats | None = None
+    names: pd.Index | None = None  # of the regressors, or of several series
+
+    @classmethod
+    def of(cls, fits: Fits, rows: Floats, context: Context, given: Any) -> "FittedModel":
+        """From the fits to a batch of one, which was read from the data `given`."""
+        names = getattr(given if context.X is None else given[1], "columns", None)
+        return cls(fits, rows[0], context.dates, context.X, names)
 
     @property
     def outputs(self) -> Outputs:
@@ -192,45 +271,143 @@ class FittedModel:
         return only_row(self.fits.outputs())
 
     @property
-    def residuals(self) -> Floats | pd.Series:
+    def residuals(self) -> Floats | pd.Series | pd.DataFrame:
         """One-step errors, from the first point that the model can forecast."""
         values = self.fits.residuals()[0]
-        first = int(np.isnan(values).argmin())
+        first = int(np.isnan(values).reshape(len(values), -1).any(axis=1).argmin())
         if self.index is None:
             return values[first:]
+        if values.ndim == 2:
+            return pd.DataFrame(values[first:], self.index[first:], self.names)
         return pd.Series(values[first:], index=self.index[first:], name="residual")
 
-    def forecast(self, h: int, level: Levels = (80, 95)) -> pd.DataFrame:
-        """The next `h` points: columns `mean`, `lower_80`, `upper_80` and so on."""
+    def forecast(
+        self, h: int, level: Levels = (80, 95), *, X_future: ArrayLike | None = None
+    ) -> pd.DataFrame:
+        """The next `h` points: columns `mean`, `lower_80`, `upper_80` and so on.
+
+        With several series, each of those holds a column for each variable.
+        """
         h, levels = as_horizon(h), as_levels(level)
-        columns = named_columns(self.fits.forecast(h, levels), levels)
-        if self.fits.failure[0]:  # some models fail only when they are asked
-            raise UnusableSeriesError(self.fits.failure[0])
+        fits, dates = self._ahead(h, X_future), future_index(self.index, h)
+        columns = named_columns(fits.forecast(h, levels), levels)
+        if fits.failure[0]:  # some models fail only when they are asked
+            raise UnusableSeriesError(fits.failure[0])
+        if self.y.ndim == 2:
+            tables = {k: pd.DataFrame(v[0], dates, self.names) for k, v in columns.items()}
+            return pd.concat(tables, axis=1, names=[None, "variable"])
         values, names = np.concatenate(list(columns.values())).T, _names(*columns).view()
-        return pd.DataFrame(values, future_index(self.index, h), names, copy=False)
+        return pd.DataFrame(values, dates, names, copy=False)
 
     def simulate(
-        self, h: int, paths: int = 1, rng: np.random.Generator | int | None = None
+        self, h: int, paths: int = 1, rng: Seed = None, *, X_future: ArrayLike | None = None
     ) -> Floats:
         """Possible futures, as an array of shape (paths, h). `rng` is a generator or a seed."""
-        paths = options.whole_number("paths", paths, 1)
-        return self.fits.simulate(0, as_horizon(h), paths, np.random.default_rng(rng))
+        h, paths = as_horizon(h), options.whole_number("paths", paths, 1)
+        return self._ahead(h, X_future).simulate(0, h, paths, np.random.default_rng(rng))
 
     def summary(self) -> str:
+        """The model's name and estimates."""
         return self.fits.describe(0)
 
     def __repr__(self) -> str:
         return self.summary()
 
+    def _ahead(self, h: int, X_future: Any) -> Fits:
+        if X_future is not None:
+            X_future = aligned(X_future, self.names, future_index(self.index, h))
+        if (X := extended(self.X, X_future, h)) is None:
+            return self.fits
+        only_row({"failure": gaps(X[:, -h:], "X_future")})
+        return self.fits.with_regressors(X)
+
+
+def read_data(
+    method: Method, data: Any, rng: Seed | Sequence[Seed]
+) -> tuple[Floats, Context, bool]:
+    """The rows, their context, and whether the data were one replicate's."""
+    batch, single = method.as_batch(data)
+    X = batch[1].copy() if len(batch) > 1 else None
+    y = data if X is None else data[0]
+    index, filled = unbroken_index(y), filled_in(y)
+    rngs = as_generators(rng, batch) if method.random else None
+    return batch[0], Context(index, X, rngs, None if filled is None else filled[None]), single
+
+
+def unusable(method: Method, rows: Floats, X: Floats | None) -> Causes:
+    """A failure for each row with an infinity, or with a gap that the method cannot take."""
+    if method.takes_gaps:
+        rows = np.where(np.isnan(rows), 0, rows)
+    return gaps_in((rows,) if X is None else (rows, X))
+
+
+def require_usable(method: Method, rows: Floats, context: Context) -> None:
+    if context.X is not None or not np.isfinite(rows).all():
+        only_row({"failure": unusable(method, rows, context.X)})
+
+
+def forecast_rows(
+    forecaster: Forecaster,
+    rows: Floats,
+    context: Context,
+    X: Floats | None,
+    h: int,
+    levels: tuple[float, ...],
+) -> tuple[Callable[[], Outputs], Forecasts, Causes]:
+    """Fit and forecast any rows. `X` reaches `h` points past them.
+
+    The results are a function that gives the models' outputs, the forecasts and the failures.
+    """
+    failure = unusable(forecaster, rows, X if "pair" in forecaster.takes else None)
+    if not (usable := worked(failure)).any():
+        return dict, blank_forecasts(len(rows), len(levels), h, *rows.shape[2:]), failure
+    if not usable.all():
+        rows, context, X = rows[usable], context.of(usable), None if X is None else X[usable]
+    fits, forecasts, failure[usable] = guarded_forecast(
+        lambda: forecaster.fit_with(rows, context).with_regressors(X), rows.shape, h, levels
+    )
+
+    def outputs() -> Outputs:
+        own = {} if fits is None else fits.outputs()
+        return {name: spread(values, usable) for name, values in own.items()}
+
+    return outputs, Forecasts(*(spread(part, usable) for part in forecasts)), failure
+
+
+def guarded_forecast(
+    fit: Callable[[], Fits], shape: tuple[int, ...], h: int, levels: tuple[float, ...]
+) -> tuple[Fits | None, Forecasts, Causes]:
+    """Fit and forecast rows of this shape. One that fails has a cause and NaN forecasts."""
+    try:
+        fits = fit()
+        forecasts = fits.forecast(h, levels)
+    except UnusableSeriesError as error:
+        blank = blank_forecasts(shape[0], len(levels), h, *shape[2:])
+        return None, blank, np.full(shape[0], str(error), dtype=object)
+    failure = noting_overflow(fits.failure, forecasts.mean)
+    if not (good := worked(failure)).all():
+        forecasts = Forecasts(*(spread(part[good], good) for part in forecasts))
+    return fits, forecasts, failure
+
+
+def noting_overflow(failure: Causes, mean: Floats) -> Causes:
+    overflowed = worked(failure) & ~np.isfinite(mean).reshape(len(mean), -1).all(axis=1)
+    return np.where(overflowed, "the forecast is NaN or infinite", failure)
+
+
+def blank_forecasts(rows: int, levels: int, *points: int) -> Forecasts:
+    return Forecasts(np.full((rows, *points), np.nan), *np.full((2, rows, levels, *points), np.nan))
+
 
 def normal_intervals(mean: Floats, deviation: Floats, levels: tuple[float, ...]) -> Forecasts:
-    centre, half_width = mean[:, None], _normal_quantiles(levels) * deviation[:, None]
+    quantiles = _normal_quantiles(levels).reshape(len(levels), *[1] * (mean.ndim - 1))
+    centre, half_width = mean[:, None], quantiles * deviation[:, None]
     return Forecasts(mean, centre - half_width, centre + half_width)
 
 
 @functools.lru_cache
 def _normal_quantiles(levels: tuple[float, ...]) -> Floats:
-    return np.array([NormalDist().inv_cdf(0.5 + level / 200) for level in levels])[:, None]
+    return np.array([NormalDist().inv_cdf(0.5 + level / 200) for level in levels])
 
 
 def named_columns(forecasts: Forecasts, levels: tuple[float, ...]) -> dict[str, Floats]:

@@ -1,11 +1,10 @@
 """A user's own forecaster, behind the verbs that the built-in ones have."""
 
 import copy
-import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,27 +12,54 @@ import pandas as pd
 
 from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.methods.base import worked
-from simstudy.methods.forecasting.base import Fits, Forecaster, Forecasts
+from simstudy.methods.base import as_generators, gaps, worked
+from simstudy.methods.forecasting.base import (
+    Context,
+    Fits,
+    Forecaster,
+    ForecasterWithContext,
+    Forecasts,
+)
+from simstudy.methods.forecasting.statsforecast_models import StatsforecastModel, is_statsforecast
+
+_OPTIONAL = ("level", "dates", "rng", "X", "X_future")
 
 
 @dataclass(frozen=True)
-class Custom(Forecaster):
-    """Your own forecaster. The evaluation tools wrap it in this for you.
+class Custom(ForecasterWithContext):
+    """Your own forecaster, or one of statsforecast's, with the verbs of the built-in ones.
 
-    `forecaster` is a function `f(y, h)`, or an object whose `.fit(y)` returns a model with
-    `.forecast(h)`. Either gets a NumPy array and gives `h` values. The object is copied before each
-    fit, so nothing that it remembers passes between folds. An exception fails that one series.
+    The evaluation tools wrap a forecaster in this for you. An exception fails that one series.
+    Missing values reach your code as NaN.
 
-    The rest is optional. If the function or `.fit` takes an argument `dates`, it gets the pandas
-    index of the points in `y`, or their positions in a series that has none. For intervals, take an
-    argument `level` (percentages) and return a dict or DataFrame with `mean`, `lower_80`,
-    `upper_80` and so on; without them the bounds are NaN. A model may also have `.residuals`,
-    `.simulate(h, paths, rng)` and, for backtests that do not refit at every fold, `.apply(y)`,
-    which returns the same model run over a longer series.
+    Parameters
+    ----------
+    forecaster : function or object
+        A function `f(y, h)`, or an object whose `.fit(y)` returns a model with `.forecast(h)`.
+        Either gets a NumPy array and gives `h` values. The object is copied before each fit, so
+        nothing that it remembers passes between folds. They may also ask by name for `dates`,
+        `rng`, the regressors `X` and `X_future`, and `level`, for which they return a dict or
+        DataFrame with `mean`, `lower_80`, `upper_80` and so on. A model may also have
+        `.residuals`, `.simulate(h, paths, rng)` and `.apply(y)`, which returns the same model run
+        over a longer series.
+
+    Returns
+    -------
+    model : str
+        The forecaster's name.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import methods
+    >>> def median(y, h):
+    ...     return np.full(h, np.median(y))
+    >>> methods.Custom(median).forecast([1, 9, 2], 2)["mean"].tolist()
+    [2.0, 2.0]
     """
 
     forecaster: Any
+    takes_gaps = True
 
     def check_options(self) -> None:
         given = self.forecaster
@@ -55,32 +81,58 @@ class Custom(Forecaster):
 
     @property
     def uses_dates(self) -> bool:
-        return _takes(getattr(self.forecaster, "fit", self.forecaster), "dates")
+        return "dates" in self._asks
 
-    def fit_rows(self, rows: Floats) -> Fits:
-        return self.fit_dated(rows, None)
+    @property
+    def random(self) -> bool:
+        return "rng" in self._asks
 
-    def fit_dated(self, rows: Floats, dates: pd.Index | None) -> Fits:
-        labels = pd.RangeIndex(rows.shape[1]) if dates is None else dates
-        asked, failure = {"dates": labels} if self.uses_dates else {}, np.full(len(rows), None)
-        models = for_each_row(lambda row: self._model(rows[row].copy(), asked), failure)
-        return _CustomFits(self.label, rows, models, failure)
+    @property
+    def takes(self) -> tuple[str, ...]:
+        asks = self._asks & {"X", "X_future"}
+        if is_statsforecast(self.forecaster) and not getattr(self.forecaster, "uses_exog", False):
+            asks = set()
+        return ("series", "pair") if asks else ("series",)
 
-    def _model(self, y: Floats, asked: dict[str, pd.Index]) -> Any:
+    @property
+    def _asks(self) -> set[str]:
         if not hasattr(self.forecaster, "fit"):
-            return _FunctionModel(functools.partial(self.forecaster, **asked), y)
-        fresh = copy.deepcopy(self.forecaster)
-        model = fresh.fit(y, **asked)
-        return fresh if model is None else model
+            return _asked(self.forecaster, after=2)
+        return _asked(self.forecaster.fit) | _asked(getattr(self.forecaster, "forecast", None))
+
+    def fit_with(self, rows: Floats, context: Context) -> Fits:
+        dates = pd.RangeIndex(rows.shape[1]) if context.dates is None else context.dates
+        X = context.X if "pair" in self.takes else None
+        rngs = as_generators(context.rngs, (rows,)) if self.random else [None] * len(rows)
+        given = self.forecaster
+        template: Any = StatsforecastModel(given) if is_statsforecast(given) else given
+        asks = _asked(template.fit) if hasattr(template, "fit") else _asked(template, after=2)
+
+        def fit(row: int) -> Any:
+            y = rows[row].copy()
+            known = {"dates": dates, "rng": rngs[row], "X": None if X is None else X[row].copy()}
+            if not hasattr(template, "fit"):
+                return _FunctionModel(template, y, known, asks)
+            fresh = copy.deepcopy(template)
+            model = fresh.fit(y, **_only(asks, known))
+            return fresh if model is None else model
+
+        failure = np.full(len(rows), None)
+        models = for_each_row(fit, failure)
+        return _CustomFits(self.label, rows, models, _with_gaps(failure, rows), rngs, X)
 
 
 def as_forecaster(forecaster: Any) -> Forecaster:
+    if hasattr(forecaster, "as_forecaster") and not isinstance(forecaster, type):
+        return forecaster.as_forecaster()  # a function behind a transform
     return forecaster if isinstance(forecaster, Forecaster) else Custom(forecaster)
 
 
 def name_of(forecaster: Any) -> str:
-    if isinstance(forecaster, Forecaster):
+    if isinstance(forecaster, Forecaster) or hasattr(forecaster, "as_forecaster"):
         return forecaster.label
+    if is_statsforecast(forecaster):
+        return str(forecaster.alias)
     inner = getattr(forecaster, "func", forecaster)  # of a functools.partial
     return getattr(inner, "__name__", type(inner).__name__)
 
@@ -106,34 +158,44 @@ def _noting(failure: Causes, row: int) -> Iterator[None]:
         failure[row] = f"{type(error).__name__}: {error}"
 
 
+def _with_gaps(failure: Causes, rows: Floats) -> Causes:
+    """The failures, with a word on the gap that may well have caused each."""
+    if (failed := ~worked(failure)).any():
+        for row, gap in zip(np.flatnonzero(failed), gaps(rows[failed]), strict=True):
+            if gap and not failure[row].endswith(gap):
+                failure[row] = f"{failure[row]}; {gap}"
+    return failure
+
+
 def _takes_y_and_h(function: Any) -> bool:
     try:
-        optional = {name: None for name in ("level", "dates") if _takes(function, name)}
-        inspect.signature(function).bind("y", "h", **optional)
+        inspect.signature(function).bind("y", "h", **dict.fromkeys(_asked(function, after=2)))
     except (TypeError, ValueError):
         return False
     return True
 
 
-def _takes(function: Callable[..., Any], argument: str) -> bool:
-    return argument in inspect.signature(function).parameters
+def _asked(function: Any, after: int = 1) -> set[str]:
+    """The optional arguments that it names, after the first ones, which may have any name."""
+    if function is None:
+        return set()
+    return set(list(inspect.signature(function).parameters)[after:]).intersection(_OPTIONAL)
 
 
-def _level_for(function: Callable[..., Any], levels: tuple[float, ...]) -> dict[str, Any]:
-    if not _takes(function, "level"):
-        return {}
-    # As 80, not 80.0, so that f"lower_{level}" is the name that is looked for.
-    return {"level": tuple(int(level) if level.is_integer() else level for level in levels)}
+def _only(asks: set[str], known: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in known.items() if name in asks}
 
 
 @dataclass(frozen=True)
 class _FunctionModel:
     function: Callable[..., Any]
     y: Floats
+    known: dict[str, Any]
+    asks: set[str]
 
-    def forecast(self, h: int, level: tuple[float, ...]) -> Any:
-        levels = tuple(map(float, level))
-        return self.function(self.y.copy(), h, **_level_for(self.function, levels))
+    def forecast(self, h: int, level: tuple[float, ...], X_future: Floats | None) -> Any:
+        known = self.known | {"level": level, "X_future": X_future}
+        return self.function(self.y.copy(), h, **_only(self.asks, known))
 
 
 @dataclass
@@ -142,6 +204,11 @@ class _CustomFits(Fits):
     rows: Floats
     models: Sequence[Any]
     failure: Causes
+    rngs: Sequence[np.random.Generator | None]
+    X: Floats | None
+
+    def with_regressors(self, X: Floats | None) -> Fits:
+        return self if self.X is None else replace(self, X=X)
 
     def outputs(self) -> Outputs:
         return {"model": np.full(len(self.rows), self.name, dtype=object)}
@@ -157,10 +224,13 @@ class _CustomFits(Fits):
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
         mean = np.full((len(self.rows), h), np.nan)
         lower, upper = np.full((2, len(mean), len(levels), h), np.nan)
+        # As 80, not 80.0, so that f"lower_{level}" is the name that is looked for.
+        asked = tuple(int(level) if float(level).is_integer() else level for level in levels)
 
         def fill(row: int) -> None:
             forecast = self.models[row].forecast
-            given = forecast(h, **_level_for(forecast, levels))
+            known = {"level": asked, "rng": self.rngs[row], **self._future(row, h)}
+            given = forecast(h, **_only(_asked(forecast), known))
             columns = given if isinstance(given, dict | pd.DataFrame) else {"mean": given}
             if "mean" not in columns:
                 raise UnusableSeriesError(f"{self.name} gave {list(columns)}, and no 'mean'")
@@ -172,6 +242,7 @@ class _CustomFits(Fits):
 
         failure = self.failure.copy()
         for_each_row(fill, failure)
+        failure = _with_gaps(failure, self.rows)
         if not worked(failure).any() and len(set(failure)) == 1:
             raise UnusableSeriesError(failure[0])
         self.failure = failure
@@ -179,20 +250,29 @@ class _CustomFits(Fits):
 
     def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
         simulate = self._optional(row, "simulate", ".simulate(h, paths, rng)")
-        futures = np.asarray(simulate(h, paths, rng), dtype=float)
+        known = _only(_asked(simulate, after=3), self._future(row, h))
+        futures = np.asarray(simulate(h, paths, rng, **known), dtype=float)
         if futures.shape != (paths, h):
             raise OptionError(f"{self.name} simulated shape {futures.shape}, not {(paths, h)}.")
         return futures
 
     def apply(self, rows: Floats) -> Fits:
         def extend(row: int) -> Any:
-            return self._optional(row, "apply", ".apply(y), or use refit=1")(rows[row].copy())
+            apply = self._optional(row, "apply", ".apply(y), or use refit=1")
+            X = None if self.X is None else self.X[row, : rows.shape[1]].copy()
+            return apply(rows[row].copy(), **_only(_asked(apply), {"X": X}))
 
         failure = self.failure.copy()
-        return _CustomFits(self.name, rows, for_each_row(extend, failure), failure)
+        return replace(self, rows=rows, models=for_each_row(extend, failure), failure=failure)
 
     def describe(self, row: int) -> str:
         return self.name
+
+    def _future(self, row: int, h: int) -> dict[str, Floats | None]:
+        """The next values of the regressors, which a fitted model may ask for by either name."""
+        n = self.rows.shape[1]
+        future = None if self.X is None else self.X[row, n : n + h].copy()
+        return {"X": future, "X_future": future}
 
     def _optional(self, row: int, attribute: str, remedy: str) -> Any:
         if not hasattr(self.models[row], attribute):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, Protocol, overload
 
 import numpy as np
 import pandas as pd
@@ -13,21 +13,50 @@ from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.calendars import future_index, unbroken_index
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.core.protocol import params_in
-from simstudy.methods.base import as_rows, gaps, only_row, require_length
-from simstudy.methods.forecasting.base import Fits, Forecaster, Forecasts
+from simstudy.methods.base import as_numbers, as_rows, gaps, is_pair, only_row, require_length
+from simstudy.methods.forecasting.base import Forecaster, Forecasts
+from simstudy.methods.forecasting.columns import Columns
+from simstudy.methods.forecasting.error_parts import ErrorParts
 
 Estimates = dict[str, Floats]
 """What a transform learnt from each row, by name. Each is 2-D, with a row for each."""
 
 
+class Source(Protocol):
+    """What a step needs of the models whose forecasts it undoes."""
+
+    def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts: ...
+
+    def error_parts(self, rows: Floats, h: int) -> ErrorParts: ...
+
+
 class Transformation(NamedTuple):
-    """A batch before and after one step. Rows that failed are zero afterwards."""
+    """A batch before and after one step, with a series in each row; one that failed is then zero.
+
+    `failure` is for each replicate, which may have several `columns`, and so several rows here.
+    """
 
     step: "Step"
     estimates: Estimates
     before: Floats
     after: Floats
     failure: Causes
+    columns: Columns
+
+    @property
+    def values(self) -> Floats:
+        """The transformed data, in the shape that they came in."""
+        return self.columns.together(self.after)
+
+    def outputs(self) -> Outputs:
+        outputs = self.step.outputs(self.estimates)
+        if not self.columns.variables:
+            return outputs
+        variables = pd.RangeIndex(self.columns.variables, name="variable")
+        return {
+            name: pd.DataFrame(self.columns.together(values), columns=variables)
+            for name, values in outputs.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -45,26 +74,49 @@ class Transform(ABC):
     def fit(self, y: ArrayLike) -> "FittedTransform":
         """Transform a series, or each row, and keep what the inverse needs."""
         rows, single = as_rows(y)
+        done = self._run(rows, single)
+        return FittedTransform(done, single, unbroken_index(y), getattr(y, "name", None))
+
+    def on_replicate(self, data: Any) -> Any:
+        """Transform one replicate along time: a series, each column of several, or y and X."""
+        if is_pair(data):
+            return tuple(map(self.on_replicate, data))
+        if np.ndim(data) != 2:
+            return self(data)
+        values = self._run(as_numbers(data)[None], single=True)[-1].values[0]
+        if isinstance(data, pd.DataFrame):
+            unbroken_index(data)
+            return pd.DataFrame(values, data.index[-len(values) :], data.columns)
+        return values
+
+    def on_batch(self, data: Any) -> Any:
+        """`on_replicate`, for data with a replicate on the first axis."""
+        if is_pair(data):
+            return tuple(map(self.on_batch, data))
+        return self._run(as_numbers(data), single=False)[-1].values
+
+    def _run(self, rows: Floats, single: bool) -> tuple[Transformation, ...]:
         _refuse(gaps(rows), single)
         done = []
         for step in self.steps:
             done.append(step.run(rows))
             _refuse(done[-1].failure, single)
-            rows = done[-1].after
-        return FittedTransform(tuple(done), single, unbroken_index(y), getattr(y, "name", None))
+            rows = done[-1].values
+        return tuple(done)
 
     @overload
     def then(self, following: "Transform") -> "Transform": ...
     @overload
     def then(self, following: Forecaster) -> Forecaster: ...
     @overload
-    def then(self, following: Callable[..., Any]) -> Callable[..., Any]: ...
+    def then(self, following: Callable[..., Any]) -> Any: ...
     def then(self, following: Any) -> Any:
         """This transform, followed by another, by a test or other method, or by a forecaster.
 
         With a forecaster the result is a forecaster, whose forecasts, intervals and paths are on
         the original scale. The transform is estimated from just the data that it is fitted to.
-        A function of your own counts as a forecaster if its second parameter is named `h`.
+        A function of your own is a method where the result is called, and a forecaster where it
+        is fitted, backtested or raced.
         """
         from simstudy.methods.transforms.composed import compose
 
@@ -112,6 +164,16 @@ class Step(Transform):
         return 0
 
     @property
+    def differences(self) -> int:
+        """How many ordinary differences it takes."""
+        return 0
+
+    @property
+    def linear(self) -> bool:
+        """Whether a regression of y on X still holds when both are transformed."""
+        return True
+
+    @property
     def local(self) -> bool:
         """Whether a point and the `dropped` before it settle its value, and the way back.
 
@@ -147,7 +209,7 @@ class Step(Transform):
 
     @abstractmethod
     def forecast(
-        self, fits: Fits, done: Transformation, h: int, levels: tuple[float, ...]
+        self, fits: Source, done: Transformation, h: int, levels: tuple[float, ...]
     ) -> Forecasts:
         """Forecasts on the original scale, from models fitted to `done.after`."""
 
@@ -163,6 +225,8 @@ class Step(Transform):
         """Transform finite rows, with these estimates or else with their own."""
         if self.dropped:
             require_length(rows, self.dropped + 1, repr(self))
+        columns = Columns.of(rows)
+        rows = columns.apart(rows)
         failure = self.refusals(rows)
         with np.errstate(all="ignore"):
             estimates = self.estimate(rows) if estimates is None else estimates
@@ -171,7 +235,13 @@ class Step(Transform):
             lost = ~np.isfinite(after).all(axis=1) & ~failure.astype(bool)
             failure[lost] = f"{self!r} overflows on this series: divide it by a constant"
         after[failure.astype(bool)] = 0.0
-        return Transformation(self, estimates, rows, after, failure)
+        return Transformation(self, estimates, rows, after, columns.first_failure(failure), columns)
+
+    def on_regressors(self, X: Floats | None, trained: int) -> Floats | None:
+        """A forecaster's regressors, with any estimates taken from the first `trained` points."""
+        if X is None or not self.linear:
+            return X
+        return self.run(X, self.estimate(Columns.of(X).apart(X[:, :trained]))).values
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -192,7 +262,7 @@ class FittedTransform:
     @property
     def outputs(self) -> Outputs:
         """The estimates, such as `lambda`."""
-        outputs = {k: v for one in self.done for k, v in one.step.outputs(one.estimates).items()}
+        outputs = {k: v for one in self.done for k, v in one.outputs().items()}
         return only_row(outputs) if self.single else outputs
 
     def inverse(self, values: ArrayLike) -> Any:

@@ -7,8 +7,8 @@ import numpy as np
 from simstudy.core import options
 from simstudy.core.arrays import Floats
 from simstudy.methods.base import require_length
-from simstudy.methods.forecasting.base import Fits, Forecasts
-from simstudy.methods.transforms.base import Estimates, Step, Transformation
+from simstudy.methods.forecasting.base import Forecasts
+from simstudy.methods.transforms.base import Estimates, Source, Step, Transformation
 from simstudy.methods.transforms.filters import flatten_rounding
 from simstudy.numerics.compiling import kernel
 from simstudy.numerics.sums import dot
@@ -43,7 +43,7 @@ class Detrend(Step):
         return values + self._trend(estimates, past.shape[1], values.shape[1])
 
     def forecast(
-        self, fits: Fits, done: Transformation, h: int, levels: tuple[float, ...]
+        self, fits: Source, done: Transformation, h: int, levels: tuple[float, ...]
     ) -> Forecasts:
         mean, lower, upper = fits.forecast(h, levels)
         trend = self._trend(done.estimates, done.before.shape[1], h)

@@ -7,9 +7,9 @@ import numpy as np
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats
-from simstudy.methods.forecasting.base import Fits, Forecasts
+from simstudy.methods.forecasting.base import Forecasts
 from simstudy.methods.forecasting.error_parts import along_steps
-from simstudy.methods.transforms.base import Estimates, Step, Transformation
+from simstudy.methods.transforms.base import Estimates, Source, Step, Transformation
 from simstudy.methods.transforms.filters import convolve, flatten_rounding
 from simstudy.numerics import arma
 
@@ -23,7 +23,7 @@ class _Filter(Step):
         """The inverse, after a past of zeros."""
 
     def forecast(
-        self, fits: Fits, done: Transformation, h: int, levels: tuple[float, ...]
+        self, fits: Source, done: Transformation, h: int, levels: tuple[float, ...]
     ) -> Forecasts:
         """Intervals allow for the correlation of the errors.
 
@@ -59,6 +59,10 @@ class Difference(_Filter):
     @property
     def dropped(self) -> int:
         return int(self.order * self.period)
+
+    @property
+    def differences(self) -> int:
+        return int(self.order) if self.period == 1 else 0
 
     @property
     def local(self) -> bool:

@@ -9,8 +9,8 @@ from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.errors import OptionError
 from simstudy.methods.base import require_length
-from simstudy.methods.forecasting.base import Fits, Forecasts
-from simstudy.methods.transforms.base import Estimates, Step, Transformation
+from simstudy.methods.forecasting.base import Forecasts
+from simstudy.methods.transforms.base import Estimates, Source, Step, Transformation
 from simstudy.methods.transforms.choice_of_power import guerrero, maximum_likelihood
 
 ONE_DEVIATION = 68.26894921370859  # the percentage of a normal within one standard deviation
@@ -29,6 +29,10 @@ class _Power(Step):
         options.one_of("bias_adjust", self.bias_adjust, (True, False))
 
     @property
+    def linear(self) -> bool:
+        return False
+
+    @property
     def local(self) -> bool:
         return not self.bias_adjust
 
@@ -45,7 +49,7 @@ class _Power(Step):
         return failure
 
     def forecast(
-        self, fits: Fits, done: Transformation, h: int, levels: tuple[float, ...]
+        self, fits: Source, done: Transformation, h: int, levels: tuple[float, ...]
     ) -> Forecasts:
         def undo(values: Floats) -> Floats:
             flat = values.reshape(len(values), -1)

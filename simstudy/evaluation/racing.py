@@ -1,0 +1,188 @@
+"""Running a race on a batch of series: its field, its winners and the models to trust."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.core.errors import OptionError, UnusableSeriesError, suggest
+from simstudy.core.protocol import Param
+from simstudy.evaluation import contenders
+from simstudy.evaluation.candidates import SelectedFits, Selector
+from simstudy.evaluation.scores import Score, as_loss
+from simstudy.evaluation.standard import COMBINATION, standard_field, standard_split
+from simstudy.evaluation.trials import Trial
+from simstudy.methods.base import worked
+from simstudy.methods.forecasting.base import Context, Forecaster
+from simstudy.methods.forecasting.custom import as_forecaster, name_of
+from simstudy.methods.transforms.floor import FloorAtZero, stops_at_zero
+from simstudy.methods.transforms.powers import Log
+
+Field = Mapping[str, Any] | Sequence[Any]
+
+
+@dataclass(frozen=True)
+class HorseRace(Selector):
+    """A forecaster that backtests `forecasters` on each series and forecasts with the winner.
+
+    Parameters
+    ----------
+    forecasters : dict or list
+        All see the same folds, and one that fails on any fold is not ranked.
+    benchmark : str, optional
+        The name of one of them, by default the first. It wins ties.
+    split : splitter
+    score : str or function
+        What ranks them: a name from `accuracy`, or a loss `f(actual, forecast)`.
+    pooled : bool
+        Score all test points together, or else take the mean of the folds' scores.
+    period, lagged_rows
+        As in `Backtest`.
+
+    Returns
+    -------
+    winner : str
+    score : float
+        The winner's.
+    beats_benchmark : float
+        1 or 0, and NaN if the benchmark is not ranked.
+    unranked : int
+    scores : Series
+        For each forecaster.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation, methods
+    >>> race = evaluation.HorseRace([methods.Naive(), methods.Drift()], split=evaluation.HoldOut(2))
+    >>> race([1, 2, 4, 5, 6, 8])["winner"]
+    'Drift'
+    """
+
+    forecasters: Field
+    _: KW_ONLY
+    benchmark: str | None = None
+
+    def held(self) -> Sequence[Any]:
+        given = self.forecasters
+        return [] if isinstance(given, Param) else list(_by_name(given).values())
+
+    def candidates(self) -> dict[str, Forecaster]:
+        named = _by_name(self.forecasters)
+        benchmark = next(iter(named)) if self.benchmark is None else self.benchmark
+        if not isinstance(benchmark, str) or benchmark not in named:
+            raise OptionError(
+                f"benchmark must name one of the forecasters, not {benchmark!r}. "
+                f"{suggest(benchmark, named)}"
+            )
+        return {name: as_forecaster(named[name]) for name in (benchmark, *named)}
+
+    def report(self, winner: Integers, scores: Floats) -> Outputs:
+        names = pd.Index(list(self.candidates()), name="forecaster")
+        return {
+            "winner": names.to_numpy(dtype=object)[winner],
+            "beats_benchmark": np.where(np.isnan(scores[:, 0]), np.nan, winner > 0),
+            "unranked": np.isnan(scores).sum(axis=1),
+            "scores": pd.DataFrame(scores, columns=names),
+        }
+
+
+def _by_name(forecasters: Any) -> dict[str, Any]:
+    if not isinstance(forecasters, Mapping | list | tuple) or not forecasters:
+        raise OptionError("forecasters must be a dict or a list, with at least one in it.")
+    if isinstance(forecasters, Mapping):
+        return {str(name): forecaster for name, forecaster in forecasters.items()}
+    names = [name_of(forecaster) for forecaster in forecasters]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise OptionError(f"several forecasters are called {repeated[0]}: name them in a dict.")
+    return dict(zip(names, forecasters, strict=True))
+
+
+class Kind(NamedTuple):
+    """What settles a series' field and folds. Series of one kind can be raced as a batch."""
+
+    n: int
+    period: int
+    floored: bool
+
+
+class Finish(NamedTuple):
+    """`fits` holds each row's chosen model. `pvalues` has shape (rows, forecasters)."""
+
+    trials: dict[str, Trial]
+    fits: SelectedFits
+    winner: Integers
+    pvalues: Floats
+
+    def contenders(self, row: int) -> list[str]:
+        """Best first."""
+        losses = self.fits.selector.losses(self.fits.scores[row], self.fits.causes[row])
+        names, order = list(self.trials), np.argsort(losses, kind="stable")
+        return [names[each] for each in order if self.pvalues[row, each] >= contenders.LEVEL]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The options of a race that are the same for every series. None means the standard one."""
+
+    h: int
+    forecasters: Field | None
+    split: Any
+    score: Score
+    benchmark: str | None
+    levels: tuple[float, ...]
+    log: bool
+
+    def kind_of(self, y: Floats, period: int) -> Kind:
+        if self.log and (y <= 0).any():
+            raise UnusableSeriesError(
+                f"a race on logarithms needs values above zero, and the series has {np.nanmin(y):g}"
+            )
+        return Kind(len(y), period, self.forecasters is None and stops_at_zero(y))
+
+    def race(self, kind: Kind) -> HorseRace:
+        def wrap(forecaster: Any) -> Any:
+            if self.log:
+                return Log().then(as_forecaster(forecaster))
+            return FloorAtZero().then(forecaster) if kind.floored else forecaster
+
+        if self.forecasters is None:
+            field = standard_field(kind.period, wrap)
+        else:
+            field = {name: wrap(each) for name, each in _by_name(self.forecasters).items()}
+        split = standard_split(kind.n, self.h) if self.split is None else self.split
+        return HorseRace(
+            field, split=split, score=self.score, benchmark=self.benchmark, period=kind.period
+        )
+
+    def run(
+        self,
+        race: HorseRace,
+        rows: Floats,
+        context: Context,
+        progress: Callable[[str], object] = lambda name: None,
+    ) -> Finish:
+        trials = {}
+        made = race.trials(rows, context, self.levels)
+        for name, trial in zip(race.candidates(), made, strict=True):
+            trials[name] = trial
+            progress(name)
+        scores, causes = race.judge(trials.values())
+        by_fold = [each.outcomes.score_by(self.score, each.fold) for each in trials.values()]
+        fold_losses = as_loss(self.score, np.stack(by_fold, axis=1))
+        overlap = contenders.Overlap(trial)
+
+        def tested(row: int) -> Floats:
+            losses = race.losses(scores[row], causes[row])
+            return contenders.pvalues(losses, fold_losses[row], overlap)
+
+        # The lowest score is often luck, so the combination stands unless it is clearly beaten.
+        pvalues, ranked = np.array([tested(row) for row in range(len(rows))]), worked(causes)
+        usual = np.array([self.forecasters is None and name == COMBINATION for name in trials])
+        preferred = usual & (pvalues >= contenders.LEVEL)
+        fits = race.choose(rows, context, scores, causes, self.h, preferred)
+        for row in np.flatnonzero((worked(causes) != ranked).any(axis=1)):  # a refit failed
+            pvalues[row] = tested(int(row))
+        return Finish(trials, fits, race.losses(scores, causes).argmin(axis=1), pvalues)

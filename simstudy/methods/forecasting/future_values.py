@@ -1,0 +1,49 @@
+"""Checks on the future values of a forecaster's regressors."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import UnusableSeriesError
+from simstudy.methods.base import as_numbers
+
+
+def extended(X: Floats | None, X_future: Any, h: int) -> Floats | None:
+    """The regressors, of shape (rows, n, k), followed by their next `h` values."""
+    if X is None:
+        if X_future is not None:
+            raise UnusableSeriesError("X_future needs past regressors too: give the pair (y, X)")
+        return None
+    if X_future is None:
+        raise UnusableSeriesError(
+            f"a forecast from regressors needs their next {h} values: give X_future"
+        )
+    future, (count, _, k) = as_numbers(X_future), X.shape
+    wanted = (h, k) if count == 1 else (count, h, k)
+    shapes: list[tuple[int, ...]] = [wanted, (count, h, k)]
+    if k == 1:
+        shapes += [shape[:-1] for shape in shapes]
+    if future.shape not in shapes:
+        raise UnusableSeriesError(
+            f"X_future must have shape {wanted}, with a row for each step, not {future.shape}"
+        )
+    return np.concatenate([X, future.reshape(count, h, k)], axis=1)
+
+
+def aligned(X_future: Any, names: pd.Index | None, dates: pd.Index) -> Any:
+    """A pandas `X_future` with its columns in the order of `names`, if it has the right dates."""
+    index = getattr(X_future, "index", None)
+    dated = isinstance(dates, pd.DatetimeIndex | pd.PeriodIndex)
+    if dated and isinstance(index, type(dates)) and len(index) and index[0] < dates[0]:
+        raise UnusableSeriesError(
+            f"X_future starts at {index[0]}, before the first forecast, at {dates[0]}"
+        )
+    if names is None or not isinstance(X_future, pd.DataFrame) or X_future.columns.equals(names):
+        return X_future
+    if set(X_future.columns) != set(names):
+        raise UnusableSeriesError(
+            f"X_future has the columns {list(X_future.columns)}, and X had {list(names)}"
+        )
+    return X_future[names]

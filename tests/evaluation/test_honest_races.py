@@ -1,0 +1,146 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from simstudy import evaluation, methods, read_series
+from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.evaluation import ExpandingWindow, backtest, horse_race, race_collection
+
+SIMPLE = {"naive": methods.Naive(), "mean": methods.Mean(), "drift": methods.Drift()}
+MONTHS = pd.date_range("2010-01", periods=48, freq="MS", name="date")
+WALK = 100 + np.random.default_rng(0).normal(size=48).cumsum()
+
+
+def read(tmp_path, values, **options):
+    pd.Series(values, MONTHS, name="y").to_csv(tmp_path / "y.csv")
+    return read_series(tmp_path / "y.csv", **options)
+
+
+@pytest.mark.parametrize("h", [1, 4, 12])
+def test_naive_stays_a_contender_on_walks_whoever_wins(h):
+    walks = np.random.default_rng(h).normal(size=(300, 48)).cumsum(axis=1)
+    found = race_collection(dict(enumerate(walks)), h, SIMPLE).series
+    assert (found["winner"] != "naive").mean() > 0.15
+    assert found["contenders"].str.contains("naive").mean() > 0.95
+
+
+def test_without_overlap_the_pvalue_is_that_of_a_paired_t_test():
+    split = ExpandingWindow(horizon=2, step=2, folds=12)
+    race = horse_race(WALK + np.arange(48), 2, SIMPLE | {"mean": methods.Naive()}, split=split)
+    naive, drift = (race.backtests[name].by_fold["rmse"] for name in ("naive", "drift"))
+    paired = stats.ttest_1samp((naive - drift) / (naive + drift), 0, alternative="greater")
+    assert race.ranking.loc["naive", "pvalue"] == pytest.approx(2 * paired.pvalue)
+
+
+def test_the_default_forecast_is_the_combination_unless_it_is_clearly_beaten():
+    race = horse_race(WALK, 6)
+    assert race.winner == race.ranking["score"].idxmin() != race.chosen == "combination"
+    members = [methods.ETS(), methods.ARIMA(), methods.Theta()]
+    assert_allclose(race.forecast, sum(each.forecast(WALK, 6) for each in members) / 3)
+    on_its_own = methods.Combination(members)
+    refitted = backtest(methods.Difference(order=0).then(on_its_own), WALK, race.split, level=None)
+    assert race.ranking.loc["combination", "score"] == pytest.approx(refitted.scores["rmse"])
+    assert pickle.loads(pickle.dumps(race)).contenders == race.contenders
+
+    line = horse_race(np.arange(100) + np.random.default_rng(0).normal(0, 0.1, 100), 6)
+    assert "combination" not in line.contenders
+    assert line.chosen == line.winner
+    own = horse_race(WALK, 6, evaluation.standard_forecasters())
+    assert own.chosen == own.winner == race.winner
+
+
+def test_the_period_that_was_read_is_used(tmp_path):
+    y = read(tmp_path, WALK + np.resize([40, 0, -30, 10, 0, 0], 48))
+    race = horse_race(y, 3)
+    assert (race.period, race.benchmark) == (12, "seasonal naive")
+    assert "naive" not in race.contenders
+    split = evaluation.HoldOut(3)
+    scores = [backtest(methods.Naive(), y, split, period=p).scores["mase"] for p in (None, 12, 1)]
+    assert scores[0] == scores[1] != scores[2]
+    assert horse_race(y.resample("QS").mean(), 2, SIMPLE).period == 4
+
+
+def test_filled_values_are_not_scored_and_give_nothing_away(tmp_path):
+    holed = np.where((np.arange(48) >= 38) & (np.arange(48) < 44), np.nan, WALK)
+    y = read(tmp_path, holed, missing="fill")
+    race = horse_race(y, 1, SIMPLE)
+    real = pd.Series(holed).dropna()
+    assert race.ranking.loc["naive", "score"] == pytest.approx(
+        (real.diff().loc[28:] ** 2).mean() ** 0.5
+    )
+    assert len(race.backtests["naive"].by_fold) == 14
+    assert race.ranking[["fold_sd", "folds_won", "pvalue"]].notna().all(axis=None)
+    assert evaluation.accuracy(y[-12:], np.zeros(12))["mae"] == pytest.approx(real.loc[36:].mean())
+
+
+def test_a_series_whose_gaps_were_closed_up_is_raced_with_its_dates(tmp_path):
+    y = read(tmp_path, np.where(np.arange(48) == 20, np.nan, WALK), missing="drop")
+    assert horse_race(y, 2, SIMPLE).forecast.index[0] == pd.Timestamp("2014-01-01")
+
+
+@pytest.mark.parametrize("unit", [1, 0.37])
+def test_counts_have_no_bound_below_zero(unit):
+    race = horse_race(unit * np.random.default_rng(0).poisson(0.6, 40), 4)
+    assert race.forecast["lower_95"].tolist() == [0] * 4
+    assert race.model.simulate(4, 100, 0).min() == 0
+    assert all(each.forecasts["lower_95"].min() == 0 for each in race.backtests.values())
+    assert "Ljung-Box" in race.check_residuals().verdict
+
+
+def test_a_race_on_logarithms_is_scored_on_the_original_scale():
+    logged = {name: methods.Log().then(each) for name, each in SIMPLE.items()}
+    assert horse_race(WALK, 3, SIMPLE, log=True).ranking.equals(horse_race(WALK, 3, logged).ranking)
+    with pytest.raises(UnusableSeriesError, match="above zero"):
+        horse_race(-WALK, 3, SIMPLE, log=True)
+
+
+def test_the_new_scores_by_hand():
+    forecast = {"mean": [9, 15], "lower_80": [8, 13], "upper_80": [9.5, 17]}
+    scores = evaluation.accuracy([10, 12], forecast, train=[2, 3, 10])
+    assert scores["rmsse"] == pytest.approx((5 / 25) ** 0.5)
+    assert scores["wape"] == pytest.approx(100 * 4 / 22)
+    assert scores["pinball_10"] == pytest.approx((0.1 * 2 + 0.9 * 1) / 2)
+    assert scores["pinball_90"] == pytest.approx((0.9 * 0.5 + 0.1 * 5) / 2)
+    assert scores["interval_score_80"] == pytest.approx(
+        10 * scores[["pinball_10", "pinball_90"]].sum()
+    )
+
+
+@pytest.mark.parametrize("score", ["rmsse", "wape", "pinball", "pinball_70", "pinball_50"])
+def test_each_can_rank_a_race(score):
+    assert horse_race(WALK + 3 * np.arange(48), 3, SIMPLE, score=score).winner == "drift"
+
+
+def test_a_function_is_a_score():
+    def shortfall(actual, forecast):
+        return np.mean(forecast - actual)
+
+    y, split = WALK + np.arange(48), ExpandingWindow(horizon=3, folds=5)
+    race = horse_race(y, 3, SIMPLE, score=shortfall)
+    assert (race.winner, race.score) == ("mean", "shortfall")
+    assert_allclose(race.ranking["score"], -race.ranking["me"])
+    found = evaluation.Backtest(methods.Naive(), split, scores=["me", shortfall])(y)
+    assert_allclose(found["shortfall_by_h"], -found["me_by_h"])
+    with pytest.raises(OptionError, match="must return one number"):
+        horse_race(y, 3, SIMPLE, score=np.subtract)
+
+
+def test_a_collection_is_ranked_across_series_and_a_bad_one_spoils_only_itself(tmp_path):
+    filled = read(tmp_path, np.where(np.arange(48) == 40, np.nan, WALK), missing="fill", period=1)
+    series = {"a": WALK * 1000, "gap": [*WALK[:20], np.nan, 1], "b": WALK[:30], "text": ["x"] * 9}
+    series |= {"flat": np.ones(30), "filled": filled}
+    result = race_collection(series, 2, SIMPLE, jobs=2)
+    assert list(result.failures) == ["gap", "text"]
+    alone = {name: horse_race(series[name], 2, SIMPLE) for name in ("a", "b", "filled")}
+    scores = pd.DataFrame({name: race.ranking["mase"] for name, race in alone.items()}).T
+    assert result.compared == 3
+    assert_allclose(result.ranking["score"], scores.mean().sort_values())
+    assert_allclose(result.ranking["se"], scores.sem()[result.ranking.index])
+    for name, race in alone.items():
+        rows = result.forecast[result.forecast["series"] == name]
+        np.testing.assert_array_equal(rows[race.forecast.columns], race.forecast)
+    assert race_collection({"flat": np.ones(30)}, 2, SIMPLE).compared == 0

@@ -1,0 +1,197 @@
+"""Forecasters that ask for regressors or random numbers, take gaps, or come from statsforecast."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from simstudy import Grid, Study, dgp, evaluation, methods
+from simstudy.core.errors import UnusableSeriesError
+from simstudy.evaluation import Backtest, ExpandingWindow, against_future, backtest, horse_race
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(43, 2))
+EXACT = X @ [2, -1]
+WALK = 50 + RNG.normal(size=40).cumsum()
+SPLIT = ExpandingWindow(horizon=3, folds=4, gap=1)
+
+
+def regression(y, h, X, X_future):
+    return X_future @ np.linalg.lstsq(X, y)[0]
+
+
+class Regression:
+    def fit(self, y, X):
+        self.slopes = np.linalg.lstsq(X, y)[0]
+
+    def forecast(self, h, X_future):
+        return X_future @ self.slopes
+
+    def apply(self, y):
+        return self
+
+
+class Library:
+    """The interface of statsforecast's models."""
+
+    alias, uses_exog = "Last", False
+
+    def __init__(self, intervals=True):
+        self.intervals = intervals
+
+    def fit(self, y, X=None):
+        self.y = y
+        return self
+
+    def predict(self, h, X=None, level=None):
+        return self.forward(self.y, h, level=level)
+
+    def predict_in_sample(self):
+        return {"fitted": np.append(np.nan, self.y[:-1])}
+
+    def forward(self, y, h, X=None, X_future=None, level=None):
+        if level is not None and not self.intervals:
+            raise Exception("You must pass `prediction_intervals` to compute them.")
+        mean = np.full(h, y[-1])
+        sides = {"lo": -1, "hi": 1}.items()
+        return {"mean": mean} | {f"{s}-{x}": mean + k * x for s, k in sides for x in level or ()}
+
+    forecast = forward
+
+
+@pytest.mark.parametrize(
+    "forecaster",
+    [
+        regression,
+        Regression(),
+        methods.Difference(period=2).then(regression),
+        methods.Detrend().then(Regression()),
+        methods.Combination([regression, Regression()]),
+        evaluation.HorseRace([methods.Naive(), regression], split=SPLIT),
+    ],
+)
+def test_regressors_reach_each_fold_and_the_forecast(forecaster):
+    pair = EXACT[:40], X[:40]
+    for split in (SPLIT, evaluation.SlidingWindow(train=20, horizon=2, folds=3)):
+        assert backtest(forecaster, pair, split).scores["mae"] < 1e-9
+    race = horse_race(pair, 3, {"naive": methods.Naive(), "own": forecaster}, X_future=X[40:])
+    assert race.contenders == ["own"]
+    assert_allclose(race.forecast["mean"], EXACT[40:])
+
+
+def test_a_model_that_is_not_refitted_gets_the_later_regressors():
+    split = ExpandingWindow(horizon=2, folds=5, refit=0)
+    assert backtest(Regression(), (EXACT, X), split).scores["mae"] < 1e-9
+
+
+def test_a_logarithm_leaves_a_forecasters_regressors_alone():
+    made = methods.Log().then(regression).forecast((np.exp(EXACT[:40]), X[:40]), 3, X_future=X[40:])
+    assert_allclose(made["mean"], np.exp(EXACT[40:]))
+
+
+def test_future_regressors_are_checked():
+    table = pd.DataFrame(X, pd.period_range("2020", periods=43, freq="M"), ["a", "b"])
+    model = methods.Custom(regression).fit((table[:40] @ [2, -1], table[:40]))
+    assert_allclose(model.forecast(3, X_future=table[40:][["b", "a"]])["mean"], EXACT[40:])
+    for future, message in [
+        (None, "give X_future"),
+        (X, r"must have shape \(3, 2\)"),
+        (table[:3], "before the first forecast"),
+        (table[40:].rename(columns={"a": "c"}), "and X had"),
+        (X[40:] * np.nan, "X_future has a missing value"),
+    ]:
+        with pytest.raises(UnusableSeriesError, match=message):
+            model.forecast(3, X_future=future)
+
+
+def replicates(process, **forecasters):
+    scored = {name: against_future(each, 2) for name, each in forecasters.items()}
+    study = Study(dgp=dgp.with_future(process, 2), grid=Grid(n=20), methods=scored, replicates=3)
+    return study.run(jobs=1).replicates().set_index("method")
+
+
+def test_a_held_back_future_of_a_pair_and_of_several_series():
+    def pair(rng, n):
+        X = rng.normal(size=(n, 2))
+        return X @ [2, -1], X
+
+    def lines(rng, n):
+        return np.outer(np.arange(n), [1.0, 10])
+
+    found = replicates(pair, own=regression, naive=methods.Naive())
+    assert found.loc["own", "mae"].max() < 1e-9 < found.loc["naive", "mae"].min()
+    scored = against_future(methods.Naive(), 2)
+    data = lines(None, 22)[None]
+    outputs = scored.scorer(scored.method(data[:, :20]), {"future": data[:, 20:]})
+    assert outputs["mae_by_variable"].to_numpy().tolist() == [[1.5, 15]]
+    assert outputs["mase_by_h"].to_numpy().tolist() == [[1, 2]]
+    assert replicates(lines, naive=methods.Naive())["mae"].tolist() == [8.25] * 3
+
+
+def noisy(y, h, rng):
+    return y[-1] + rng.normal(size=h)
+
+
+class Noisy:
+    def fit(self, y, rng):
+        self.level = y[-1] + rng.normal()
+
+    def forecast(self, h, rng):
+        return self.level + rng.normal(size=h)
+
+
+@pytest.mark.parametrize("forecaster", [noisy, Noisy(), methods.Difference().then(noisy)])
+def test_a_forecaster_draws_from_its_own_replicates_generator(forecaster):
+    method, rows = Backtest(forecaster, SPLIT), np.stack([WALK] * 3)
+    batch = method.on_batch(rows, [1, 2, 3])["me"]
+    assert len(set(batch)) == 3
+    assert (
+        batch[2] == method(WALK, 3)["me"] == backtest(forecaster, WALK, SPLIT, rng=3).scores["me"]
+    )
+    assert horse_race(WALK, 2, [forecaster]).forecast.equals(
+        horse_race(WALK, 2, [forecaster]).forecast
+    )
+
+
+def test_in_a_study_a_forecaster_gets_the_generator_that_a_method_would():
+    def flat(rng, n):
+        return np.zeros(n)
+
+    def plain(y, rng):
+        return {"me": -noisy(y, 2, rng).mean()}
+
+    study = Study(dgp=dgp.with_future(flat, 2), grid=Grid(n=20), methods={"a": plain}, replicates=3)
+    assert_allclose(replicates(flat, a=noisy)["me"], study.run(jobs=1).replicates()["me"])
+
+
+def test_gaps_reach_a_users_forecaster_and_are_never_scored():
+    def last_known(y, h):
+        return np.full(h, y[~np.isnan(y)][-1])
+
+    def average(y, h):
+        return np.full(h, y.mean())
+
+    y, split = np.where(np.isin(np.arange(40), [5, 37]), np.nan, WALK), ExpandingWindow(folds=4)
+    expected = np.abs(np.diff(WALK[[35, 36, 38, 39]]))
+    found = Backtest(last_known, split)(y)
+    assert (found["mae"], found["mae_sd"]) == pytest.approx((expected.mean(), expected.std(ddof=1)))
+    assert np.isfinite(found["mase"])
+    race = horse_race(y, 1, [methods.Naive(), average, last_known], split=split)
+    assert race.winner == "last_known"
+    assert all(
+        "missing value (NaN) at position 5" in race.failures[n] for n in ("Naive", "average")
+    )
+    with pytest.raises(UnusableSeriesError, match="missing value"):
+        backtest(methods.Naive(), y, split)
+
+
+def test_a_model_of_statsforecasts_kind_plugs_in_with_its_intervals():
+    race = horse_race(WALK, 2, [Library(), methods.Naive()], level=(80, 99.5))
+    assert race.ranking["score"].nunique() == 1
+    assert_allclose(race.forecast.iloc[0], WALK[-1] + np.array([0, -80, 80, -99.5, 99.5]))
+    assert race.winner == "Last"
+    assert_allclose(race.model.residuals, np.diff(WALK))
+    once = ExpandingWindow(folds=3, refit=0)
+    ours, theirs = (backtest(each, WALK, once).scores for each in (Library(False), methods.Naive()))
+    assert ours["mae"] == theirs["mae"]
+    assert np.isnan(ours["coverage_80"])
