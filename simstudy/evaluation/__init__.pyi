@@ -6,10 +6,10 @@ from .held_back import against_future as against_future
 from .outlook import ProbabilityAbove as ProbabilityAbove
 from .outlook import plot_forecast as plot_forecast
 from .outlook import probability_above as probability_above
-from .races import HorseRace as HorseRace
 from .races import RaceResult as RaceResult
 from .races import horse_race as horse_race
 from .races import standard_forecasters as standard_forecasters
+from .racing import HorseRace as HorseRace
 from .residuals import ResidualCheck as ResidualCheck
 from .residuals import check_residuals as check_residuals
 from .scores import accuracy as accuracy
