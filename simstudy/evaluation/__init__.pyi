@@ -8,7 +8,6 @@ from .outlook import plot_forecast as plot_forecast
 from .outlook import probability_above as probability_above
 from .races import RaceResult as RaceResult
 from .races import horse_race as horse_race
-from .races import standard_forecasters as standard_forecasters
 from .racing import HorseRace as HorseRace
 from .residuals import ResidualCheck as ResidualCheck
 from .residuals import check_residuals as check_residuals
@@ -20,4 +19,5 @@ from .splits import HVBlock as HVBlock
 from .splits import KFold as KFold
 from .splits import SlidingWindow as SlidingWindow
 from .splits import TimeSeriesSplit as TimeSeriesSplit
+from .standard import standard_forecasters as standard_forecasters
 from .tuning import Tuned as Tuned
