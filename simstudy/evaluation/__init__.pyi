@@ -1,3 +1,4 @@
+from .accuracy import accuracy as accuracy
 from .backtests import Backtest as Backtest
 from .backtests import BacktestResult as BacktestResult
 from .backtests import backtest as backtest
@@ -11,7 +12,6 @@ from .races import horse_race as horse_race
 from .racing import HorseRace as HorseRace
 from .residuals import ResidualCheck as ResidualCheck
 from .residuals import check_residuals as check_residuals
-from .scores import accuracy as accuracy
 from .splits import Blocked as Blocked
 from .splits import ExpandingWindow as ExpandingWindow
 from .splits import HoldOut as HoldOut
