@@ -7,6 +7,8 @@ from .held_back import against_future as against_future
 from .outlook import ProbabilityAbove as ProbabilityAbove
 from .outlook import plot_forecast as plot_forecast
 from .outlook import probability_above as probability_above
+from .portfolios import CollectionResult as CollectionResult
+from .portfolios import race_collection as race_collection
 from .races import RaceResult as RaceResult
 from .races import horse_race as horse_race
 from .racing import HorseRace as HorseRace
