@@ -10,6 +10,7 @@ from .forecasting.custom import Custom as Custom
 from .forecasting.ets.model import ETS as ETS
 from .forecasting.lags.elastic_net import ElasticNet as ElasticNet
 from .forecasting.lags.model import LagRegression as LagRegression
+from .forecasting.theta import Theta as Theta
 from .forecasting.trend_season import Mean as Mean
 from .forecasting.trend_season import TrendSeason as TrendSeason
 from .hypothesis.diagnostics import DriftTest as DriftTest
