@@ -6,6 +6,7 @@ from .forecasting.benchmarks import Drift as Drift
 from .forecasting.benchmarks import MovingAverage as MovingAverage
 from .forecasting.benchmarks import Naive as Naive
 from .forecasting.benchmarks import SeasonalNaive as SeasonalNaive
+from .forecasting.combination import Combination as Combination
 from .forecasting.custom import Custom as Custom
 from .forecasting.ets.model import ETS as ETS
 from .forecasting.lags.elastic_net import ElasticNet as ElasticNet
