@@ -13,8 +13,8 @@ from simstudy.core import options
 from simstudy.core.arrays import Floats
 from simstudy.core.calendars import future_index, period_of
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.evaluation.accuracy import one_series
 from simstudy.evaluation.backtests import one_replicate
+from simstudy.evaluation.one_forecast import one_series
 from simstudy.evaluation.racing import Field, HorseRace, Kind, Rules
 from simstudy.evaluation.scores import Score, as_loss, score_name, with_levels_for
 from simstudy.methods.forecasting.base import (

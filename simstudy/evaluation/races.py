@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from simstudy.core import options
 from simstudy.core.calendars import period_of
-from simstudy.evaluation.accuracy import one_series
 from simstudy.evaluation.backtests import BacktestResult, one_replicate
+from simstudy.evaluation.one_forecast import one_series
 from simstudy.evaluation.racing import Field, Rules
 from simstudy.evaluation.residuals import ResidualCheck, check_residuals
 from simstudy.evaluation.scores import Score, as_loss, as_scores, score_name
