@@ -1,9 +1,9 @@
-from .accuracy import accuracy as accuracy
 from .backtests import Backtest as Backtest
 from .backtests import BacktestResult as BacktestResult
 from .backtests import backtest as backtest
 from .figures import plot_split as plot_split
 from .held_back import against_future as against_future
+from .one_forecast import accuracy as accuracy
 from .outlook import ProbabilityAbove as ProbabilityAbove
 from .outlook import plot_forecast as plot_forecast
 from .outlook import probability_above as probability_above
