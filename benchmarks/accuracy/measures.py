@@ -55,14 +55,28 @@ MEASURES = {
     "Difference of rates": measures.Difference("reject", "median"),
     "Difference of MSEs": measures.Difference(measures.MSE("estimate", "mu"), "median"),
     "Custom": measures.Custom("t", lambda t: np.abs(t - t.mean()).mean(), methods="mean"),
+    "Mean where rejected": measures.Mean("estimate", where="reject"),
+    "Rate at several levels": measures.Rate("t", above=[1, 2]),
+    "Coverage by t": measures.Coverage("estimate", se="se", df=9, truth="mu"),
+    "BiasEliminatedCoverage": measures.BiasEliminatedCoverage("estimate", se="se"),
+    "RelativeSEError": measures.RelativeSEError("estimate", "se"),
 }
+_PAIRED = ["Rate", "RMSE", "EmpiricalSE", "Median", "SizeAdjustedPower", "RelativeSEError"]
+MEASURES |= {
+    f"{kind.__name__} of {name}": kind(MEASURES[name], "median")
+    for name in _PAIRED
+    for kind in (measures.Difference, measures.Ratio)
+    if (kind, name) != (measures.Ratio, "RelativeSEError")  # whose baseline is near zero
+}
+MEASURES["Ratio of quantiles"] = measures.Ratio(measures.Quantile("t", 0.9), "median")
 
 
 def measure() -> Iterator[Figure]:
     grid = Grid(repeat=range(REPEATS), mu=[0, 0.5])
     study = Study(sample, grid, {"mean": mean, "median": median}, REPLICATES, 1, MEASURES, plots=[])
     summary = study.run(quiet=True).summary().query("mu == 0.5 and method == 'mean'")
-    summary["label"] = summary["category"].fillna(summary["quantile"]).fillna("")
+    summary["label"] = summary["category"].fillna(summary["quantile"].fillna(summary["level"]))
+    summary["label"] = summary["label"].fillna("")
     for (name, label), rows in summary.groupby(["measure", "label"], sort=False):
         if name == "Share" and rows["estimate"].mean() < 0.01:
             continue  # too rare for a standard error to describe

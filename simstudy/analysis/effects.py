@@ -30,7 +30,7 @@ def effects(source: Source, measure: str, where: Where | None, order: int) -> pd
     terms = [t for size in range(1, order + 1) for t in itertools.combinations(factors, size)]
     left = np.array([(residuals**2).sum(axis=1) for residuals in _residuals(rows, terms, values)])
     names, squares = (
-        [" \N{MULTIPLICATION SIGN} ".join(term) for term in terms],
+        [":".join(term) for term in terms],
         left[:-1] - left[1:],
     )
     if order < len(factors):

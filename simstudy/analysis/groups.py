@@ -1,5 +1,7 @@
 """Estimates and their Monte Carlo errors, for all the cells of a block at once."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +11,8 @@ from simstudy.core.arrays import Booleans, Floats, Integers
 
 Z = 1.959963984540054
 """Every Monte Carlo interval has a level of 95%."""
+_MOST_SORTED = 10_000_000
+_BANDS = 200
 
 
 class Estimate(NamedTuple):
@@ -30,7 +34,7 @@ class Groups:
 
     @classmethod
     def of(cls, cell: Integers) -> "Groups":
-        starts = np.flatnonzero(np.r_[len(cell) > 0, cell[1:] != cell[:-1]])
+        starts = np.r_[np.zeros(min(len(cell), 1), int), np.flatnonzero(cell[1:] != cell[:-1]) + 1]
         return cls(cell[starts], np.diff(starts, append=len(cell)))
 
     @property
@@ -171,16 +175,13 @@ def quantiles(groups: Groups, values: Floats, probabilities: list[float]) -> lis
     and are missing where the sample does not reach far enough into the tail."""
     from scipy.special import bdtrik, ndtr, ndtri
 
-    groups, values = groups.present(values)
-    n, starts = groups.sizes, groups.starts
-    values = np.append(values, np.nan)  # a copy to sort, with a last place for ranks out of range
-    for rows in groups.slices():
-        values[rows].sort()
+    n, ranked = _ranked(groups, values)
 
     def at(rank: np.ndarray) -> Floats:
         inside = (rank >= 0) & (rank <= n - 1)
-        below = values[np.where(inside, starts + np.floor(rank), -1).astype(np.int64)]
-        above = values[np.where(inside, starts + np.ceil(rank), -1).astype(np.int64)]
+        below, above = (
+            ranked(np.where(inside, f(rank), -1).astype(int)) for f in (np.floor, np.ceil)
+        )
         return np.where(below == above, below, below + rank % 1 * (above - below))
 
     found = []
@@ -200,3 +201,36 @@ def quantiles(groups: Groups, values: Floats, probabilities: list[float]) -> lis
         lower, upper = at(below[position]), at(n - 1 - above[position])
         found.append(Estimate(at(p * (n - 1)), mcse, lower, upper, n))
     return found
+
+
+def _ranked(groups: Groups, values: Floats) -> tuple[Integers, Callable[[Integers], Floats]]:
+    """How many values each group has, and a function for each one's value of a given rank, which
+    is NaN for a rank of -1."""
+    if len(groups.cells) == 1 and len(values) > _MOST_SORTED:
+        return _ranked_in_bands(values)
+    groups, values = groups.present(values)
+    values, starts = np.append(values, np.nan), groups.starts
+    for rows in groups.slices():
+        values[rows].sort()
+    return groups.sizes, lambda rank: values[np.where(rank < 0, -1, starts + rank)]
+
+
+def _ranked_in_bands(values: Floats) -> tuple[Integers, Callable[[Integers], Floats]]:
+    """The same for one huge group, without a copy of it: only a narrow band is ever sorted."""
+    pieces = np.array_split(values, _BANDS)
+    sample = np.sort(values[:: len(values) // _BANDS])
+    edges = np.r_[-np.inf, sample[np.isfinite(sample)], np.inf, np.nan]  # NaN sorts last
+    under = np.sum([np.sort(piece).searchsorted(edges) for piece in pieces], axis=0)
+
+    @functools.lru_cache(maxsize=4)
+    def band(number: int) -> Floats:
+        low, high = edges[number : number + 2]
+        return np.sort(np.concatenate([p[(p >= low) & ~(p >= high)] for p in pieces]))
+
+    def ranked(rank: Integers) -> Floats:
+        if rank[0] < 0:
+            return np.array([np.nan])
+        number = int(under.searchsorted(rank[0], side="right")) - 1
+        return band(number)[rank - under[number]]
+
+    return under[-1:], ranked

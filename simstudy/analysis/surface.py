@@ -19,6 +19,7 @@ from simstudy.core.errors import StudyError, suggest
 from simstudy.core.grid import Grid, cell_frame
 
 _DRAWS = 100
+_ROUNDING = 1e-12
 
 
 class LackOfFit(NamedTuple):
@@ -75,8 +76,6 @@ class Surface:
 
 
 def surface(source: Source, measure: str, formula: str, where: Where | None) -> Surface:
-    from scipy.special import chdtrc
-
     rows = _usable(source.select(measure, where), measure)
     terms = formula.rpartition("~")[2].strip()
     words = set(re.findall(r"\w+(?:\.\w+)?", terms))
@@ -97,23 +96,14 @@ def surface(source: Source, measure: str, formula: str, where: Where | None) -> 
             f"These {counted(len(rows), 'estimate')} cannot tell the formula's terms apart. "
             "Use fewer terms, or more values of the parameters."
         )
-    solver = np.linalg.pinv(design)
-    statistic, df = float(fit.pearson_chi2), float(len(rows) - len(solver))
-    covariance = solver @ solver.T
-    if not noise.independent(rows):
-        draws = noise.error_draws(source, measure, rows, _DRAWS) / error
-        moved = draws @ solver.T
-        covariance = moved.T @ moved / _DRAWS
-        if df:
-            statistic, df = _matched(statistic, draws - moved @ design.T)
-    # Where the formula misses by more than chance, so may its coefficients and predictions.
-    fit._results.cov_params_default = covariance * (max(statistic / df, 1) if df else 1)
+    covariance, lack_of_fit = _errors(source, measure, rows, design, error, fit.pearson_chi2)
+    fit._results.cov_params_default = covariance
     se = np.sqrt(np.diag(fit.cov_params()))
     ends = {"lower": fit.params - Z * se, "upper": fit.params + Z * se}
     return Surface(
         f"{f'logit({measure})' if rows['rate'].all() else measure} ~ {terms}",
         pd.DataFrame({"estimate": fit.params, "se": se, **ends}),
-        LackOfFit(statistic, df, float(chdtrc(df, statistic)) if df else np.nan),
+        lack_of_fit,
         points.assign(estimate=rows["estimate"], mcse=rows["mcse"], fitted=mean),
         fit,
     )
@@ -151,13 +141,31 @@ def _fit(rows: Indexed, terms: str, points: pd.DataFrame) -> Any:
         return model.fit(scale=1.0)
 
 
-def _matched(statistic: float, residuals: Floats) -> tuple[float, float]:
-    """A sum of correlated squares as a chi-square with the same mean and variance (Satterthwaite),
-    from draws of its residuals."""
-    products = residuals @ residuals.T
-    mean = np.diag(products).mean()
-    half_variance = np.mean(products[np.triu_indices(len(products), 1)] ** 2)
-    return float(statistic * mean / half_variance), float(mean**2 / half_variance)
+def _errors(
+    source: Source, measure: str, rows: Indexed, design: Floats, error: Floats, misfit: float
+) -> tuple[Floats, LackOfFit]:
+    """The coefficients' covariance, and the test of `misfit`, a sum of weighted squares."""
+    from scipy.special import chdtrc
+
+    solver = np.linalg.pinv(design)
+    spare = len(rows) - len(solver)
+    covariance = unit = solver @ solver.T
+    expected = df = float(spare)
+    if not noise.independent(rows):
+        draws = noise.error_draws(source, measure, rows, _DRAWS) / error
+        moved = draws @ solver.T
+        covariance = moved.T @ moved / _DRAWS
+        # Satterthwaite's chi-square, with the mean and variance of a sum of correlated squares.
+        products = (residuals := draws - moved @ design.T) @ residuals.T
+        expected = np.diag(products).mean() + _ROUNDING
+        half_variance = np.mean(products[np.triu_indices(_DRAWS, 1)] ** 2) + _ROUNDING**2
+        df = float(min(expected**2 / half_variance, spare))
+    if not spare:
+        return covariance, LackOfFit(0.0, 0.0, np.nan)
+    statistic = float(misfit * df / expected)
+    # Where the formula misses by more than chance, so may its coefficients and predictions.
+    covariance = covariance + unit * max(misfit - expected, 0) / spare
+    return covariance, LackOfFit(statistic, df, float(chdtrc(df, statistic)))
 
 
 def _widened(points: pd.DataFrame) -> pd.DataFrame:

@@ -157,12 +157,22 @@ class Results(Presenting):
         self._folder = stored.folder
 
     @classmethod
-    def of_run(cls, stored: StoredRun, analysis: Analysis, notes: Sequence[str] = ()) -> "Results":
+    def of_run(cls, stored: StoredRun, analysis: Analysis) -> "Results":
         """Summarise the replicates, and store all that needs the study's own functions."""
-        results = cls(stored, analysis, notes)
-        compact = results._source.compact.copy(deep=False)
-        compact.attrs = {"analysis": json.dumps(results._digest)}
-        stored.save_summary(compact)
+        results = cls(stored, analysis)
+        stored.save_summary(results._stored_form())
+        return results
+
+    @classmethod
+    def revised(cls, stored: StoredRun, analysis: Analysis, notes: Sequence[str]) -> "Results":
+        """As `of_run`, but in place of the run's own analysis. The caller saves the manifest."""
+        results, manifest = cls(stored, analysis, notes), stored.manifest
+        summary, examples = results._stored_form(), stored.examples()
+        # No run has this stamp, so the next one writes its own files again.
+        manifest.stamp = f"{manifest.stamp.removesuffix(' revised')} revised"
+        manifest.analysis = analysis.describe()
+        stored.save_examples(examples)
+        stored.save_summary(summary)
         return results
 
     @property
@@ -280,8 +290,9 @@ class Results(Presenting):
         Returns
         -------
         DataFrame
-            For each `term`, largest first, its `share`, and its standard deviation `sd` in the
-            measure's units. Every share is 0 if the estimates differ by no more than chance.
+            For each `term`, such as "mu" or "mu:n", its `share`, and its standard deviation `sd` in
+            the measure's units. The largest comes first. Every share is 0 if the estimates differ
+            by no more than chance.
 
         Examples
         --------
@@ -290,10 +301,10 @@ class Results(Presenting):
         ...     {"a": a, "b": b, "x": 2 * a + b + r} for a in (0, 9) for b in (0, 9) for r in (0, 1)
         ... ]
         >>> from_table(table, ["a", "b"], None, None).effects("x").round(2)
-            term  share   sd
-        0      a    0.8  9.0
-        1      b    0.2  4.5
-        2  a × b    0.0  0.0
+          term  share   sd
+        0    a    0.8  9.0
+        1    b    0.2  4.5
+        2  a:b    0.0  0.0
         """
         self._check_where(where)
         order = options.whole_number("order", order, 1)
@@ -346,6 +357,11 @@ class Results(Presenting):
         size = ", ".join(counted(count, noun) for noun, count in counts.items())
         notes = (note for note in self.notes if note != self.unfinished)
         return "\n".join([f"Results of {manifest.name}: {size}", *lines, *notes])
+
+    def _stored_form(self) -> pd.DataFrame:
+        compact = self._source.compact.copy(deep=False)
+        compact.attrs = {"analysis": json.dumps(self._digest)}
+        return compact
 
     def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame.assign(unfinished=True) if self.unfinished else frame

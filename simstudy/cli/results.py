@@ -1,6 +1,7 @@
 """Commands that take stored results."""
 
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -9,18 +10,32 @@ from typer import Argument, Option
 
 from simstudy.cli import locate, show
 from simstudy.cli.studies import Out
+from simstudy.core.errors import StudyError
 
 Where = Annotated[str, Argument(metavar="STUDY", help="A study, or a results folder.")]
 
 
 def report(study: Where, out: Out = None) -> None:
-    """Rebuild the summary, figures and report from stored results."""
-    from simstudy.api.results import load
-    from simstudy.store.folder import claim
+    """Apply the study file's present measures and plots to the stored replicates."""
+    from simstudy.api.results import Results
+    from simstudy.store.folder import MANIFEST, claim, require_manifest
+    from simstudy.store.stored import StoredRun
+    from simstudy.store.writing import write_atomically
 
-    results = load(folder := _folder(study, out))
+    require_manifest(folder := _folder(study, out))
+    current = locate.load(study) if _has_file(study) else None
     with claim(folder):
-        show.results(results, results.write())
+        stored = StoredRun.open(folder)
+        if current is None:
+            print("No study file was given or found, so this uses the stored measures and plots.")
+            results = Results(stored)
+            written = results.write()
+        else:
+            results = Results.revised(stored, current.analysis, [])
+            written = results.write()
+            stored.manifest.written = [path.relative_to(folder).as_posix() for path in written]
+            write_atomically(folder / MANIFEST, stored.manifest.to_json())
+        show.results(results, written)
 
 
 def clean(
@@ -55,10 +70,17 @@ def _is_results(name: str) -> bool:
     return (Path(name) / "manifest.json").is_file()
 
 
+def _has_file(name: str) -> bool:
+    with suppress(StudyError):
+        return not _is_results(name) and bool(locate.find(name))
+    return False
+
+
 def _folder(name: str, out: Path | None) -> Path:
-    if _is_results(name) or (
-        not out and Path(name).is_dir() and name not in locate.known_studies()
-    ):
+    if _is_results(name):
         return Path(name)
-    usual = Path("results") / Path(name).stem
-    return out or (usual if usual.is_dir() else locate.default_folder(name))
+    if out or _has_file(name):
+        return out or locate.default_folder(name)
+    # The results may have outlived their study file.
+    found = (path for path in (Path(name), Path("results") / Path(name).stem) if path.is_dir())
+    return next(found, None) or locate.default_folder(name)

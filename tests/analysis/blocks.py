@@ -8,7 +8,7 @@ from simstudy.store.block import Block, Layout, Rows
 
 
 def column(values):
-    if isinstance(values, pd.DataFrame):
+    if isinstance(values, pd.DataFrame | pd.Series):
         return values
     present = [value for value in values if value is not None]
     kind = np.array(present).dtype.kind

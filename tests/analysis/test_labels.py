@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from simstudy import Grid, Sample, SimstudyError, Study, batched, load, measures
-from simstudy.api.results import from_table
+from simstudy import Grid, Sample, SimstudyError, Study, batched, from_table, load, measures
 
 H, VARIABLES = pd.Index([1, 2, 3], name="h"), pd.Index(["y", "x"], name="variable")
 TRUE = pd.DataFrame([[10.0, 20], [30, 40], [50, 60]], H, VARIABLES)

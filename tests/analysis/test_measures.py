@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from simstudy import SimstudyError, measures
-from simstudy.api.results import from_table
+from simstudy import SimstudyError, from_table, measures
 from tests.analysis.blocks import block, of_sample, rows, summary
 
 RNG = np.random.default_rng(1)
@@ -81,6 +82,16 @@ def test_a_quantiles_interval_is_that_of_the_sign_test(n, q):
     row = one(measures.Quantile("x", q), x=X[:n])
     expected = stats.quantile_test(X[:n], p=q).confidence_interval()
     np.testing.assert_equal((row.lower, row.upper), tuple(expected))
+
+
+@given(
+    st.lists(st.sampled_from([np.nan, np.inf, -np.inf, 0.0, 1.0]) | st.floats(-9, 9), min_size=9)
+)
+def test_a_huge_cells_quantiles_are_those_of_sorting_it(values):
+    measure = measures.Quantile("x", [0.01, 0.3, 0.5, 0.99])
+    expected = of_sample(measure, x=pd.Series(values))
+    with mock.patch.multiple("simstudy.analysis.groups", _MOST_SORTED=0, _BANDS=4):
+        pd.testing.assert_frame_equal(of_sample(measure, x=pd.Series(values)), expected)
 
 
 def test_a_quantile_beyond_the_sample_claims_no_error():
