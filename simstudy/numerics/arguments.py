@@ -29,7 +29,7 @@ _LENGTHS_DIFFER = "y and its regressors differ in length: each must have a row f
 def public(function: F) -> F:
     """Leave a function as it is for Python, and let Numba compile calls to it."""
     if not numba.config.DISABLE_JIT:
-        twin = subroutine(function)
+        twin = subroutine(function, forceinline=True)  # which spares most counting of references
         # Numba asks an object for its type by this name, and holds the twin only weakly.
         function.__dict__.update(_numba_type_=numba.typeof(twin), _twin=twin)
     return function

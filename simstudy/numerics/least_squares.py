@@ -21,7 +21,7 @@ from simstudy.numerics.factors import (
     invert_upper,
     orthogonalise,
 )
-from simstudy.numerics.lanes import borrowing
+from simstudy.numerics.lanes import borrowing, inlined
 from simstudy.numerics.long_run import Smoothing, long_run_covariance, smoothing
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, WORKED, dot
 
@@ -166,7 +166,7 @@ def _robust_fit(rows: Floats, k: int, errors: int, how: Smoothing) -> tuple[Floa
     return table, cov, ssr
 
 
-@subroutine
+@subroutine(forceinline=True)
 def workspace(size: int, k: int) -> tuple[Floats, Floats, Floats, Floats]:
     """Room for R, the inverse of the regressors' part, the scales, and a number for each y."""
     room = np.empty((size + k + 2, size))
@@ -205,7 +205,7 @@ def factorise(rows: Floats, k: int, r: Floats, inverse: Floats, scales: Floats) 
     return WORKED
 
 
-@borrowing
+@inlined
 def _by_cross_products(rows: Floats, k: int, r: Floats, inverse: Floats, squares: Floats) -> bool:
     """R but for the residuals' lengths. False if any variable is nearly a sum of regressors."""
     cross_products(rows, r)
@@ -244,7 +244,7 @@ def _coefficient(r: Floats, inverse: Floats, i: int, j: int) -> float:
     return total
 
 
-@borrowing
+@inlined
 def _report(
     rows: Floats,
     y: int,
@@ -301,7 +301,7 @@ def robust_covariance(
     """
     k, n = q.shape
     scores, bandwidth = np.empty((k, n)), 0.0
-    weights = _inflated(q, residuals, errors) if errors == HC2 or errors == HC3 else residuals
+    weights = _inflated(q, residuals, errors) if errors in (HC2, HC3) else residuals
     for i in range(k):
         for t in range(n):
             scores[i, t] = q[i, t] * weights[t]
@@ -315,7 +315,7 @@ def robust_covariance(
         bandwidth = long_run_covariance(scores, watched, how, out)
     else:
         cross_products(scores, out)
-    correction = n / (n - k) if errors == HC1 or errors == HAC else 1.0
+    correction = n / (n - k) if errors in (HC1, HAC) else 1.0
     for i in range(k):
         for j in range(i, k):
             out[j, i] = out[i, j] = correction * out[i, j]
