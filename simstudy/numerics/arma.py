@@ -5,12 +5,15 @@ The subroutines are for kernels, and write into their last argument. The functio
 for Python.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError
-from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.lanes import Lanes, Table, borrowing, fma, where
 
 
 @subroutine
@@ -76,46 +79,50 @@ def roots_beyond(coefficients: Floats, sign: float, radius: float, work: Floats)
     return step_down(work[: len(coefficients)])
 
 
-@subroutine
-def fill_ar_autocovariances(phi: Floats, gamma: Floats) -> bool:
-    """A pure AR's autocovariances from lag 0, in O(p^2) steps; False if it is not stationary."""
-    p = len(phi)
-    predictor = np.empty(p)
-    for i in range(p):
-        predictor[i] = phi[i]
-    if not step_down(predictor):
-        return False
-    gamma[0] = 1.0
-    for i in range(p):
-        gamma[0] /= (1.0 - predictor[i]) * (1.0 + predictor[i])
-    for lag in range(1, len(gamma)):
-        if lag <= p:
-            step_up(predictor, lag - 1)
-        total = 0.0
-        for i in range(min(lag, p)):
-            total += predictor[i] * gamma[lag - 1 - i]
-        gamma[lag] = total
-    return True
+@borrowing
+def levinson_step(a: Table, first: int, k: int, partial: Lanes, scale: Lanes) -> None:
+    """Set a(j) to (a(j) - partial a(k - 1 - j)) scale, for k coefficients from `first`."""
+    for j in range((k + 1) // 2):
+        front, back = a[first + j], a[first + k - 1 - j]
+        a[first + j] = fma(-partial, back, front) * scale
+        a[first + k - 1 - j] = fma(-partial, front, back) * scale
 
 
-@subroutine
-def fill_autocovariances(phi: Floats, theta: Floats, gamma: Floats) -> bool:
-    """An ARMA's autocovariances from lag 0; False if it is not stationary."""
-    q = len(theta)
-    of_ar = np.empty(len(gamma) + q)
-    if not fill_ar_autocovariances(phi, of_ar):
-        return False
-    for lag in range(len(gamma)):
+@borrowing
+def fill_autocovariances(
+    phi: Table, p: int, theta: Table, q: int, lags: int, of_ar: Table, gamma: Table
+) -> None:
+    """The autocovariances up to `lags`, at least p, in lanes or floats; NaN if not stationary.
+
+    `of_ar` gets those of the AR part alone, up to `lags` + q, in O(p) steps each.
+    """
+    predictor = gamma  # free until the end
+    for j in range(p):
+        predictor[j] = phi[j]
+    of_ar[0] = 1.0
+    zero = 0.0 * of_ar[0]
+    for k in range(p - 1, -1, -1):
+        remaining = (1.0 - predictor[k]) * (1.0 + predictor[k])
+        scale = where(remaining > 0.0, 1.0 / remaining, math.nan)
+        of_ar[0] *= scale
+        levinson_step(predictor, 0, k, -predictor[k], scale)
+    for k in range(lags + q):
+        if k < p:
+            levinson_step(predictor, 0, k, predictor[k], 1.0)
+        total = zero
+        for j in range(min(k + 1, p) - 1, -1, -1):
+            total = fma(predictor[j], of_ar[k - j], total)
+        of_ar[k + 1] = total
+    for lag in range(lags + 1):
         gamma[lag] = 0.0
     for j in range(q + 1):
-        of_ma = 1.0 if j == 0 else theta[j - 1]
+        of_ma = theta[j - 1] if j else zero + 1.0
         for i in range(q - j):
-            of_ma += theta[i] * theta[i + j]
-        if of_ma != 0.0:
-            for lag in range(len(gamma)):
-                pair = of_ar[lag] if j == 0 else of_ar[lag + j] + of_ar[abs(lag - j)]
-                gamma[lag] += of_ma * pair
-    return True
+            of_ma = fma(theta[i], theta[i + j], of_ma)
+        if j == 0:
+            of_ma *= 0.5
+        for lag in range(lags + 1):
+            gamma[lag] = fma(of_ma, of_ar[lag + j] + of_ar[abs(lag - j)], gamma[lag])
 
 
 def expand_ar(phi: ArrayLike, seasonal_phi: ArrayLike, period: int) -> Floats:
@@ -138,15 +145,20 @@ def with_differences(phi: ArrayLike, d: int, D: int = 0, period: int = 1) -> Flo
 
 def psi_weights(phi: ArrayLike, theta: ArrayLike, count: int) -> Floats:
     """The first `count` weights of the model as an infinite moving average, starting with 1."""
-    return _psi_weights(_vector(phi), _vector(theta), int(count))
+    psi = np.empty(int(count))
+    fill_psi(_vector(phi), _vector(theta), psi)
+    return psi
 
 
 def autocovariances(phi: ArrayLike, theta: ArrayLike, lags: int) -> Floats:
     """The autocovariances at lags 0 to `lags`, for innovations of variance 1."""
-    gamma = np.empty(int(lags) + 1)
-    if not _autocovariances(_vector(phi), _vector(theta), gamma):
+    ar, ma = _vector(phi), _vector(theta)
+    most = max(int(lags), len(ar))
+    gamma = np.empty(most + 1)
+    fill_autocovariances(ar, len(ar), ma, len(ma), most, np.empty(most + len(ma) + 1), gamma)
+    if math.isnan(gamma[0]):
         raise OptionError(f"phi={phi!s} is not stationary, so it has no autocovariances.")
-    return gamma
+    return gamma[: int(lags) + 1]
 
 
 def is_stationary(phi: ArrayLike, radius: float = 1 + 1e-12) -> bool:
@@ -154,37 +166,19 @@ def is_stationary(phi: ArrayLike, radius: float = 1 + 1e-12) -> bool:
 
     The default counts (0.7, 0.3) as the unit root that it is, whichever way it rounds.
     """
-    return _roots_beyond(_vector(phi), -1.0, float(radius))
+    return roots_beyond(_vector(phi), -1.0, float(radius), _vector(phi))
 
 
 def is_invertible(theta: ArrayLike, radius: float = 1 + 1e-12) -> bool:
     """Whether each MA root has modulus above `radius`."""
-    return _roots_beyond(_vector(theta), 1.0, float(radius))
+    return roots_beyond(_vector(theta), 1.0, float(radius), _vector(theta))
 
 
 def _vector(coefficients: ArrayLike) -> Floats:
     return np.array(coefficients, dtype=np.float64, ndmin=1)
 
 
-@kernel
 def _expand(ordinary: Floats, seasonal: Floats, period: int, sign: float) -> Floats:
     product = np.empty(len(ordinary) + period * len(seasonal))
     multiply_seasonal(ordinary, seasonal, period, sign, product)
     return product
-
-
-@kernel
-def _psi_weights(phi: Floats, theta: Floats, count: int) -> Floats:
-    psi = np.empty(count)
-    fill_psi(phi, theta, psi)
-    return psi
-
-
-@kernel
-def _autocovariances(phi: Floats, theta: Floats, gamma: Floats) -> bool:
-    return fill_autocovariances(phi, theta, gamma)
-
-
-@kernel
-def _roots_beyond(coefficients: Floats, sign: float, radius: float) -> bool:
-    return roots_beyond(coefficients, sign, radius, np.empty(len(coefficients)))

@@ -88,6 +88,26 @@ def invert_upper(r: Floats, inverse: Floats) -> None:
 
 
 @borrowing
+def invert_symmetric(matrix: Floats, first: int) -> float:
+    """Invert the block from row and column `first` on, in place, by Gauss-Jordan elimination.
+
+    Returns the least pivot, which is positive only if the block is positive definite.
+    """
+    size, least = len(matrix), math.inf
+    for p in range(first, size):
+        pivot, matrix[p, p] = matrix[p, p], 1.0
+        least = pivot if pivot < least or math.isnan(pivot) else least
+        for j in range(first, size):
+            matrix[p, j] *= 1 / pivot
+        for i in range(first, size):
+            if i != p:
+                multiple, matrix[i, p] = matrix[i, p], 0.0
+                for j in range(first, size):
+                    matrix[i, j] -= multiple * matrix[p, j]
+    return least
+
+
+@borrowing
 def orthogonalise(rows: Floats, k: int, r: Floats, scales: Floats) -> int:
     """Modified Gram-Schmidt in place. Returns WORKED, COLLINEAR or NOT_FINITE.
 

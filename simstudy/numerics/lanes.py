@@ -9,6 +9,7 @@ lies `i` places from the start of that row. Only kernels can use either.
 """
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -170,16 +171,16 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    """`where(mask, chosen, otherwise)`, as in NumPy."""
-    lanes = _Lanes(mask.width)
+    """`where(mask, chosen, otherwise)`, as in NumPy, for lanes or floats."""
+    result = _Lanes(mask.width) if isinstance(mask, _Mask) else types.float64
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first, second = (
-            _convert(context, builder, values[i], signature.args[i], lanes) for i in (1, 2)
+            _convert(context, builder, values[i], signature.args[i], result) for i in (1, 2)
         )
         return builder.select(values[0], first, second)
 
-    return lanes(mask, chosen, otherwise), emit
+    return result(mask, chosen, otherwise), emit
 
 
 @intrinsic
@@ -286,3 +287,17 @@ def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     value = _convert(context, builder, values[2], kind, _item(table, index))
     builder.store(value, _address(context, builder, signature, values), align=8)
     return context.get_dummy_value()
+
+
+@subroutine
+def log(x: Lanes) -> Lanes:
+    """The logarithm of finite, positive lanes, from the series for artanh."""
+    fraction, exponent = split_exponent(x)
+    large = fraction > math.sqrt(2)
+    fraction = where(large, fraction * 0.5, fraction)
+    ratio = (fraction - 1) / (fraction + 1)
+    square = ratio * ratio
+    series = square * (2 / 21)
+    for power in range(19, 1, -2):
+        series = (series + 2 / power) * square
+    return fma(where(large, exponent + 1, exponent), math.log(2), (series + 2) * ratio)

@@ -301,7 +301,7 @@ def robust_covariance(
     """
     k, n = q.shape
     scores, bandwidth = np.empty((k, n)), 0.0
-    weights = _inflated(q, residuals, errors) if errors in (HC2, HC3) else residuals
+    weights = inflated(q, residuals, errors) if errors in (HC2, HC3) else residuals
     for i in range(k):
         for t in range(n):
             scores[i, t] = q[i, t] * weights[t]
@@ -323,20 +323,13 @@ def robust_covariance(
 
 
 @subroutine
-def _inflated(q: Floats, residuals: Floats, errors: int) -> Floats:
+def inflated(q: Floats, residuals: Floats, errors: int) -> Floats:
     """The residuals, made larger where leverage has shrunk them. NaN where it is total."""
-    weights = leverage(q)
+    weights = np.zeros(len(residuals))
+    for i in range(len(q)):
+        for t in range(len(weights)):
+            weights[t] += q[i, t] * q[i, t]
     for t in range(len(weights)):
         left = 1.0 - weights[t] if weights[t] < 1.0 - 1e-12 else math.nan
         weights[t] = residuals[t] / (left if errors == HC3 else math.sqrt(left))
     return weights
-
-
-@subroutine
-def leverage(q: Floats) -> Floats:
-    """The diagonal of the hat matrix, from orthonormal rows."""
-    total = np.zeros(q.shape[1])
-    for i in range(len(q)):
-        for t in range(len(total)):
-            total[t] += q[i, t] * q[i, t]
-    return total

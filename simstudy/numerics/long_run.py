@@ -193,6 +193,12 @@ def long_run_covariance(rows: Floats, watched: Floats, how: Smoothing, out: Floa
     return bandwidth
 
 
+@public
+def pilot_lags(n: int, kernel: int, prewhiten: bool) -> int:
+    """The lags of Newey and West's first estimate, which also serve as a rule of thumb."""
+    return int((3 if prewhiten else 4) * (n / 100) ** _PILOT_RATES[kernel])
+
+
 @subroutine
 def _choose(rows: Floats, watched: Floats, how: Smoothing, n: int) -> float:
     order = 1 if how.kernel == BARTLETT else 2
@@ -214,7 +220,7 @@ def _choose(rows: Floats, watched: Floats, how: Smoothing, n: int) -> float:
     if how.rule == ANDREWS:
         size = length * top / bottom
     else:
-        lags = int((3 if how.prewhiten else 4) * (n / 100) ** _PILOT_RATES[how.kernel])
+        lags = pilot_lags(n, how.kernel, how.prewhiten)
         bottom = dot(x, 0, x, 0, length)
         for lag in range(1, min(lags + 1, length)):
             products = 2 * dot(x, lag, x, 0, length - lag)

@@ -31,7 +31,7 @@ class _Estimates(NamedTuple):
     error: Floats
     sigma: Floats
     order: Integers
-    fate: Integers
+    status: Integers
 
 
 @dataclass(frozen=True)
@@ -68,15 +68,15 @@ class AR(Method):
         most = min(schwert_lags("l12", n), max(n - terms, 0) // 4) if asked is None else int(asked)
         require_length(rows, 2 * most + terms + 1, f"AR({most})")
         value, error = np.full((2, terms + most, count), np.nan)
-        order, fate = np.zeros(count, np.int64), np.full(count, CONSTANT, np.int64)
-        found = _Estimates(value, error, np.full(count, np.nan), order, fate)
+        order, status = np.zeros(count, np.int64), np.full(count, CONSTANT, np.int64)
+        found = _Estimates(value, error, np.full(count, np.nan), order, status)
         _fit_rows(rows, most, search, new_regression(n, terms, 0, most), found)
 
         outputs: Outputs = {"p": order}
         names = ["constant", "slope"][:terms] + [f"ar{lag}" for lag in range(1, most + 1)]
         for position, name in enumerate(names):
             outputs[name], outputs[f"{name}_se"] = value[position], error[position]
-        return outputs | {"sigma": found.sigma, "failure": CAUSES[fate]}
+        return outputs | {"sigma": found.sigma, "failure": CAUSES[status]}
 
 
 @kernel
@@ -88,8 +88,8 @@ def _fit_rows(rows: Floats, most: int, search: int, model: Regression, out: _Est
             continue
         mean = detrend(model.x, 1 if terms else 0)
         order = most if search == FIXED else choose_lags(model, most, search)
-        deviation, out.fate[row] = fit(model, order)
-        if out.fate[row] != WORKED:
+        deviation, out.status[row] = fit(model, order)
+        if out.status[row] != WORKED:
             continue
         out.order[row], out.sigma[row] = order, deviation / factor
         for i in range(terms + order):

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,6 @@ from simstudy.core.errors import OptionError
 from simstudy.methods.base import (
     MAX_LENGTH,
     Method,
-    as_rows,
     only_row,
     require_finite,
     require_length,
@@ -50,8 +49,8 @@ class _Correlogram(Method):
             for name, values in vectors.items()
         } | others
 
-    def __call__(self, y: ArrayLike) -> Outputs:
-        rows, single = as_rows(y)
+    def __call__(self, y: Any, rng: Any = None, **named: Any) -> Outputs:
+        (rows,), single = self.as_batch(y)
         if not single:
             return super().__call__(rows)
         # Going through DataFrames would take most of the time for one series.

@@ -18,7 +18,6 @@ from simstudy.methods.regression.algebra import (
     WORKED,
     Lines,
     Work,
-    add_multiple,
     cross_products,
     factorise,
     invert,
@@ -26,6 +25,7 @@ from simstudy.methods.regression.algebra import (
 )
 from simstudy.methods.regression.base import Line
 from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.factors import add_multiple
 from simstudy.numerics.sums import ROUNDING, dot
 
 FREE = -1  # in place of a point, until the line rests on k of them
@@ -75,10 +75,10 @@ def _fit(
     n, k = y.shape[1], len(work.coordinates)
     weighted = np.empty((k, n))
     for row in range(len(y)):
-        lines.fate[row] = factorise(y[row], X[row], work)
-        if lines.fate[row] == WORKED and not _solve(y[row], work, s):
-            lines.fate[row] = STALLED
-        if lines.fate[row] == WORKED:
+        lines.status[row] = factorise(y[row], X[row], work)
+        if lines.status[row] == WORKED and not _solve(y[row], work, s):
+            lines.status[row] = STALLED
+        if lines.status[row] == WORKED:
             _fill_covariance(work, s, robust, bandwidth * _spread(work, s), weighted)
             report(work, lines, row)
 
@@ -94,7 +94,7 @@ def _solve(y: Floats, work: Work, s: _Simplex) -> bool:
     # blur them, so they are worked out afresh for a second round, which seldom needs a step.
     for _ in range(2):
         for t in range(n):
-            s.residuals[t] = y[t] * work.factor[k]
+            s.residuals[t] = y[t] * work.scales[k]
         for j in range(k):
             add_multiple(s.residuals, -work.coordinates[j], work.q[j])
         for j in range(k):

@@ -13,17 +13,13 @@ from simstudy.methods.regression.algebra import (
     WORKED,
     Lines,
     Work,
-    cross_products,
     factorise,
-    fill_leverage,
-    is_perfect_fit,
     report,
 )
 from simstudy.methods.regression.base import Line
 from simstudy.numerics.compiling import kernel, subroutine
-
-ERRORS = ("ordinary", "hc0", "hc1", "hc2", "hc3", "hac")
-ORDINARY, HC0, HC1, HC2, HC3, HAC = range(6)
+from simstudy.numerics.least_squares import ERRORS, ORDINARY, robust_covariance
+from simstudy.numerics.long_run import Smoothing, smoothing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +52,8 @@ class OLS(Line):
             lags = int(4 * (n / 100) ** (2 / 9) if self.lags == "auto" else self.lags)
             require_length(y, lags + 1, f"an estimate from {lags} lags")
         r2, durbin_watson, sigma = np.full((3, len(y)), np.nan)
-        _fit(y, X, ERRORS.index(self.errors), lags, work, lines, r2, durbin_watson, sigma)
+        how = smoothing("bartlett", lags, False)
+        _fit(y, X, ERRORS.index(self.errors), how, work, lines, r2, durbin_watson, sigma)
         return {
             "r2": r2,
             "adjusted_r2": 1 - (1 - r2) * ((n - work.fixed) / (n - k)),
@@ -70,7 +67,7 @@ def _fit(
     y: Floats,
     X: Floats,
     errors: int,
-    lags: int,
+    how: Smoothing,
     work: Work,
     lines: Lines,
     r2: Floats,
@@ -78,10 +75,9 @@ def _fit(
     sigma: Floats,
 ) -> None:
     n, k = y.shape[1], len(work.coordinates)
-    scores, weights = np.empty((k, n + lags)), np.empty(n)
     for row in range(len(y)):
-        lines.fate[row] = factorise(y[row], X[row], work)
-        if lines.fate[row] != WORKED:
+        lines.status[row] = factorise(y[row], X[row], work)
+        if lines.status[row] != WORKED:
             continue
         unexplained, explained = work.r[k, k] ** 2, 0.0
         for i in range(k):
@@ -91,45 +87,15 @@ def _fit(
             for i in range(k):
                 work.covariance[i, i] = unexplained / (n - k)
         else:
-            _weigh_residuals(work.q, errors, weights)
-            _fill_scores(work.q, weights, lags, scores)
-            correction = n / (n - k) if errors in (HC1, HAC) else 1.0
-            cross_products(scores, correction / (lags + 1), work.covariance)
+            q, constant = work.q, work.fixed - 1
+            robust_covariance(
+                q[:k], q[k], work.r, work.scales, constant, errors, how, work.covariance
+            )
         report(work, lines, row)
         r2[row], sigma[row] = explained / (explained + unexplained), 0.0
-        if not is_perfect_fit(work):
+        if unexplained > 0:
             durbin_watson[row] = _squared_changes(work.q[k]) / unexplained
-            sigma[row] = math.sqrt(unexplained / (n - k)) / work.factor[k]
-
-
-@subroutine
-def _weigh_residuals(q: Floats, errors: int, weights: Floats) -> None:
-    residuals = q[len(q) - 1]
-    if errors in (HC2, HC3):
-        fill_leverage(q, weights)
-        for t in range(len(weights)):
-            left = 1.0 - weights[t] if weights[t] < 1.0 - 1e-12 else np.nan
-            weights[t] = residuals[t] / (left if errors == HC3 else math.sqrt(left))
-    else:
-        for t in range(len(weights)):
-            weights[t] = residuals[t]
-
-
-@subroutine
-def _fill_scores(q: Floats, weights: Floats, lags: int, scores: Floats) -> None:
-    """Moving sums of lags + 1 scores: their cross-products carry Bartlett's weights."""
-    n = len(weights)
-    for i in range(len(scores)):
-        regressor, sums = q[i], scores[i]
-        for t in range(n):
-            sums[t] = regressor[t] * weights[t]
-        if lags:
-            total = 0.0
-            for t in range(n + lags):
-                entering = sums[t] if t < n else 0.0
-                leaving = regressor[t - lags - 1] * weights[t - lags - 1] if t > lags else 0.0
-                total += entering - leaving
-                sums[t] = total
+            sigma[row] = math.sqrt(unexplained / (n - k)) / work.scales[k]
 
 
 @subroutine(fastmath={"reassoc"})

@@ -12,16 +12,17 @@ from simstudy.methods.regression.algebra import (
     WORKED,
     Lines,
     Work,
-    add_multiple,
     cross_products,
     factorise,
-    fill_leverage,
     invert,
     report,
 )
 from simstudy.methods.regression.base import Line
 from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.factors import add_multiple
+from simstudy.numerics.least_squares import HC3, inflated
 from simstudy.numerics.sums import dot
+from simstudy.numerics.svd import singular_values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,57 +49,34 @@ class TLS(Line):
 def _fit(y: Floats, X: Floats, ratio: float, work: Work, lines: Lines) -> None:
     n, k = y.shape[1], len(work.coordinates)
     blur, columns = np.empty((k, k)), np.empty((k + 1 - work.fixed, k + 1))
-    scores, leverage = np.empty((2 * k, n)), np.empty(n)
+    scores, values = np.empty((2 * k, n)), np.empty(len(columns))
     for row in range(len(y)):
-        lines.fate[row] = factorise(y[row], X[row], work)
-        if lines.fate[row] != WORKED:
+        lines.status[row] = factorise(y[row], X[row], work)
+        if lines.status[row] != WORKED:
             continue
         # Each regressor's error, in units of y's, as it appears in the orthonormal regressors.
         for j in range(k):
-            size = work.factor[j] / work.factor[k] / math.sqrt(ratio) if j >= work.fixed else 0.0
+            size = work.scales[j] / work.scales[k] / math.sqrt(ratio) if j >= work.fixed else 0.0
             for i in range(k):
                 blur[i, j] = size * work.r_inverse[j, i]
-        distance = _least_squared_distance(work, ratio, columns)
+        distance = _least_squared_distance(work, ratio, columns, values)
         if not _solve(work, blur, distance):
-            lines.fate[row] = VERTICAL
+            lines.status[row] = VERTICAL
             continue
-        fill_leverage(work.q, leverage)
-        _fill_covariance(work, blur, leverage, scores[:k], scores[k:])
+        _fill_covariance(work, blur, scores[:k], scores[k:])
         report(work, lines, row)
 
 
 @subroutine
-def _least_squared_distance(work: Work, ratio: float, columns: Floats) -> float:
-    """The least squared singular value of the centred [X y], by one-sided Jacobi rotations."""
+def _least_squared_distance(work: Work, ratio: float, columns: Floats, values: Floats) -> float:
+    """The least squared singular value of the centred [X y]."""
     k, fixed = len(work.coordinates), work.fixed
     for j in range(fixed, k + 1):
-        unit = math.sqrt(ratio) * work.factor[k] / work.factor[j] if j < k else 1.0
+        unit = math.sqrt(ratio) * work.scales[k] / work.scales[j] if j < k else 1.0
         for i in range(k + 1):
             columns[j - fixed, i] = unit * work.r[i, j] if i >= fixed else 0.0
-    for _ in range(60):
-        turned = False
-        for j in range(len(columns)):
-            for i in range(j):
-                turned |= _make_orthogonal(columns[i], columns[j])
-        if not turned:
-            break
-    least = np.inf
-    for column in columns:
-        least = min(least, dot(column, 0, column, 0, k + 1))
-    return least
-
-
-@subroutine
-def _make_orthogonal(a: Floats, b: Floats) -> bool:
-    aa, bb, ab = dot(a, 0, a, 0, len(a)), dot(b, 0, b, 0, len(a)), dot(a, 0, b, 0, len(a))
-    if abs(ab) <= 1e-15 * math.sqrt(aa) * math.sqrt(bb):
-        return False
-    cotangent = (bb - aa) / (2.0 * ab)
-    tangent = math.copysign(1.0, cotangent) / (abs(cotangent) + math.hypot(1.0, cotangent))
-    cosine = 1.0 / math.sqrt(1.0 + tangent**2)
-    for i in range(len(a)):
-        a[i], b[i] = cosine * (a[i] - tangent * b[i]), cosine * (b[i] + tangent * a[i])
-    return True
+    singular_values(columns, values)
+    return values[-1] * values[-1]
 
 
 @subroutine
@@ -120,9 +98,7 @@ def _solve(work: Work, blur: Floats, distance: float) -> bool:
 
 
 @subroutine
-def _fill_covariance(
-    work: Work, blur: Floats, leverage: Floats, scores: Floats, influence: Floats
-) -> None:
+def _fill_covariance(work: Work, blur: Floats, scores: Floats, influence: Floats) -> None:
     """A point's score is its residual times the regressors of its nearest point on the line."""
     k, residuals = len(blur), work.q[len(blur)]
     slopes = work.covariance[0]  # scratch until the end
@@ -131,12 +107,12 @@ def _fill_covariance(
         slopes[j] = 0.0
         for i in range(k):
             slopes[j] += blur[i, j] * work.coordinates[i]
+    weights = inflated(work.q[:k], residuals, int(HC3))
     for i in range(k):
         shift = dot(blur[i], 0, slopes, 0, k) / (1.0 + dot(slopes, 0, slopes, 0, k))
         regressor, score, total = work.q[i], scores[i], influence[i]
         for t in range(len(score)):
-            left = 1.0 - leverage[t] if leverage[t] < 1.0 - 1e-12 else np.nan
-            score[t] = (regressor[t] + shift * residuals[t]) * residuals[t] / left
+            score[t] = (regressor[t] + shift * residuals[t]) * weights[t]
             total[t] = 0.0
     for i in range(k):
         for j in range(k):

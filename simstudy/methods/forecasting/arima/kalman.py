@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
+from simstudy.numerics.arma import fill_autocovariances
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.lanes import (
     Lanes,
@@ -46,7 +47,7 @@ class Filter(NamedTuple):
     state: Table  # state[0] is the next forecast
     gain: Table  # Kalman's gain less phi, times the error's variance
     change: Table  # the covariance next falls by change change' over the error's variance
-    predictor: Table
+    of_ar: Table  # the autocovariances of the AR part alone
     gamma: Table
     results: Table  # of the last run, in the rows OBJECTIVE and VARIANCE
 
@@ -68,7 +69,7 @@ def new_filter(largest: Order, period: int) -> Filter:
         state=new_table(rows, WIDTH),
         gain=new_table(rows, WIDTH),
         change=new_table(rows, WIDTH),
-        predictor=new_table(rows, WIDTH),
+        of_ar=new_table(rows, WIDTH),
         gamma=new_table(rows, WIDTH),
         results=new_table(2, WIDTH),
     )
@@ -99,51 +100,10 @@ def expand(kalman: Filter, order: Order, period: int) -> tuple[int, int]:
 
 
 @borrowing
-def levinson_step(a: Table, first: int, k: int, partial: Lanes, scale: Lanes) -> None:
-    """Set a(j) to (a(j) - partial a(k - 1 - j)) scale, for k coefficients from `first`."""
-    for j in range((k + 1) // 2):
-        front, back = a[first + j], a[first + k - 1 - j]
-        a[first + j] = fma(-partial, back, front) * scale
-        a[first + k - 1 - j] = fma(-partial, front, back) * scale
-
-
-@borrowing
-def _ar_autocovariances(kalman: Filter, p: int, lags: int) -> None:
-    """Fill gamma for the AR part alone, with NaN in lanes where that is not stationary."""
-    a, gamma = kalman.predictor, kalman.gamma
-    for j in range(p):
-        a[j] = kalman.phi[j]
-    gamma[0] = 1.0
-    for k in range(p - 1, -1, -1):
-        remaining = (1.0 - a[k]) * (1.0 + a[k])
-        scale = where(remaining > 0.0, 1.0 / remaining, math.nan)
-        gamma[0] *= scale
-        levinson_step(a, 0, k, -a[k], scale)
-    for k in range(lags):
-        if k < p:
-            levinson_step(a, 0, k, a[k], broadcast(1.0, WIDTH))
-        total = broadcast(0.0, WIDTH)
-        for j in range(min(k + 1, p) - 1, -1, -1):
-            total = fma(a[j], gamma[k - j], total)
-        gamma[k + 1] = total
-
-
-@borrowing
 def start(kalman: Filter, p: int, q: int) -> Lanes:
     """Start from the stationary distribution. Returns the first error's variance."""
-    r, phi, theta, of_ar = max(p, q), kalman.phi, kalman.theta, kalman.gamma
-    _ar_autocovariances(kalman, p, r + q)
-    gamma = kalman.predictor
-    for lag in range(r + 1):
-        gamma[lag] = 0.0
-    for j in range(q + 1):
-        of_ma = theta[j - 1] if j else broadcast(1.0, WIDTH)
-        for i in range(q - j):
-            of_ma = fma(theta[i], theta[i + j], of_ma)
-        if j == 0:
-            of_ma *= 0.5
-        for lag in range(r + 1):
-            gamma[lag] = fma(of_ma, of_ar[lag + j] + of_ar[abs(lag - j)], gamma[lag])
+    r, phi, of_ar, gamma = max(p, q), kalman.phi, kalman.of_ar, kalman.gamma
+    fill_autocovariances(phi, p, kalman.theta, q, r, of_ar, gamma)
     for j in range(r):
         covariance = gamma[j + 1]
         for i in range(min(j, p)):

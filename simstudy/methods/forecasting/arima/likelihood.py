@@ -14,13 +14,13 @@ from simstudy.methods.forecasting.arima.kalman import (
     Order,
     advance,
     expand,
-    levinson_step,
     size_of,
     start,
     steady_squares,
     still_changing,
 )
-from simstudy.numerics.lanes import Lanes, borrowing, broadcast, fma, split_exponent, where
+from simstudy.numerics.arma import levinson_step
+from simstudy.numerics.lanes import Lanes, borrowing, broadcast, fma, log, split_exponent, where
 
 _STEPS_BETWEEN_CHECKS = 8
 _LARGEST_PARTIAL = 1 - 1e-11  # tanh itself rounds to 1
@@ -63,7 +63,7 @@ def set_coefficients(problem: Problem) -> None:
                     last = c[first + k, lane]
                     partial = _LARGEST_PARTIAL * math.tanh(last)
                 c[first + k, lane] = partial
-            levinson_step(c, first, k, c[first + k], broadcast(1.0, WIDTH))
+            levinson_step(c, first, k, c[first + k], 1.0)
 
 
 @borrowing
@@ -90,13 +90,7 @@ def evaluate(problem: Problem) -> None:
 
 @borrowing
 def _log(x: Lanes) -> Lanes:
-    """The logarithm, by the series of 2 atanh; NaN unless x is positive and finite."""
-    fraction, power = split_exponent(x)
-    s = (fraction - math.sqrt(2)) / (fraction + math.sqrt(2))
-    series = broadcast(0.0, WIDTH)
-    for term in range(9, -1, -1):
-        series = fma(series, s * s, 2 / (2 * term + 1))
-    return where((x > 0.0) & (x < math.inf), fma(s, series, (power + 0.5) * math.log(2)), math.nan)
+    return where((x > 0.0) & (x < math.inf), log(x), math.nan)
 
 
 @borrowing

@@ -13,6 +13,7 @@ from simstudy.core.arrays import Floats
 from simstudy.methods.forecasting.arima.kalman import OBJECTIVE, WIDTH, size_of
 from simstudy.methods.forecasting.arima.likelihood import Problem, evaluate
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.factors import invert_symmetric
 from simstudy.numerics.lanes import Table, borrowing
 
 PAIRS = WIDTH // 2
@@ -182,21 +183,5 @@ def inverse_hessian(problem: Problem, x: Floats) -> Floats:
                 rise = slope_of(problem.kalman.results, OBJECTIVE, 2 * j, step)
                 rise -= slope_of(problem.kalman.results, OBJECTIVE, 2 * j + 1, step)
                 matrix[i, first + j] = matrix[first + j, i] = rise / (2 * step)
-    _invert(matrix)
+    invert_symmetric(matrix, 0)
     return matrix
-
-
-@borrowing
-def _invert(matrix: Floats) -> None:
-    """Gauss-Jordan elimination in place. A singular matrix is left with infinities or NaN."""
-    k = len(matrix)
-    for pivot in range(k):
-        scale = 1.0 / matrix[pivot, pivot]
-        matrix[pivot, pivot] = 1.0
-        for j in range(k):
-            matrix[pivot, j] *= scale
-        for i in range(k):
-            if i != pivot:
-                factor, matrix[i, pivot] = matrix[i, pivot], 0.0
-                for j in range(k):
-                    matrix[i, j] -= factor * matrix[pivot, j]

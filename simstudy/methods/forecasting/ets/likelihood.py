@@ -8,9 +8,8 @@ import math
 from typing import NamedTuple
 
 from simstudy.core.arrays import Booleans, Floats, Integers
-from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.ets.equations import MULTIPLICATIVE, Smoothing
-from simstudy.numerics.lanes import Lanes, Mask, Table, fma, inlined, split_exponent, where
+from simstudy.numerics.lanes import Lanes, Mask, Table, fma, inlined, log, split_exponent, where
 
 # The coordinates of a point in the search. From SEASON on come the seasonal states of the second
 # to the last season; that of the first follows from their sum.
@@ -66,20 +65,6 @@ def add_error(sums: Sums, error: Lanes, divisor: Lanes, relative: bool) -> Sums:
 def deviance(sums: Sums, n: int) -> Lanes:
     value = n * log(sums.squares) + 2 * fma(sums.exponent, math.log(2), log(sums.fraction))
     return where(sums.squares < math.inf, value, INVALID)
-
-
-@subroutine
-def log(x: Lanes) -> Lanes:
-    """The logarithm of finite, positive lanes, from the series for artanh."""
-    fraction, exponent = split_exponent(x)
-    large = fraction > math.sqrt(2)
-    fraction = where(large, fraction * 0.5, fraction)
-    ratio = (fraction - 1) / (fraction + 1)
-    square = ratio * ratio
-    series = square * (2 / 21)
-    for power in range(19, 1, -2):
-        series = (series + 2 / power) * square
-    return fma(where(large, exponent + 1, exponent), math.log(2), (series + 2) * ratio)
 
 
 @inlined

@@ -20,7 +20,7 @@ from simstudy.methods.forecasting.ets.derivatives import (
     normal_equations,
 )
 from simstudy.methods.forecasting.ets.elimination import eliminate_states, solve_states
-from simstudy.methods.forecasting.ets.likelihood import ALPHA, GAMMA, INVALID, LEVEL, Problem, log
+from simstudy.methods.forecasting.ets.likelihood import ALPHA, GAMMA, INVALID, LEVEL, Problem
 from simstudy.methods.forecasting.ets.polytope import (
     Polytope,
     clip,
@@ -41,6 +41,7 @@ from simstudy.numerics.lanes import (
     fma,
     inlined,
     local_table,
+    log,
     new_table,
     where,
 )

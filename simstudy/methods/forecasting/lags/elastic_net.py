@@ -11,8 +11,8 @@ from simstudy.core.arrays import Causes, Floats, Integers
 from simstudy.core.errors import OptionError
 from simstudy.core.protocol import params_in
 from simstudy.methods.forecasting.lags.regressors import LinearSolver
-from simstudy.numerics.cholesky import factorise, substitute
 from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.factors import cholesky, solve_lower, solve_upper
 
 _COLLINEAR = 1e-13
 _PATIENCE, _MOST_PIVOTS = 3, 100_000
@@ -153,16 +153,25 @@ def _solve_exactly(
     for row in range(count):
         for j in range(p):
             active[j] = j
-        solved[row] = factorise(gram[row], active, whole, _COLLINEAR)
+        solved[row] = _factorise(gram[row], active, whole, _COLLINEAR)
         for target in range(targets):
             q, w = cross[row, target], weights[row, target]
             for j in range(p):
                 w[j] = q[j]
-            substitute(whole, w)
+            solve_lower(whole, w)
+            solve_upper(whole, w)
             for j in range(p):
                 signs[j] = np.sign(w[j])
             if solved[row] and l1 > 0:
                 solved[row] = _pivot(gram[row], q, l1, w, signs, whole, part, active, work)
+
+
+@subroutine
+def _factorise(gram: Floats, active: Integers, upper: Floats, least: float) -> bool:
+    for i in range(len(active)):
+        for j in range(i, len(active)):
+            upper[i, j] = gram[active[i], active[j]]
+    return cholesky(upper, len(active), least)
 
 
 @subroutine
@@ -191,8 +200,9 @@ def _pivot(
                 active[size], work[size] = j, q[j] - l1 * signs[j]
                 size += 1
         if size < p:
-            factorise(gram, active[:size], part, 0.0)
-        substitute(part if size < p else whole, work[:size])
+            _factorise(gram, active[:size], part, 0.0)
+        solve_lower(part if size < p else whole, work[:size])
+        solve_upper(part if size < p else whole, work[:size])
         for i in range(size):
             w[active[i]] = work[i]
         wrong, last = _better_signs(gram, q, l1, w, signs, work)
