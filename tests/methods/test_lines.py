@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose
 from scipy import optimize
 from statsmodels.stats.stattools import durbin_watson
 
-from simstudy import Param
+from simstudy import Param, numerics
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods import LAD, OLS, TLS
+from simstudy.numerics.svd import singular_values
 
 LINES = [OLS(), OLS(errors="hc3"), OLS(errors="hac"), LAD(), TLS()]
 
@@ -164,8 +165,32 @@ def test_bad_data_are_named(data, message):
         OLS()(data)
 
 
-@pytest.mark.parametrize("bad", [{"errors": "HC4"}, {"level": 0.95}, {"lags": 4}, {"lags": -1}])
+@pytest.mark.parametrize(
+    "bad", [{"errors": "HC4"}, {"level": 0.95}, {"lags": 4}, {"lags": -1}, {"kernel": "qs"}]
+)
 def test_bad_options_are_refused(bad):
     with pytest.raises(OptionError):
         OLS(**bad)
     OLS(**{name: Param(name) for name in bad})
+
+
+@pytest.mark.parametrize("kernel", ["bartlett", "parzen", "qs"])
+@pytest.mark.parametrize("lags", [4.5, "andrews", "newey-west"])
+@pytest.mark.parametrize("prewhiten", [False, True])
+def test_hac_options_are_those_of_numerics(kernel, lags, prewhiten):
+    y, X = sample()
+    ours = OLS(errors="hac", lags=lags, kernel=kernel, prewhiten=prewhiten)((y, X))
+    fit = numerics.ols(y, sm.add_constant(X), "hac", kernel, lags, prewhiten)
+    assert_allclose(vector(ours, "_se"), fit.se, rtol=1e-9)
+    if isinstance(lags, str) and not prewhiten:
+        lags = numerics.automatic_bandwidth(X * fit.residuals[:, None], kernel, lags)
+    assert prewhiten or ours["lags"] == pytest.approx(lags)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 3), (3, 7)])
+def test_singular_values_and_vectors_are_those_of_lapack(shape):
+    rows, values = np.random.default_rng(0).normal(size=shape), np.empty(shape[0])
+    _, wanted, vectors = np.linalg.svd(rows, full_matrices=False)
+    singular_values(rows, values)
+    assert_allclose(values, wanted)
+    assert_allclose(np.abs(rows), np.abs(vectors) * wanted[:, None])

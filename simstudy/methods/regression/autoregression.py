@@ -40,11 +40,31 @@ class AR(Method):
 
     Nothing keeps the estimate stationary, so it suits unit and explosive roots too.
 
-    `order` is a number, or a search by `"aic"`, `"bic"` or `"t-stat"` up to `max_order` (by default
-    Schwert's l12, or a quarter of the length if that is less). `trend` is `"n"`, `"c"` or `"ct"`.
+    Parameters
+    ----------
+    order : int, "aic", "bic" or "t-stat"
+        The number of lags, or how to search for it.
+    trend : {"c", "ct", "n"}
+        A constant, a constant and a slope, or neither.
+    max_order : int, optional
+        Where a search ends. By default int(12 (n / 100)^(1/4)), or n / 4 if that is less.
 
-    Outputs: the order `p`; `ar1`, `ar2`, ..., `constant` and `slope`, each with `_se` and NaN for a
-    lag that was not chosen; and `sigma`. Variances divide by the residual degrees of freedom.
+    Returns
+    -------
+    p
+        The order.
+    ar1, ar2, ..., constant, slope
+        Each with `_se`, and NaN for a lag that was not chosen.
+    sigma
+        The residual standard error. Variances divide by the residual degrees of freedom.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp, methods
+    >>> fit = methods.AR("bic")(dgp.ar(np.random.default_rng(1), 2000, phi=0.6))
+    >>> fit["p"], round(fit["ar1"], 1)
+    (1, 0.6)
     """
 
     order: int | str = 1

@@ -15,15 +15,7 @@ from simstudy.methods.regression.algebra import CAUSES, Lines, Work, workspace
 
 @dataclass(frozen=True, kw_only=True)
 class Line(Method):
-    """A regression of y on X, called with the pair `(y, X)`.
-
-    X has shape (n,) or (n, regressors), without a column of ones. In a batch, y and X each have a
-    leading axis of replicates, and unusable rows are named in `failure`.
-
-    The outputs are `intercept`, `slope`, `slope2` and so on, each with `_se`, `_pvalue`, and
-    `_lower` and `_upper` for its 1 - `level` interval from Student's t. `statistic`, `pvalue` and
-    `reject` are the F test that every slope is zero, with the same standard errors.
-    """
+    """A regression of y on X. A subclass writes `estimate`."""
 
     intercept: bool = True
     level: float = 0.05

@@ -74,11 +74,29 @@ class _Correlogram(Method):
 
 @dataclass(frozen=True)
 class ACF(_Correlogram):
-    """Sample autocorrelations at lags 1 to `lags`, by default 10 log10(n).
+    """Sample autocorrelations, with their bands.
 
-    Outputs: `acf` and `band`, both by `lag`, and `cutoff`, the last lag whose value is outside
-    ±`band` (0 if none is). A value outside is significant at `level`. With `bands="bartlett"` the
-    null hypothesis at lag k is an MA(k - 1); with `"white"` it is white noise.
+    Parameters
+    ----------
+    lags : int, optional
+        The last lag; by default 10 log10(n).
+    level : float
+        The chance that a value lies outside its band under the null hypothesis.
+    bands : {"bartlett", "white"}
+        The null hypothesis at lag k: an MA(k - 1), or white noise.
+
+    Returns
+    -------
+    acf, band
+        By `lag`, from 1.
+    cutoff
+        The last lag whose value is outside ±`band`, or 0 if none is.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.ACF(2)([1, 2, 3, 4, 5])["acf"].round(2).tolist()
+    [0.4, -0.1]
     """
 
     _: KW_ONLY
@@ -98,12 +116,30 @@ class ACF(_Correlogram):
 
 @dataclass(frozen=True)
 class PACF(_Correlogram):
-    """Sample partial autocorrelations at lags 1 to `lags`, by default 10 log10(n).
+    """Sample partial autocorrelations, with their bands.
 
     They come from the sample ACF by the Durbin-Levinson recursion, as in R, so they lie within ±1.
+    The null hypothesis at lag k is an AR(k - 1).
 
-    Outputs: `pacf` and `band`, both by `lag`, and `cutoff`, the last lag whose value is outside
-    ±`band` (0 if none is). A value outside at lag k rejects an AR(k - 1) at `level`.
+    Parameters
+    ----------
+    lags : int, optional
+        The last lag; by default 10 log10(n).
+    level : float
+        The chance that a value lies outside its band under the null hypothesis.
+
+    Returns
+    -------
+    pacf, band
+        By `lag`, from 1.
+    cutoff
+        The last lag whose value is outside ±`band`, or 0 if none is.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.PACF(2)([1, 2, 3, 4, 5])["pacf"].round(2).tolist()
+    [0.4, -0.31]
     """
 
     _output: ClassVar[str] = "pacf"
@@ -118,7 +154,26 @@ class PACF(_Correlogram):
 
 
 def arma_acf(phi: ArrayLike = (), theta: ArrayLike = (), lags: int = 20) -> pd.Series:
-    """The autocorrelations at lags 1 to `lags` of y(t) = phi y(t-1) + e(t) + theta e(t-1)."""
+    """The autocorrelations of an ARMA process.
+
+    Parameters
+    ----------
+    phi, theta : number or sequence
+        The coefficients of y(t) = phi y(t-1) + e(t) + theta e(t-1), which must be stationary.
+    lags : int
+        The last lag.
+
+    Returns
+    -------
+    pandas.Series
+        By `lag`, from 1.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.arma_acf(phi=0.5, lags=3).round(3).tolist()
+    [0.5, 0.25, 0.125]
+    """
     lags = options.whole_number("lags", lags, 1, MAX_LENGTH)
     ar, ma = _coefficients("phi", phi), _coefficients("theta", theta)
     if not arma.is_stationary(ar):
@@ -128,7 +183,26 @@ def arma_acf(phi: ArrayLike = (), theta: ArrayLike = (), lags: int = 20) -> pd.S
 
 
 def arma_pacf(phi: ArrayLike = (), theta: ArrayLike = (), lags: int = 20) -> pd.Series:
-    """The partial autocorrelations of the process of `arma_acf`."""
+    """The partial autocorrelations of an ARMA process.
+
+    Parameters
+    ----------
+    phi, theta : number or sequence
+        The coefficients of y(t) = phi y(t-1) + e(t) + theta e(t-1), which must be stationary.
+    lags : int
+        The last lag.
+
+    Returns
+    -------
+    pandas.Series
+        By `lag`, from 1.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.arma_pacf(phi=0.5, lags=3).round(3).tolist()
+    [0.5, 0.0, 0.0]
+    """
     acf = arma_acf(phi, theta, options.whole_number("lags", lags, 1, MAX_PARTIAL_LAGS))
     partial = partial_autocorrelations(np.array(acf, ndmin=2))[0]
     return pd.Series(partial, index=acf.index, name="pacf")

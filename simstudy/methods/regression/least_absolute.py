@@ -33,11 +33,41 @@ FREE = -1  # in place of a point, until the line rests on k of them
 
 @dataclass(frozen=True, kw_only=True)
 class LAD(Line):
-    """Median regression of y on X, called with `(y, X)`. See `Line` for the shapes and outputs.
+    """Median regression of y on X, called with the pair `(y, X)`.
 
-    Standard errors come from the density of the residuals at zero, by Epanechnikov's kernel and
-    Hall and Sheather's (1988) bandwidth. `errors="robust"` lets that density vary with X (Powell
-    1991); `"ordinary"` does not. Where several lines are equally good, it gives one of them.
+    Where several lines are equally good, it gives one of them.
+
+    Parameters
+    ----------
+    intercept : bool
+        Whether to fit one. X has shape (n,) or (n, regressors), without a column of ones.
+    level : float
+        0.05 gives 95% intervals and 5% tests.
+    errors : {"robust", "ordinary"}
+        Standard errors come from the density of the residuals at zero, by Epanechnikov's kernel
+        and Hall and Sheather's bandwidth. `"robust"` lets that density vary with X.
+
+    Returns
+    -------
+    intercept, slope, slope2, ...
+        The coefficients, in the order of X's columns. Each has `_se`, `_pvalue`, and `_lower` and
+        `_upper` for its interval from Student's t.
+    statistic, pvalue, reject
+        The F test that every slope is zero, with the same standard errors.
+
+    References
+    ----------
+    Barrodale, I. and Roberts, F. D. K. (1973). An improved algorithm for discrete l1 linear
+    approximation. SIAM Journal on Numerical Analysis 10, 839-848.
+
+    Hall, P. and Sheather, S. J. (1988). On the distribution of a studentized quantile. Journal of
+    the Royal Statistical Society B 50, 381-391.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> round(methods.LAD()(([1, 3, 5, 7, 90], [0, 1, 2, 3, 4]))["slope"], 2)
+    2.0
     """
 
     errors: str = "robust"

@@ -19,47 +19,101 @@ from simstudy.methods.regression.algebra import (
 from simstudy.methods.regression.base import Line
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.least_squares import ERRORS, ORDINARY, robust_covariance
-from simstudy.numerics.long_run import Smoothing, smoothing
+from simstudy.numerics.long_run import KERNELS, RULES, Smoothing, pilot_lags, smoothing
 
 
 @dataclass(frozen=True, kw_only=True)
 class OLS(Line):
-    """Least squares of y on X, called with `(y, X)`. See `Line` for the shapes and main outputs.
+    """Least squares of y on X, called with the pair `(y, X)`.
 
-    `errors` is `"ordinary"`; `"hc0"` to `"hc3"`, robust to heteroskedasticity (MacKinnon and White
-    1985; `"hc3"` is the safest); or `"hac"`, robust to autocorrelation too (Newey and West 1987,
-    times n / (n - k)). `lags`, for `"hac"`, is a number, or `"auto"` for int(4 (n / 100)^(2/9)).
+    Parameters
+    ----------
+    intercept : bool
+        Whether to fit one. X has shape (n,) or (n, regressors), without a column of ones.
+    level : float
+        0.05 gives 95% intervals and 5% tests.
+    errors : {"ordinary", "hc0", "hc1", "hc2", "hc3", "hac"}
+        Standard errors that are ordinary; robust to heteroskedasticity, of which `"hc3"` is the
+        safest; or robust to autocorrelation too, with the covariance times n / (n - k).
+    lags : number, "auto", "andrews" or "newey-west"
+        The bandwidth of `"hac"`. `"auto"` is int(4 (n / 100)^(2/9)), with the power 4/25 for
+        Parzen's kernel and 2/25 for the quadratic spectral. The rest are as in
+        `numerics.long_run_variance`, and the two rules choose it from the data.
+    kernel : {"bartlett", "parzen", "qs"}
+        The weights of `"hac"`.
+    prewhiten : bool
+        Whether `"hac"` first takes a VAR(1) out of the products of residuals and regressors.
 
-    It also gives `r2`, `adjusted_r2` (both about zero if there is no intercept), `durbin_watson`
-    and `sigma`, the residual standard error.
+    Returns
+    -------
+    intercept, slope, slope2, ...
+        The coefficients, in the order of X's columns. Each has `_se`, `_pvalue`, and `_lower` and
+        `_upper` for its interval from Student's t.
+    statistic, pvalue, reject
+        The F test that every slope is zero, with the same standard errors.
+    r2, adjusted_r2
+        About zero if there is no intercept.
+    durbin_watson, sigma
+        `sigma` is the residual standard error.
+    lags
+        The bandwidth used, for `"hac"`.
+
+    References
+    ----------
+    MacKinnon, J. G. and White, H. (1985). Some heteroskedasticity-consistent covariance matrix
+    estimators with improved finite sample properties. Journal of Econometrics 29, 305-325.
+
+    Newey, W. K. and West, K. D. (1987). A simple, positive semi-definite, heteroskedasticity and
+    autocorrelation consistent covariance matrix. Econometrica 55, 703-708.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> line = methods.OLS()(([1, 3, 2, 5, 4], [0, 1, 2, 3, 4]))
+    >>> round(line["slope"], 2), round(line["slope_se"], 2)
+    (0.8, 0.35)
     """
 
     errors: str = "ordinary"
-    lags: int | str = "auto"
+    lags: float | str = "auto"
+    kernel: str = "bartlett"
+    prewhiten: bool = False
 
     def check_options(self) -> None:
         super().check_options()
         options.one_of("errors", self.errors, ERRORS)
+        options.one_of("kernel", self.kernel, KERNELS)
+        options.one_of("prewhiten", self.prewhiten, (True, False))
         if isinstance(self.lags, str):
-            options.one_of("lags", self.lags, ["auto"])
-        elif options.whole_number("lags", self.lags) and self.errors != "hac":
-            raise OptionError(f"lags apply to errors='hac' alone, not to {self.errors!r}.")
+            options.one_of("lags", self.lags, ("auto", *RULES))
+        else:
+            options.number("lags", self.lags, 0)
+        smoothed = self.lags not in ("auto", 0) or self.kernel != OLS.kernel or self.prewhiten
+        if smoothed and self.errors != "hac":
+            raise OptionError(
+                f"lags, kernel and prewhiten apply to errors='hac' alone, not to {self.errors!r}."
+            )
 
     def estimate(self, y: Floats, X: Floats, work: Work, lines: Lines) -> Outputs:
         n, k = y.shape[1], len(work.coordinates)
-        lags = 0
-        if self.errors == "hac":
-            lags = int(4 * (n / 100) ** (2 / 9) if self.lags == "auto" else self.lags)
-            require_length(y, lags + 1, f"an estimate from {lags} lags")
-        r2, durbin_watson, sigma = np.full((3, len(y)), np.nan)
-        how = smoothing("bartlett", lags, False)
-        _fit(y, X, ERRORS.index(self.errors), how, work, lines, r2, durbin_watson, sigma)
+        lags = (
+            pilot_lags(n, KERNELS.index(self.kernel), False) if self.lags == "auto" else self.lags
+        )
+        if self.errors == "hac" and not isinstance(lags, str):
+            require_length(y, math.ceil(lags) + 1, f"an estimate from {lags} lags")
+        if self.prewhiten:
+            require_length(y, 2 * k + 1, f"prewhitening with {k} coefficients")
+        how, further = smoothing(self.kernel, lags, self.prewhiten), np.full((4, len(y)), np.nan)
+        _fit(y, X, ERRORS.index(self.errors), how, work, lines, further)
+        r2, durbin_watson, sigma, used = further
+        if lags not in RULES:
+            used = np.full(len(y), lags)
         return {
             "r2": r2,
             "adjusted_r2": 1 - (1 - r2) * ((n - work.fixed) / (n - k)),
             "durbin_watson": durbin_watson,
             "sigma": sigma,
-        } | ({"lags": np.full(len(y), lags)} if self.errors == "hac" else {})
+        } | ({"lags": used} if self.errors == "hac" else {})
 
 
 @kernel
@@ -70,10 +124,9 @@ def _fit(
     how: Smoothing,
     work: Work,
     lines: Lines,
-    r2: Floats,
-    durbin_watson: Floats,
-    sigma: Floats,
+    further: Floats,
 ) -> None:
+    r2, durbin_watson, sigma, lags = further[0], further[1], further[2], further[3]
     n, k = y.shape[1], len(work.coordinates)
     for row in range(len(y)):
         lines.status[row] = factorise(y[row], X[row], work)
@@ -88,7 +141,7 @@ def _fit(
                 work.covariance[i, i] = unexplained / (n - k)
         else:
             q, constant = work.q, work.fixed - 1
-            robust_covariance(
+            lags[row] = robust_covariance(
                 q[:k], q[k], work.r, work.scales, constant, errors, how, work.covariance
             )
         report(work, lines, row)

@@ -27,11 +27,38 @@ from simstudy.numerics.svd import singular_values
 
 @dataclass(frozen=True, kw_only=True)
 class TLS(Line):
-    """Total least squares of y on X, called with `(y, X)`. See `Line` for the shapes and outputs.
+    """Total least squares (Deming regression) of y on X, called with the pair `(y, X)`.
 
-    `ratio` is the variance of y's error over that of each regressor's (Deming regression); 1 gives
-    the least perpendicular distances. So the line depends on the units, and is biased if the ratio
-    is wrong. Standard errors are the sandwich estimate, with each residual over 1 - its leverage.
+    Standard errors are the sandwich estimate, with each residual over 1 - its leverage.
+
+    Parameters
+    ----------
+    intercept : bool
+        Whether to fit one. X has shape (n,) or (n, regressors), without a column of ones.
+    level : float
+        0.05 gives 95% intervals and 5% tests.
+    ratio : float
+        The variance of y's error over that of each regressor's; 1 gives the least perpendicular
+        distances. So the line depends on the units, and is biased if the ratio is wrong.
+
+    Returns
+    -------
+    intercept, slope, slope2, ...
+        The coefficients, in the order of X's columns. Each has `_se`, `_pvalue`, and `_lower` and
+        `_upper` for its interval from Student's t.
+    statistic, pvalue, reject
+        The F test that every slope is zero, with the same standard errors.
+
+    References
+    ----------
+    Golub, G. H. and Van Loan, C. F. (1980). An analysis of the total least squares problem. SIAM
+    Journal on Numerical Analysis 17, 883-893.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> round(methods.TLS()(([1, 3, 2, 5, 4], [0, 1, 2, 3, 4]))["slope"], 2)
+    1.0
     """
 
     ratio: float = 1.0

@@ -26,11 +26,35 @@ class ElasticNet(LinearSolver):
     """A regressor for `LagRegression`, with the objective of scikit-learn's `ElasticNet`.
 
     It minimises half the mean squared error plus
-    `alpha * (l1_ratio * sum(|w|) + (1 - l1_ratio) * sum(w**2) / 2)`, exactly by default.
+    `alpha * (l1_ratio * sum(|w|) + (1 - l1_ratio) * sum(w**2) / 2)`.
 
-    Given `max_iter`, it makes at most that many sweeps of coordinate descent instead, stops by
-    scikit-learn's rule for `tol`, and returns what it has, converged or not. `selection="random"`
-    picks the coordinates at random, from a stream set by `seed`, the penalties and the data.
+    Parameters
+    ----------
+    alpha : float
+        The size of the penalty.
+    l1_ratio : float
+        The lasso's share of it, from 0 to 1.
+    max_iter : int, optional
+        By default the minimum is exact. Given this, it makes at most so many sweeps of coordinate
+        descent instead, and returns what it has, converged or not.
+    tol : float
+        When those sweeps stop, by scikit-learn's rule.
+    selection : {"cyclic", "random"}
+        The order of the coordinates in a sweep.
+    seed : int
+        With the penalties and the data, it sets the stream for `"random"`.
+
+    References
+    ----------
+    Zou, H. and Hastie, T. (2005). Regularization and variable selection via the elastic net.
+    Journal of the Royal Statistical Society B 67, 301-320.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> model = methods.LagRegression(methods.ElasticNet(alpha=0.01), lags=2)
+    >>> model.forecast([1, 5] * 10, 2)["mean"].round(1).tolist()
+    [1.0, 5.0]
     """
 
     alpha: float = 1.0
