@@ -299,8 +299,8 @@ def _truths(coefs: Floats, factor: Floats, horizon: int) -> dict[str, Any]:
     series = range(len(factor))
     steps = theory.labels(h=range(horizon + 1), response=series, shock=series)
     truths = {}
-    for impulse, name in theory.IMPULSES.items():
-        paths = theory.responses(coefs[None], theory.impacts(factor[None], impulse), horizon)
+    for impulse, name in enumerate(theory.IMPULSES.values()):
+        paths = theory.responses(coefs, factor, impulse, horizon)
         truths[name] = pd.Series(paths.ravel(), steps)
     # A fitted model may have more lags than the true one, whose coefficients there are 0.
     padded = np.pad(coefs, [(0, max(horizon - len(coefs), 0)), (0, 0), (0, 0)])

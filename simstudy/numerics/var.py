@@ -3,6 +3,7 @@
 The model is y(t) = coefs[0] y(t-1) + coefs[1] y(t-2) + ... + e(t), with an equation in each row.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from simstudy.numerics.compiling import kernel
 
 IMPULSES = {"sd": "irf", "unit": "unit_irf", "reduced": "reduced_irf"}
 """The name of the responses to each kind of impulse, as an output and as a truth."""
+SD, UNIT, REDUCED = range(3)
 
 
 def companion(coefs: Floats) -> Floats:
@@ -27,29 +29,27 @@ def root_moduli(coefs: Floats) -> Floats:
     return np.sort(np.abs(np.linalg.eigvals(companion(coefs))))[::-1]
 
 
-def impacts(factors: Floats, impulse: str) -> Floats:
-    """The responses at step 0, a shock in each column, from lower Cholesky factors of cov(e)."""
-    if impulse == "unit":
-        return factors / np.diagonal(factors, axis1=-2, axis2=-1)[..., None, :]
-    return factors if impulse == "sd" else np.zeros_like(factors) + np.eye(factors.shape[-1])
-
-
 @kernel
-def responses(coefs: Floats, impact: Floats, horizon: int) -> Floats:
-    """For a model in each row, the responses to its impacts: by step, variable and shock."""
-    count, lags, k, _ = coefs.shape
-    shocks = impact.shape[2]
-    paths = np.empty((count, horizon + 1, k, shocks))
-    for row in range(count):
-        for h in range(horizon + 1):
-            for i in range(k):
-                for shock in range(shocks):
-                    total = impact[row, i, shock] if h == 0 else 0.0
-                    for lag in range(min(h, lags)):
-                        earlier = np.uint64(h - 1 - lag)
-                        for j in range(k):
-                            total += coefs[row, lag, i, j] * paths[row, earlier, j, shock]
-                    paths[row, h, i, shock] = total
+def responses(coefs: Floats, factor: Floats, impulse: int, horizon: int) -> Floats:
+    """Impulse responses by step, variable and shock. `factor` is cov(e)'s lower Cholesky factor."""
+    lags, k, _ = coefs.shape
+    paths = np.empty((horizon + 1, k, k))
+    for i in range(k):
+        for shock in range(k):
+            if impulse == REDUCED:
+                paths[0, i, shock] = 1.0 if i == shock else 0.0
+            else:
+                size = factor[shock, shock] if impulse == UNIT else 1.0
+                paths[0, i, shock] = factor[i, shock] / size
+    for h in range(1, horizon + 1):
+        for i in range(k):
+            for shock in range(k):
+                total = 0.0
+                for lag in range(min(h, lags)):
+                    earlier = np.uint64(h - 1 - lag)
+                    for j in range(k):
+                        total += coefs[lag, i, j] * paths[earlier, j, shock]
+                paths[h, i, shock] = total
     return paths
 
 
@@ -84,11 +84,10 @@ def autoregress(rows: Floats, coefs: Floats) -> None:
                 y[t, i] = total
 
 
-def labels(**axes: Any) -> Any:
+@functools.lru_cache(maxsize=64)
+def labels(**axes: range) -> Any:
     """A pandas index of every combination of these named ranges, the last varying fastest."""
     import pandas as pd
 
-    if len(axes) == 1:
-        ((name, values),) = axes.items()
-        return pd.Index(list(values), name=name)
-    return pd.MultiIndex.from_product([list(values) for values in axes.values()], names=list(axes))
+    index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
+    return index if len(axes) > 1 else index.get_level_values(0)
