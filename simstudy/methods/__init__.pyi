@@ -26,6 +26,7 @@ from .hypothesis.unit_root.phillips_perron import PhillipsPerron as PhillipsPerr
 from .hypothesis.unit_root.verdict import JointVerdict as JointVerdict
 from .multivariate.autoregression import VAR as VAR
 from .multivariate.granger import Granger as Granger
+from .multivariate.local_projection import LocalProjection as LocalProjection
 from .regression.autoregression import AR as AR
 from .regression.base import Line as Line
 from .regression.identification import ACF as ACF
