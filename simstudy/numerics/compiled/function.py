@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from operator import itemgetter
 from types import FunctionType
 from typing import Any
 
@@ -90,14 +91,17 @@ class Compiled:
                 "argument, write partial(compiled(f), ...)."
             )
         functools.update_wrapper(self, function)
-        self._signature = inspect.signature(function, follow_wrapped=False)
-        for parameter in self._signature.parameters.values():
-            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-                raise CompileError(
-                    f"{self.__name__} cannot be compiled, as it takes {parameter}. Name each "
-                    "argument, and put @compiled directly above the def."
-                )
+        if function.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
+            raise CompileError(
+                f"{self.__name__} cannot be compiled, as it takes * or ** arguments. Name each "
+                "argument, and put @compiled directly above the def."
+            )
         self._loops: dict[Any, Any] = {}
+
+    @functools.cached_property
+    def _signature(self) -> inspect.Signature:
+        """Not read at once: while it is being unpickled, the function may lack its defaults."""
+        return inspect.signature(self.__wrapped__, follow_wrapped=False)
 
     def __reduce__(self) -> Any:
         return compiled, (self.__wrapped__,)
@@ -156,18 +160,12 @@ class Compiled:
         return bound.arguments
 
     def _one_by_one(self, given: dict[str, Any], rows: dict[str, Any], count: int) -> Any:
-        results: list[Any] = [None] * count
-        errors = {}
-        for row in range(count):
-            own = {name: _map(lambda part: part[row], each) for name, each in rows.items()}  # noqa: B023
+        def call(row: int) -> Any:
+            own = {name: _map(itemgetter(row), batch) for name, batch in rows.items()}
             bound = inspect.BoundArguments(self._signature, given | own)  # type: ignore[arg-type]
-            try:
-                results[row] = self(*bound.args, **bound.kwargs)
-            except CompileError:
-                raise
-            except Exception as error:
-                errors[row] = error
-        return results, errors
+            return self(*bound.args, **bound.kwargs)
+
+        return outputs.of_each(call, count)
 
     def _run(self, given: dict[str, Any], rows: dict[str, Any], count: int) -> Any:
         from simstudy.numerics.compiled import loops, translation

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -10,9 +11,9 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from simstudy.core.code_cache import CompilerFault
-from simstudy.core.compile_error import CompileError
 from simstudy.numerics import compiling
 from simstudy.numerics.compiled import objects, passes, refusals
+from simstudy.numerics.compiled.outputs import NOT_FAILURES
 from simstudy.numerics.compiled.translation import Translation
 
 _SOURCE = """
@@ -20,6 +21,9 @@ def loop(results, start, stop, {names}):
     for row in range(start, stop):
         append(results, function({arguments}))
 """
+
+_loaded: dict[str, "_Code"] = {}
+"""By digest, so that a copy of a function, or a notebook's cell run again, loads nothing."""
 
 
 class Loop:
@@ -32,7 +36,7 @@ class Loop:
     def __init__(
         self, function: FunctionType, forms: Sequence[str], constants: dict[int, Any]
     ) -> None:
-        self.function, self.translation = function, (translation := Translation())
+        self.translation = translation = Translation()
         names = [f"argument{position}" for position in range(len(forms))]
         members = {f"constant{place}": translation.value(c) for place, c in constants.items()}
         arguments = [
@@ -46,10 +50,9 @@ class Loop:
         }
         source = _SOURCE.format(names=", ".join(names), arguments=", ".join(arguments))
         loop = translation.of_source(source, members)
-        key, title = translation.finish(), function.__name__.strip("_")
-        self._code = compiling.Cached(loop, key, title, passes=passes.Pipeline)
-        self._load = self._code.compile
-        self._code.compile = self._compile
+        if (key := translation.finish()) not in _loaded:
+            _loaded[key] = _Code(loop, key, function, translation.files)
+        self._code = _loaded[key]
 
     def run(self, count: int, arguments: Sequence[Any]) -> tuple[list[Any], dict[int, Exception]]:
         """Each replicate's result, or None and the error that it raised."""
@@ -58,22 +61,32 @@ class Loop:
         while len(results) < count:
             try:
                 self._code(id(results), len(results), count, *arguments)
-            except (CompileError, MemoryError):
-                raise  # no failure of this replicate
+            except NOT_FAILURES:
+                raise
             except Exception as error:
                 original = self.translation.exceptions.get(type(error).__name__)
                 errors[len(results)] = original(*error.args) if original else error
                 results.append(None)
         return results, errors
 
-    def _compile(self, signature: Any) -> Any:
+
+class _Code(compiling.Cached):
+    """A loop's machine code, which refuses in plain words what it cannot compile."""
+
+    def __init__(self, loop: FunctionType, key: str, function: FunctionType, files: Any) -> None:
+        super().__init__(loop, key, function.__name__.strip("_"), passes=passes.Pipeline)
+        self.key = key
+        self.explained = partial(refusals.explained, function=function, files=files)
+
+    def compile(self, signature: Any) -> Any:
         forced = numba.config.BOUNDSCHECK
         numba.config.BOUNDSCHECK = forced or None  # NUMBA_BOUNDSCHECK=0 would remove ours
         try:
             with warnings.catch_warnings(action="ignore"):  # advice about Numba, not the data
-                return self._load(signature)
+                return super().compile(signature)
         except (NumbaError, CompilerFault) as error:
-            raise refusals.explained(error, self.function, self.translation.files) from None
+            _loaded.pop(self.key, None)  # its lines may have moved by the next attempt
+            raise self.explained(error) from None
         finally:
             numba.config.BOUNDSCHECK = forced
 

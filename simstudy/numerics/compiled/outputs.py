@@ -8,10 +8,18 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.arrays import Outputs
+from simstudy.core.compile_error import CompileError
 from simstudy.core.errors import SimstudyError
 from simstudy.core.protocol import Sample
 
-_BLANKS = {float: np.nan, int: 0, bool: False, str: ""}
+NOT_FAILURES = (CompileError, ImportError, MemoryError, OSError)
+"""Errors that say nothing of one replicate's data, and so are left to the caller."""
+
+_BLANKS = {
+    kind: kind(blank)
+    for blank, kinds in ((np.nan, (float, np.float64)), (0, (int, np.int64, bool, np.bool_)))
+    for kind in kinds
+} | {str: ""}
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,20 @@ def finished(result: Any) -> Any:
     return result.made() if kind is Deferred else result
 
 
+def of_each(call: Callable[[int], Any], count: int) -> tuple[list[Any], dict[int, Exception]]:
+    """The result for each row from a plain loop, or None and the error that it raised."""
+    results: list[Any] = [None] * count
+    errors = {}
+    for row in range(count):
+        try:
+            results[row] = call(row)
+        except NOT_FAILURES:
+            raise
+        except Exception as error:
+            errors[row] = error
+    return results, errors
+
+
 def of_process(results: Sequence[Any]) -> Any:
     """Stacked if the replicates are alike, and otherwise a list."""
     first = results[0]
@@ -84,7 +106,7 @@ def of_method(results: Sequence[Any], errors: dict[int, Exception]) -> Any:
     """Outputs with a value a row. The result in a row that has an error is None."""
     failure = np.full(len(results), None, dtype=object)
     for row, error in errors.items():
-        failure[row] = _cause(error)
+        failure[row] = cause(error)
     kinds = set(map(type, results))
     if not any(kind in (dict, NoneType) or hasattr(kind, "_fields") for kind in kinds):
         return of_process(results) if kinds == {tuple} else _column(results)  # as a scorer expects
@@ -104,7 +126,7 @@ def of_method(results: Sequence[Any], errors: dict[int, Exception]) -> Any:
     return outputs | {"failure": failure}
 
 
-def _cause(error: Exception) -> str:
+def cause(error: Exception) -> str:
     ours = isinstance(error, SimstudyError)
     return str(error) if ours else f"{type(error).__name__}: {error}".removesuffix(": ")
 
@@ -130,7 +152,7 @@ def _column(values: Sequence[Any], failed: Sequence[int] = ()) -> Any:
     kinds = set(map(type, values))
     if (len(kinds) == 1 and kinds <= _BLANKS.keys()) or _are_like_arrays(values):
         return np.array(values)
-    if Deferred in kinds and kinds <= {Deferred, NoneType}:
+    if {kind.__name__ for kind in kinds - {NoneType}} in ({"Deferred"}, {"Series"}):
         table = _table(values)
         if failed and table.to_numpy().dtype.kind == "f":
             table.iloc[list(failed)] = np.nan
@@ -143,12 +165,12 @@ def _are_like_arrays(values: Sequence[Any]) -> bool:
     return arrays and len({(each.shape, each.dtype) for each in values}) == 1
 
 
-def _table(vectors: Sequence[Deferred | None]) -> Any:
+def _table(vectors: Sequence[Any]) -> Any:
     import pandas as pd
 
-    if None not in vectors:
-        rows, labels = zip(*(each.parts() for each in vectors if each), strict=True)
+    if all(type(each) is Deferred for each in vectors):
+        rows, labels = zip(*(each.parts() for each in vectors), strict=True)
         if _are_like_arrays(rows) and labels.count(labels[0]) == len(labels):
             return pd.DataFrame(np.array(rows), columns=finished(vectors[0]).index)
-    made = {row: each.made() for row, each in enumerate(vectors) if each}
+    made = {row: finished(each) for row, each in enumerate(vectors) if each is not None}
     return pd.DataFrame(made).T.reindex(range(len(vectors)))
