@@ -1,0 +1,1 @@
+"""Tests for a break or a bubble."""
