@@ -16,6 +16,8 @@ from .forecasting.lags.model import LagRegression as LagRegression
 from .forecasting.theta import Theta as Theta
 from .forecasting.trend_season import Mean as Mean
 from .forecasting.trend_season import TrendSeason as TrendSeason
+from .hypothesis.breaks.bubbles import GSADF as GSADF
+from .hypothesis.breaks.bubbles import SADF as SADF
 from .hypothesis.breaks.cusum import CUSUM as CUSUM
 from .hypothesis.breaks.sup_wald import SupWald as SupWald
 from .hypothesis.diagnostics import DriftTest as DriftTest
