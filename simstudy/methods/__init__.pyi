@@ -24,6 +24,7 @@ from .hypothesis.diagnostics import DriftTest as DriftTest
 from .hypothesis.diagnostics import LjungBox as LjungBox
 from .hypothesis.trend.averaged import TrendTest as TrendTest
 from .hypothesis.trend.kendall import MannKendall as MannKendall
+from .hypothesis.trend.vogelsang import Vogelsang as Vogelsang
 from .hypothesis.unit_root.dickey_fuller import ADF as ADF
 from .hypothesis.unit_root.dickey_fuller import DFGLS as DFGLS
 from .hypothesis.unit_root.kpss import KPSS as KPSS
