@@ -23,6 +23,7 @@ from .hypothesis.breaks.sup_wald import SupWald as SupWald
 from .hypothesis.diagnostics import DriftTest as DriftTest
 from .hypothesis.diagnostics import LjungBox as LjungBox
 from .hypothesis.trend.averaged import TrendTest as TrendTest
+from .hypothesis.trend.harvey_leybourne_taylor import HarveyLeybourneTaylor as HarveyLeybourneTaylor
 from .hypothesis.trend.kendall import MannKendall as MannKendall
 from .hypothesis.trend.vogelsang import Vogelsang as Vogelsang
 from .hypothesis.unit_root.dickey_fuller import ADF as ADF
