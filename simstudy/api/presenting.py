@@ -47,6 +47,8 @@ class Presenting:
     def plot(self, plot: Plot | int | str = 0) -> "Figure":
         """Draw any description from `simstudy.plots`, or one of the study's own plots by its
         position. A measure's name gives the study's plot of it, or else a default one."""
+        from simstudy.reporting.figures.drawing import draw
+
         if isinstance(plot, int | str):
             plot = self._own_plot(plot)
         source = self._source
@@ -54,9 +56,9 @@ class Presenting:
         plot.check(source.measures)
         for own, gathered in zip(self._analysis.plot_list, self._digest["gathered"], strict=True):
             if own is plot:
-                return plot.draw(source, gathered or plot.gather(source))
+                return draw(plot, source, gathered or plot.gather(source))
         source.estimates.check(plot.where)
-        return plot.draw(source, plot.gather(source))
+        return draw(plot, source, plot.gather(source))
 
     def table(
         self,

@@ -10,7 +10,8 @@ from matplotlib.patches import Patch
 
 from simstudy.analysis.facets import Facets
 from simstudy.analysis.indexed import ABSENT, Indexed
-from simstudy.analysis.levels import is_number, spread
+from simstudy.analysis.levels import is_number, names, spread
+from simstudy.analysis.source import Source
 from simstudy.analysis.wording import counted
 from simstudy.core.arrays import Floats
 from simstudy.reporting.figures import style
@@ -59,12 +60,14 @@ class Colouring:
         return rows.code(self._colour[0])[row] if self._colour else ABSENT
 
 
-@style.styled()
-def curves(
-    plot: Curves, facets: Facets, colour: list[str], scale: Scale, apart: dict[str, Scale]
-) -> Figure:
-    """`apart` has a scale for each measure, if each has panels of its own."""
+def curves(plot: Curves, source: Source, gathered: None) -> Figure:
+    estimates, scale = plot.estimates(source), plot.scale(source)
+    colour = plot.colour_by(estimates, plot.colour, [plot.x])
+    facets = plot.facets(estimates, [plot.x, *colour])
     rows, colouring = facets.rows, Colouring(facets, colour)
+    # Measures in panels of their own have scales of their own.
+    together = len(plot.measure_names) == 1 or "measure" in (plot.x, *colour, *names(plot.over))
+    apart = {name: plot.scale(source, name) for name in plot.measure_names if not together}
     codes = rows.used(plot.x)
     levels = [rows.levels[plot.x][code] for code in codes]
     numeric = len(levels) > 1 and all(is_number(v) and np.isfinite(v) for v in levels)
@@ -108,8 +111,8 @@ def curves(
     return canvas.finish(title, plot.naming(plot.x), "" if apart else scale.label)
 
 
-@style.styled()
-def shares(plot: Shares, facets: Facets, scale: Scale) -> Figure:
+def shares(plot: Shares, source: Source, gathered: None) -> Figure:
+    facets, scale = plot.facets(plot.estimates(source), plot.shown), plot.scale(source)
     rows, codes = facets.rows, facets.rows.used(plot.x)
     totals = np.bincount(rows.code("category"), np.nan_to_num(rows["estimate"]))
     common = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
@@ -140,8 +143,11 @@ def shares(plot: Shares, facets: Facets, scale: Scale) -> Figure:
     return canvas.finish(title, plot.naming(plot.x), "share of replicates")
 
 
-@style.styled()
-def nested_loop(plot: NestedLoop, facets: Facets, loops: list[str], scale: Scale) -> Figure:
+def nested_loop(plot: NestedLoop, source: Source, gathered: None) -> Figure:
+    rows, scale = plot.estimates(source), plot.scale(source)
+    rest = [n for n in rows.varying() if n not in (*plot.placed, "method", "measure")]
+    loops = [*names(plot.loops), *sorted(rest, key=lambda name: len(rows.used(name)))]
+    facets = plot.facets(rows, [*loops, plot.colour])
     colouring, cells = Colouring(facets, [plot.colour]), facets.rows.first_of_each(loops)
     order = {tuple(codes): i for i, codes in enumerate(cells.codes[loops].to_numpy())}
     across, strip = max(8.4 / facets.shape[1], 4), 0.42

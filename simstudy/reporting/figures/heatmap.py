@@ -1,6 +1,7 @@
 """Drawing heatmaps."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import matplotlib as mpl
@@ -15,6 +16,7 @@ from matplotlib.patches import Patch, Rectangle
 from simstudy.analysis.facets import Facets
 from simstudy.analysis.indexed import Indexed
 from simstudy.analysis.levels import is_number
+from simstudy.analysis.source import Source
 from simstudy.analysis.wording import with_errors
 from simstudy.reporting.figures import style
 from simstudy.reporting.figures.canvas import Canvas
@@ -25,8 +27,21 @@ _MANY_FAILURES = 0.05
 _HATCH: dict[str, Any] = {"hatch": "/////", "facecolor": "none", "linewidth": 0}
 
 
-@style.styled()
-def numbers(plot: Heatmap, facets: Facets, scale: Scale) -> Figure:
+def heatmap(plot: Heatmap, source: Source, gathered: None) -> Figure:
+    rows, scale = plot.estimates(source), plot.scale(source)
+    if len({tuple(plot.scale(source, name).references) for name in plot.measure_names}) > 1:
+        scale = replace(scale, references=[])  # one measure's centre is not another's
+    if plot.difference:
+        label = f"{scale.label}: {' less '.join(map(plot.naming, plot.difference))}"
+        scale = replace(scale, label=label, references=[plot.centre or 0.0])
+    elif all(map(source.is_share, plot.measure_names)) and "category" not in plot.dimensions:
+        return _categories(plot, plot.facets(_most_frequent(rows), plot.shown), scale)
+    elif scale.percent and not scale.references and not scale.limits:
+        scale = replace(scale, limits=(0, 1))
+    return _numbers(plot, plot.facets(rows, plot.shown), scale)
+
+
+def _numbers(plot: Heatmap, facets: Facets, scale: Scale) -> Figure:
     values = facets.rows["estimate"]
     finite = values[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)
@@ -41,8 +56,7 @@ def numbers(plot: Heatmap, facets: Facets, scale: Scale) -> Figure:
     return _finish(canvas, plot, scale)
 
 
-@style.styled()
-def categories(plot: Heatmap, facets: Facets, scale: Scale) -> Figure:
+def _categories(plot: Heatmap, facets: Facets, scale: Scale) -> Figure:
     rows = facets.rows.take(~np.isnan(facets.rows["estimate"]))
     names = dict(zip(rows["order"], rows["category"], strict=True))
     codes, counts = np.unique(rows["order"], return_counts=True)
@@ -174,3 +188,10 @@ def _finish(canvas: Canvas, plot: Heatmap, scale: Scale) -> Figure:
     return canvas.finish(
         scale.label if plot.title is None else plot.title, naming(plot.x), naming(plot.y)
     )
+
+
+def _most_frequent(rows: Indexed) -> Indexed:
+    """For each cell the largest share, whose category moves among the values."""
+    rows = rows.with_values(category=rows.texts("category"), order=rows.code("category"))
+    rows = rows.take(np.argsort(-rows["estimate"], kind="stable")).without("category")
+    return rows.first_of_each(list(rows.levels))

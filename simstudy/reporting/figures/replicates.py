@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from simstudy.analysis.facets import Facets
 from simstudy.analysis.levels import is_number
+from simstudy.analysis.source import Source
 from simstudy.reporting.figures import style
 from simstudy.reporting.figures.canvas import Canvas
 from simstudy.reporting.figures.curves import Colouring
@@ -14,8 +14,8 @@ from simstudy.reporting.figures.ticks import padded
 from simstudy.reporting.plots.replicates import Digest, Distribution, Zip
 
 
-@style.styled()
-def histograms(plot: Distribution, facets: Facets, digests: list[Digest], output: str) -> Figure:
+def histograms(plot: Distribution, source: Source, gathered: Digest) -> Figure:
+    facets, digests = plot.gathered_facets(source, gathered), gathered["digests"]
     canvas = Canvas(facets, share_x=plot.limits is not None, share_y=False)
     colouring = Colouring(facets, plot.shown)
     for axes, panel in canvas:
@@ -42,14 +42,16 @@ def histograms(plot: Distribution, facets: Facets, digests: list[Digest], output
         canvas.legend([Line2D([], [], color=style.INK, lw=1.2, dashes=(3, 1.5))], [label])
     if (beyond := max(digest["beyond"] for digest in digests)) >= 0.005:
         canvas.notes.append(f"Up to {beyond:.1%} of a sample lies beyond its axis")
-    label = _label(plot, output)
+    # Under a measure's name lie the values of its output, and not that measure.
+    label = _label(plot, " or ".join(plot.measure_of(source.measures).output_names))
     return canvas.finish(
         f"Distribution of {label}" if plot.title is None else plot.title, label, "density"
     )
 
 
-@style.styled()
-def zips(plot: Zip, facets: Facets, digests: list[Digest], level: float) -> Figure:
+def zips(plot: Zip, source: Source, gathered: Digest) -> Figure:
+    facets, digests = plot.gathered_facets(source, gathered), gathered["digests"]
+    level = plot.measure_of(source.measures).level
     canvas = Canvas(facets, share_x=False)
     covers, misses = style.COLOURS[5], style.COLOURS[1]
     for axes, panel in canvas:

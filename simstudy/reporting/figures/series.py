@@ -3,18 +3,17 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from simstudy.analysis.facets import Facets
 from simstudy.analysis.groups import Z
+from simstudy.analysis.source import Source
 from simstudy.analysis.wording import counted
-from simstudy.core.arrays import Floats
 from simstudy.reporting.figures import style
 from simstudy.reporting.figures.canvas import Canvas
 from simstudy.reporting.figures.ticks import padded, round_numbers
 from simstudy.reporting.plots.series import ACF, SamplePaths
 
 
-@style.styled()
-def paths(plot: SamplePaths, facets: Facets, examples: dict[int, Floats]) -> Figure:
+def paths(plot: SamplePaths, source: Source, gathered: None) -> Figure:
+    facets, examples = plot.series_facets(source)
     shown = [examples[panel.rows["cell"][0]] for panel in facets.panels]
     canvas = Canvas(facets, share_x=len({y.shape[1] for y in shown}) == 1, share_y=plot.share_y)
     everything = padded(np.concatenate([series.ravel() for series in shown]))
@@ -29,8 +28,8 @@ def paths(plot: SamplePaths, facets: Facets, examples: dict[int, Floats]) -> Fig
     return canvas.finish(title, plot.naming("t"), plot.naming("y"))
 
 
-@style.styled()
-def correlograms(plot: ACF, facets: Facets, examples: dict[int, Floats]) -> Figure:
+def correlograms(plot: ACF, source: Source, gathered: None) -> Figure:
+    facets, examples = plot.series_facets(source)
     canvas, counts, last = Canvas(facets), [], 1
     for axes, panel in canvas:
         series = examples[panel.rows["cell"][0]]

@@ -2,19 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.analysis.facets import Facets, Naming, arrange
 from simstudy.analysis.indexed import Indexed, Where
 from simstudy.analysis.levels import is_number, listed, names
 from simstudy.analysis.reader import Reader, require_dicts
+from simstudy.analysis.source import Source
 from simstudy.core import options
 from simstudy.core.errors import OptionError
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from simstudy.analysis.source import Source
 
 Names = str | Sequence[str] | None
 Limits = tuple[float, float] | None
@@ -82,14 +78,11 @@ class Plot(Reader):
     def facets(self, rows: Indexed, shown: Sequence[str]) -> Facets:
         return arrange(rows, shown, names(self.col), names(self.row), self.naming)
 
-    def gather(self, source: "Source") -> Any:
+    def gather(self, source: Source) -> Any:
         """What the plot needs from the replicates or the user's functions, as JSON to store.
 
         It raises a `StudyError` if the results lack what the plot shows.
         """
-        raise NotImplementedError
-
-    def draw(self, source: "Source", gathered: Any) -> "Figure":
         raise NotImplementedError
 
     def __str__(self) -> str:

@@ -1,19 +1,15 @@
 """The plots of a study that names none."""
 
-from typing import TYPE_CHECKING
-
 from simstudy.analysis.indexed import ABSENT
 from simstudy.analysis.levels import is_number
+from simstudy.analysis.source import Source
 from simstudy.reporting.plots.base import Plot
 from simstudy.reporting.plots.estimates import Curves, Heatmap, NestedLoop, Shares
-
-if TYPE_CHECKING:
-    from simstudy.analysis.source import Source
 
 _MOST_PLOTS = 6
 
 
-def default_plots(source: "Source") -> list[Plot]:
+def default_plots(source: Source) -> list[Plot]:
     """A plot for each of the first few measures, rates first if the measures were not chosen."""
     measures = list(source.made)
     if not source.stored.manifest.analysis.get("measures"):
@@ -21,7 +17,7 @@ def default_plots(source: "Source") -> list[Plot]:
     return [default_plot(name, source) for name in measures[:_MOST_PLOTS]]
 
 
-def default_plot(measure: str, source: "Source") -> Plot:
+def default_plot(measure: str, source: Source) -> Plot:
     rows, is_share = source.select(measure), source.is_share(measure)
     varying = [n for n in rows.varying() if n != "method" and not (is_share and n == "category")]
     everywhere = [name for name in varying if ABSENT not in rows.used(name)]

@@ -1,8 +1,7 @@
 """Plots of a measure's estimates."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -13,14 +12,10 @@ from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.measures.intervals import Coverage
 from simstudy.analysis.measures.rates import Share
 from simstudy.analysis.reader import require_fractions
+from simstudy.analysis.source import Source
 from simstudy.core import options
 from simstudy.core.errors import OptionError, StudyError
 from simstudy.reporting.plots.base import Limits, Names, Plot
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from simstudy.analysis.source import Source
 
 
 @dataclass(frozen=True)
@@ -72,12 +67,12 @@ class EstimatePlot(Plot):
     def check_kinds(self, measures: Mapping[str, Measure]) -> None:
         require_fractions(measures, [*(self.limits or ()), *self.references])
 
-    def gather(self, source: "Source") -> None:
+    def gather(self, source: Source) -> None:
         rows = self.estimates(source)
         for name in {*self.placed} - {*names(self.over)}:
             rows.code(name)
 
-    def estimates(self, source: "Source") -> Indexed:
+    def estimates(self, source: Source) -> Indexed:
         rows = source.select(self.measure, self.where)
         for name in self.axes:
             rows = rows.take(rows.code(name) != ABSENT)
@@ -92,7 +87,7 @@ class EstimatePlot(Plot):
         facets.notes.extend(self.naming.averaged(facets.rows, names(self.over)))
         return facets
 
-    def scale(self, source: "Source", *only: str) -> Scale:
+    def scale(self, source: Source, *only: str) -> Scale:
         """For all the plot's measures, or `only` some. Without a reference, a coverage has its
         nominal level, and a bias or difference zero."""
         shown = only or self.measure_names
@@ -155,24 +150,9 @@ class Heatmap(EstimatePlot):
     def named_methods(self) -> list[str]:
         return [*super().named_methods, *names(self.difference)]
 
-    def estimates(self, source: "Source") -> Indexed:
+    def estimates(self, source: Source) -> Indexed:
         rows = super().estimates(source)
         return _difference(rows, *self.difference) if self.difference else rows
-
-    def draw(self, source: "Source", gathered: Any) -> "Figure":
-        from simstudy.reporting.figures.heatmap import categories, numbers
-
-        rows, scale = self.estimates(source), self.scale(source)
-        if len({tuple(self.scale(source, name).references) for name in self.measure_names}) > 1:
-            scale = replace(scale, references=[])  # one measure's centre is not another's
-        if self.difference:
-            label = f"{scale.label}: {' less '.join(map(self.naming, self.difference))}"
-            scale = replace(scale, label=label, references=[self.centre or 0.0])
-        elif all(map(source.is_share, self.measure_names)) and "category" not in self.dimensions:
-            return categories(self, self.facets(_most_frequent(rows), self.shown), scale)
-        elif scale.percent and not scale.references and not scale.limits:
-            scale = replace(scale, limits=(0, 1))
-        return numbers(self, self.facets(rows, self.shown), scale)
 
 
 @dataclass(frozen=True)
@@ -206,21 +186,6 @@ class Curves(EstimatePlot):
     def axes(self) -> list[str]:
         return [self.x]
 
-    def draw(self, source: "Source", gathered: Any) -> "Figure":
-        from simstudy.reporting.figures.curves import curves
-
-        rows = self.estimates(source)
-        colour = self.colour_by(rows, self.colour, [self.x])
-        facets = self.facets(rows, [self.x, *colour])
-        # Measures in panels of their own have scales of their own.
-        apart = len(self.measure_names) > 1 and "measure" not in (
-            self.x,
-            *colour,
-            *names(self.over),
-        )
-        scales = {name: self.scale(source, name) for name in self.measure_names if apart}
-        return curves(self, facets, colour, self.scale(source), scales)
-
 
 @dataclass(frozen=True)
 class Shares(EstimatePlot):
@@ -237,12 +202,6 @@ class Shares(EstimatePlot):
         for name, measure in measures.items():
             if not isinstance(measure, Share):
                 raise StudyError(f"Shares needs a Share measure, and {name!r} is {measure}.")
-
-    def draw(self, source: "Source", gathered: Any) -> "Figure":
-        from simstudy.reporting.figures.curves import shares
-
-        facets = self.facets(self.estimates(source), self.shown)
-        return shares(self, facets, self.scale(source))
 
 
 @dataclass(frozen=True)
@@ -266,15 +225,6 @@ class NestedLoop(EstimatePlot):
     def axes(self) -> list[str]:
         return []
 
-    def draw(self, source: "Source", gathered: Any) -> "Figure":
-        from simstudy.reporting.figures.curves import nested_loop
-
-        rows = self.estimates(source)
-        rest = [n for n in rows.varying() if n not in (*self.placed, "method", "measure")]
-        loops = [*names(self.loops), *sorted(rest, key=lambda name: len(rows.used(name)))]
-        facets = self.facets(rows, [*loops, self.colour])
-        return nested_loop(self, facets, loops, self.scale(source))
-
 
 def _difference(rows: Indexed, first: str, second: str) -> Indexed:
     rows = rows.with_values(place=rows.group_numbers(list(rows.without("method").levels)))
@@ -289,10 +239,3 @@ def _difference(rows: Indexed, first: str, second: str) -> Indexed:
         failed=np.maximum(a["failed"], b["failed"]),
         replicates=np.minimum(a["replicates"], b["replicates"]),
     )
-
-
-def _most_frequent(rows: Indexed) -> Indexed:
-    """For each cell the largest share, whose category moves among the values."""
-    rows = rows.with_values(category=rows.texts("category"), order=rows.code("category"))
-    rows = rows.take(np.argsort(-rows["estimate"], kind="stable")).without("category")
-    return rows.first_of_each(list(rows.levels))

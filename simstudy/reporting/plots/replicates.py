@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,16 +15,12 @@ from simstudy.analysis.levels import names, spread
 from simstudy.analysis.measures.base import Measure, require_truths
 from simstudy.analysis.measures.intervals import Coverage
 from simstudy.analysis.measures.view import Truth, View, arguments, call
+from simstudy.analysis.source import Source
 from simstudy.analysis.summary import write_labels
 from simstudy.core import options
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError, StudyError, suggest
 from simstudy.reporting.plots.base import Limits, Plot
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from simstudy.analysis.source import Source
 
 Digest = dict[str, Any]
 _ZIP_TEETH = 200
@@ -40,11 +36,11 @@ class ReplicatePlot(Plot):
         """A number, or a row of numbers, for each replicate."""
         raise NotImplementedError
 
-    def digest(self, source: "Source", panel: Indexed, values: list[Floats]) -> list[Digest]:
+    def digest(self, source: Source, panel: Indexed, values: list[Floats]) -> list[Digest]:
         """What to keep of each row of a panel."""
         raise NotImplementedError
 
-    def gather(self, source: "Source") -> Any:
+    def gather(self, source: Source) -> Any:
         measure = self.measure_of(source.measures)
         by_cell = {n: v for n, v in (self.where or {}).items() if n in source.cells.levels}
         cells = source.narrow(source.cells, by_cell)["cell"].tolist()
@@ -71,12 +67,12 @@ class ReplicatePlot(Plot):
             digests += self.digest(source, panel.rows, [values[place] for place in own])
         return {"places": places, "digests": digests, "notes": notes}
 
-    def gathered_facets(self, source: "Source", gathered: Any) -> Facets:
+    def gathered_facets(self, source: Source, gathered: Any) -> Facets:
         facets = self.facets(self._index(source, gathered["places"]), self.shown)
         return replace(facets, notes=[*facets.notes, *gathered["notes"]])
 
     def _read(
-        self, source: "Source", measure: Measure, cells: list[int]
+        self, source: Source, measure: Measure, cells: list[int]
     ) -> Iterator[tuple[tuple[int, str, str], Floats, int]]:
         """A cell, method and label, its values, and how many replicates gave none."""
         for block in source.stored.blocks(cells):
@@ -91,7 +87,7 @@ class ReplicatePlot(Plot):
                             yield (int(cell), method, label), values[rows][own], int((~own).sum())
 
     @staticmethod
-    def _index(source: "Source", places: Sequence[Any]) -> Indexed:
+    def _index(source: Source, places: Sequence[Any]) -> Indexed:
         rows = pd.DataFrame(places, columns=["cell", "method", "labels"])
         rows["method"] = pd.Categorical(rows["method"], list(source.stored.manifest.methods))
         return source.index(rows, rows[["cell"]].assign(place=rows.index))
@@ -145,7 +141,7 @@ class Distribution(ReplicatePlot):
     def values(self, measure: Any, view: View, output: str) -> Floats:
         return (view.numbers(output) - view.truth(self.minus)) * view.truth(self.times)
 
-    def digest(self, source: "Source", panel: Indexed, values: list[Floats]) -> list[Digest]:
+    def digest(self, source: Source, panel: Indexed, values: list[Floats]) -> list[Digest]:
         edges = self._edges(values)
         x = np.linspace(edges[0], edges[-1], 200)
         digests = []
@@ -162,14 +158,6 @@ class Distribution(ReplicatePlot):
                 }
             )
         return digests
-
-    def draw(self, source: "Source", gathered: Any) -> "Figure":
-        from simstudy.reporting.figures.replicates import histograms
-
-        facets = self.gathered_facets(source, gathered)
-        # Under a measure's name lie the values of its output, and not that measure.
-        outputs = " or ".join(self.measure_of(source.measures).output_names)
-        return histograms(self, facets, gathered["digests"], outputs)
 
     def _edges(self, values: list[Floats]) -> Floats:
         samples = [v[np.isfinite(v)] for v in values if np.isfinite(v).any()] or [np.zeros(1)]
@@ -226,7 +214,7 @@ class Zip(ReplicatePlot):
     def values(self, measure: Any, view: View, output: str) -> Floats:
         return np.column_stack(measure.ends(view, output)) - view.truth(measure.truth)[:, None]
 
-    def digest(self, source: "Source", panel: Indexed, values: list[Floats]) -> list[Digest]:
+    def digest(self, source: Source, panel: Indexed, values: list[Floats]) -> list[Digest]:
         lower, upper = values[0].T
         covers = (lower <= 0) & (upper >= 0)
         with np.errstate(all="ignore"):
@@ -238,12 +226,6 @@ class Zip(ReplicatePlot):
                 "coverage": [float(v) for v in (coverage.estimate, coverage.lower, coverage.upper)],
             }
         ]
-
-    def draw(self, source: "Source", gathered: Any) -> "Figure":
-        from simstudy.reporting.figures.replicates import zips
-
-        facets = self.gathered_facets(source, gathered)
-        return zips(self, facets, gathered["digests"], self.measure_of(source.measures).level)
 
 
 def _body(sample: Floats) -> tuple[float, float]:

@@ -2,21 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from simstudy.analysis.facets import Facets, thin, unshown
 from simstudy.analysis.indexed import Indexed
+from simstudy.analysis.source import Source
 from simstudy.core import options
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import StudyError
 from simstudy.reporting.plots.base import Plot
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from simstudy.analysis.source import Source
 
 
 @dataclass(frozen=True)
@@ -29,10 +25,10 @@ class SeriesPlot(Plot):
     def examples(self, cells: Sequence[Mapping[str, Any]]) -> dict[int, int]:
         return dict.fromkeys(self._chosen(Indexed.of(cells))[0]["cell"].tolist(), self.count)
 
-    def gather(self, source: "Source") -> None:
+    def gather(self, source: Source) -> None:
         self.series_facets(source)
 
-    def series_facets(self, source: "Source") -> tuple[Facets, dict[int, Floats]]:
+    def series_facets(self, source: Source) -> tuple[Facets, dict[int, Floats]]:
         rows, notes = self._chosen(source.cells)
         stored = {cell: y[: self.count] for cell, y in source.stored.examples().items()}
         if not len(rows := rows.take(np.isin(rows["cell"], list(stored)))):
@@ -62,11 +58,6 @@ class SamplePaths(SeriesPlot):
     @property
     def count(self) -> int:
         return int(self.paths)
-
-    def draw(self, source: "Source", gathered: Any) -> "Figure":
-        from simstudy.reporting.figures.series import paths
-
-        return paths(self, *self.series_facets(source))
 
 
 @dataclass(frozen=True)
@@ -99,11 +90,6 @@ class ACF(SeriesPlot):
         if self.partial:
             found = [levinson_durbin(r, lags, isacov=True)[2] for r in found]
         return np.reshape(found, (len(found), lags + 1))[:, 1:]
-
-    def draw(self, source: "Source", gathered: Any) -> "Figure":
-        from simstudy.reporting.figures.series import correlograms
-
-        return correlograms(self, *self.series_facets(source))
 
 
 @dataclass(frozen=True)

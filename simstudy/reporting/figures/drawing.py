@@ -1,0 +1,31 @@
+"""From a plot's description to its figure."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from simstudy.analysis.source import Source
+from simstudy.reporting.figures import curves, heatmap, replicates, series, style
+from simstudy.reporting.plots.base import Plot
+from simstudy.reporting.plots.estimates import Curves, Heatmap, NestedLoop, Shares
+from simstudy.reporting.plots.replicates import Distribution, Zip
+from simstudy.reporting.plots.series import ACF, SamplePaths
+
+_DRAWINGS: dict[type, Callable[..., Figure]] = {
+    Curves: curves.curves,
+    Shares: curves.shares,
+    NestedLoop: curves.nested_loop,
+    Heatmap: heatmap.heatmap,
+    Distribution: replicates.histograms,
+    Zip: replicates.zips,
+    SamplePaths: series.paths,
+    ACF: series.correlograms,
+}
+
+
+@style.styled()
+def draw(plot: Plot, source: Source, gathered: Any) -> Figure:
+    """`gathered` is what `plot.gather` gave."""
+    drawing = next(found for kind, found in _DRAWINGS.items() if isinstance(plot, kind))
+    return drawing(plot, source, gathered)
