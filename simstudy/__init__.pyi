@@ -14,6 +14,7 @@ from .api.results import load as load
 from .api.study import Study as Study
 from .core.errors import SimstudyError as SimstudyError
 from .core.grid import Grid as Grid
+from .core.labels import Math as Math
 from .core.protocol import Param as Param
 from .core.protocol import Sample as Sample
 from .core.protocol import Scored as Scored

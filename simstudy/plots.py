@@ -1,7 +1,9 @@
 """A study's figures. `results.plot(description)` draws one and returns the matplotlib figure."""
 
+from simstudy.reporting.plots.base import Plot
 from simstudy.reporting.plots.estimates import Curves, Heatmap, NestedLoop, Shares
-from simstudy.reporting.plots.replicates import Distribution, Zip
+from simstudy.reporting.plots.pvalues import PValues, SizePower
+from simstudy.reporting.plots.replicates import Distribution, Scatter, Zip
 from simstudy.reporting.plots.series import ACF, PACF, SamplePaths
 
 __all__ = [
@@ -11,7 +13,11 @@ __all__ = [
     "Distribution",
     "Heatmap",
     "NestedLoop",
+    "PValues",
+    "Plot",
     "SamplePaths",
+    "Scatter",
     "Shares",
+    "SizePower",
     "Zip",
 ]

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -63,3 +64,14 @@ def test_an_even_axis_holds_the_decimals_that_one_would_type(first, step, count,
 def test_bad_axes_are_refused(axes, message):
     with pytest.raises(StudyError, match=message):
         Grid(**axes)
+
+
+def test_a_table_gives_a_cell_for_each_distinct_row():
+    table = pd.DataFrame({"phi": [0.1 * 3, 0.3, 1], "lags": [2, 2, None], "kind": ["a", "a", "b"]})
+    cells = [{"phi": 0.3, "lags": 2, "kind": "a"}, {"phi": 1, "kind": "b"}]
+    assert Grid(table).cells == cells
+    assert type(Grid(table).cells[0]["lags"]) is int
+    assert Grid(table, n=[5, 9]).cells == [cell | {"n": n} for cell in cells for n in (5, 9)]
+    for wrong, cause in ((table[:0], "empty"), ([1, 2], "by name"), (pd.DataFrame([[1]]), "names")):
+        with pytest.raises(ValueError, match=cause):
+            Grid(wrong)

@@ -60,7 +60,7 @@ class Naming:
         """The note that goes with averages, if these are any."""
         if not over:
             return []
-        uneven = ", but not over the same values everywhere" * bool(pooled["uneven"].any())
+        uneven = ", but not over the same values everywhere" if pooled["uneven"].any() else ""
         return [f"Averaged over {', '.join(map(self, over))}{uneven}"]
 
     def codes(self, rows: Indexed, name: str, codes: Sequence[int]) -> list[str]:
@@ -84,6 +84,12 @@ class Facets:
     row_titles: list[str]
     notes: list[str]
     naming: Naming
+    warnings: tuple[str, ...] = ()
+    """The notes without which the figure would mislead."""
+
+    def warning(self, *warnings: str) -> "Facets":
+        given = tuple(filter(None, (warning.rstrip(".") for warning in warnings)))
+        return replace(self, notes=[*self.notes, *given], warnings=self.warnings + given)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -100,7 +106,7 @@ class Facets:
 def left_out_note(failed: np.ndarray, used: np.ndarray) -> list[str]:
     """The note for a figure that leaves out enough replicates to matter."""
     share = np.max(failed / np.maximum(failed + used, 1))
-    return [f"Up to {share:.0%} of replicates failed or gave no value"] * bool(share >= 0.01)
+    return [f"Up to {share:.0%} of replicates failed or gave no value"] if share >= 0.01 else []
 
 
 def unshown(rows: Indexed, shown: Sequence[str]) -> list[str]:

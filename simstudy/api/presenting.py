@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from simstudy.analysis.comparison import Comparison
 from simstudy.analysis.facets import Naming
@@ -14,6 +15,7 @@ from simstudy.analysis.source import Source
 from simstudy.api.specification import Analysis
 from simstudy.core import options
 from simstudy.core.errors import StoreError, StudyError
+from simstudy.reporting.pivoting import Pivot, in_order, with_sizes
 from simstudy.reporting.plots.base import Names, Plot
 from simstudy.reporting.plots.defaults import default_plot, default_plots
 from simstudy.reporting.tables import Table
@@ -45,8 +47,28 @@ class Presenting:
         return default_plots(self._source) if given.plots is None else given.plot_list
 
     def plot(self, plot: Plot | int | str = 0) -> "Figure":
-        """Draw any description from `simstudy.plots`, or one of the study's own plots by its
-        position. A measure's name gives the study's plot of it, or else a default one."""
+        """Draw a plot.
+
+        Parameters
+        ----------
+        plot : description, int or str, default 0
+            Anything from `simstudy.plots`; one of the study's own plots by its position; or a
+            measure's name, for the study's plot of it or else a default one.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            It shows in a notebook, keeps its labels when resized, and saves without Type 3 fonts.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from simstudy import from_table, plots
+        >>> rows = [dict(n=n, method="m", replicate=r, x=r / n) for n in (1, 2) for r in (0, 1)]
+        >>> results = from_table(pd.DataFrame(rows), parameters=["n"])
+        >>> results.plot(plots.Curves("x", x="n", size=(4, 3))).get_size_inches()
+        array([4., 3.])
+        """
         from simstudy.reporting.figures.drawing import draw
 
         if isinstance(plot, int | str):
@@ -67,42 +89,101 @@ class Presenting:
         rows: Names = None,
         columns: Names = None,
         where: Where | None = None,
+        panels: Names = None,
         over: Names = None,
-        errors: bool = True,
-        digits: int | None = None,
-        percent: bool = False,
+        size: str | None = None,
+        errors: bool | Literal["below"] = True,
+        digits: int | Mapping[str, int] | None = None,
+        percent: bool | Sequence[str] = False,
         labels: Mapping[str, str] | None = None,
+        caption: str = "",
+        notes: str | Sequence[str] = (),
     ) -> Table:
-        """One measure, several or all, pivoted for `.to_latex()`, `.to_markdown()` or `.to_csv()`.
+        """Estimates pivoted for a paper.
 
-        `columns` are by default the measures and methods. Whatever else varies goes in the rows,
-        unless `where` fixes it or `over` averages it. Each estimate is rounded at the first digit
-        of its error, or to `digits` decimals. `percent` multiplies by 100.
+        Parameters
+        ----------
+        measure : str or list of str, optional
+            By default, all.
+        rows, columns, panels : str or list of str, optional
+            Parameters, labels, `"method"` or `"measure"`, from the outermost in. `columns` are by
+            default the measures and methods. Whatever else varies joins the rows.
+        where : dict, optional
+            Keeps only these values, in the order given, as in `{"n": [200, 50]}`.
+        over : str or list of str, optional
+            Dimensions to average over, with equal weights.
+        size : str, optional
+            In a table of a `SizeAdjustedPower`, the measure that fills the null cells, which then
+            come first: the test's own rate of rejection.
+        errors : bool or "below", default True
+            Monte Carlo errors in brackets, beside the estimates or, in LaTeX, below them.
+        digits : int or dict, optional
+            Decimals, for all or by measure. By default a measure has as many as its errors support.
+        percent : bool or list of str, default False
+            Multiplies the rates by 100, or else the only measure, or the measures listed.
+        labels : dict, optional
+            Replaces names and text values, with text or `Math`.
+        caption : str, optional
+        notes : str or list of str, optional
+            Sentences to put before the table's own note.
+
+        Returns
+        -------
+        Table
+            With `.to_latex(path, label=)`, `.to_markdown(path)`, `.to_csv(path)` and `.to_frame()`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from simstudy import from_table
+        >>> rows = [dict(n=n, method="m", replicate=r, x=r / n) for n in (1, 2) for r in (0, 1)]
+        >>> from_table(pd.DataFrame(rows), parameters=["n"]).table("x", digits=2).to_frame()
+           n     estimate
+        0  1  0.50 (0.50)
+        1  2  0.25 (0.25)
         """
-        source = self._source
+        source, shown = self._source, names(measure or self._source.made)
         require_dicts(where=where, labels=labels)
+        options.one_of("errors", errors, (True, False, "below"))
         source.estimates.check(where)
-        estimates = source.select(measure or source.made, where)
-        estimates = estimates.pooled(names(over))
-        if columns is None:
-            usual = (name for name in ("measure", "method") if name not in names(rows))
-            columns = [name for name in usual if name in estimates.varying()]
-        placed = [*names(rows), *names(columns), *names(over)]
+        naming, remarks = Naming(labels or {}), [source.unfinished, *names(notes)]
+        if size is None:
+            estimates = source.select(shown, where)
+        elif len(shown) == 1:
+            estimates = with_sizes(source, shown[0], size, where)
+            remarks.append("Under the null hypothesis, the size; elsewhere, size-adjusted power.")
+        else:
+            raise StudyError("size= goes with one SizeAdjustedPower measure. Name it first.")
+        estimates = in_order(estimates.pooled(names(over)), where)
+        placed = [*names(rows), *names(panels), *names(over), *names(columns)]
         for name in (name for name in placed if placed.count(name) > 1):
-            raise StudyError(f"{name!r} can be only once in rows, columns and over.")
-        return Table.pivot(
-            estimates,
-            names(rows),
-            names(columns),
-            Naming(labels or {}),
-            errors=errors,
-            digits=None if digits is None else options.whole_number("digits", digits, 0, 17),
-            factor=100 if percent else 1,
+            raise StudyError(f"{name!r} can be only once in rows, columns, panels and over.")
+        if columns is None:
+            columns = [
+                n for n in ("measure", "method") if n in estimates.varying() and n not in placed
+            ]
+        pivot = Pivot(
+            rows=names(rows),
+            columns=names(columns),
+            panels=names(panels),
             averaged=names(over),
+            naming=naming,
+            errors=errors,
+            digits=self._digits(digits, shown),
+            in_percent=self._in_percent(percent, shown),
         )
+        table = pivot.table(estimates)
+        note = " ".join(filter(None, [*remarks, table.note]))
+        return replace(table, note=note, caption=caption, unfinished=source.unfinished)
 
     def write(self, folder: str | os.PathLike[str] | None = None) -> list[Path]:
-        """Write summary.csv, the figures and report.html, by default into the results' folder."""
+        """Write summary.csv, the figures and report.html, and return their paths.
+
+        Parameters
+        ----------
+        folder : str or path, optional
+            By default the results' own.
+        """
         from simstudy.reporting.html.files import write_files
 
         if (folder := folder or self.folder) is None:
@@ -113,6 +194,23 @@ class Presenting:
         from simstudy.reporting.html.study import notebook_view
 
         return notebook_view(self)
+
+    def _digits(self, digits: int | Mapping[str, int] | None, shown: list[str]) -> dict[str, int]:
+        if not isinstance(digits, Mapping):
+            digits = {} if digits is None else dict.fromkeys(shown, digits)
+        for name in digits:
+            self._source.measure(name)  # refuses any other name
+        return {name: options.whole_number("digits", each, 0, 17) for name, each in digits.items()}
+
+    def _in_percent(self, percent: bool | Sequence[str], shown: list[str]) -> list[str]:
+        if isinstance(percent, str | Sequence):
+            return [name for name in names(percent) if self._source.measure(name) and name in shown]
+        rates = [name for name in shown if len(shown) == 1 or self._source.measure(name).in_percent]
+        if percent and not rates:
+            raise StudyError(
+                "No measure here is a rate. List in percent= those to multiply by 100."
+            )
+        return rates if percent else []
 
     def _own_plot(self, which: int | str) -> Plot:
         plots = self.plots

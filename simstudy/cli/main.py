@@ -8,6 +8,7 @@ import typer
 
 from simstudy import __version__
 from simstudy.cli import assess, results, series, studies
+from simstudy.core.code_cache import CompilerFault
 from simstudy.core.errors import SimstudyError
 from simstudy.core.terminal import printable
 
@@ -40,7 +41,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="simstudy")
-    except SimstudyError as error:
+    except (SimstudyError, CompilerFault) as error:
         sys.exit(printable(f"Error: {error}"))
     finally:
         gc.freeze()

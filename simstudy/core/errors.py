@@ -5,7 +5,17 @@ from collections.abc import Iterable
 
 
 class SimstudyError(ValueError):
-    """Bad input. The message names the cause; the command line prints it without a traceback."""
+    """Bad input. The message names the cause; the command line prints it without a traceback.
+
+    Examples
+    --------
+    >>> from simstudy import SimstudyError, methods
+    >>> try:
+    ...     methods.ADF(trend="cc")
+    ... except SimstudyError as error:
+    ...     print(str(error).split(".")[0])
+    trend cannot be 'cc'
+    """
 
 
 class StudyError(SimstudyError):

@@ -25,22 +25,43 @@ _DIGITS = 12  # a value within rounding error of a decimal this short is that de
 
 
 class Grid:
-    """Every combination of the axes: `Grid(mu=[0, 0.1], n=[120, 240])` has four cells.
+    """The cells of a study: every combination of the axes, or the rows of a table.
 
-    An axis is a list, range or array, or one value. Values are numbers, strings, booleans, None or
-    tuples. 1 and 1.0 are one cell, and 0.30000000000000004 is 0.3. `+` joins two grids.
+    `+` joins two grids. 1 and 1.0 are one cell, and 0.30000000000000004 is 0.3.
+
+    Parameters
+    ----------
+    cells : pandas.DataFrame, optional
+        A cell in each row, which lacks the parameters that are missing there. Each is crossed with
+        any `axes`.
+    **axes
+        For each parameter a list, range or array, or one value. Values are numbers, strings,
+        booleans, None, or tuples, as which vectors and matrices arrive.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from simstudy import Grid
+    >>> Grid(mu=[0, 0.1], n=[120, 240])
+    <Grid of 4 cells over mu, n>
+    >>> Grid(pd.DataFrame({"phi": [1, 0.9], "theta": [0, -0.5]}), n=100).cells[1]
+    {'phi': 0.9, 'theta': -0.5, 'n': 100}
     """
 
-    def __init__(self, /, **axes: Any) -> None:
-        for name in axes:
+    def __init__(self, cells: "pd.DataFrame | None" = None, /, **axes: Any) -> None:
+        listed = [{}] if cells is None else _rows(cells, axes)
+        self.parameters = [*(() if cells is None else cells.columns), *axes]
+        for name in self.parameters:
             if name in (*TABLE_COLUMNS, "cell", "rng"):
                 raise StudyError(f"A parameter cannot be called {name!r}: simstudy uses that name.")
         given = {name: _values(name, axis) for name, axis in axes.items()}
-        _limit(math.prod(map(len, given.values())))
+        _limit(len(listed) * math.prod(map(len, given.values())))
         levels = [_levels(name, values) for name, values in given.items()]
-        self.parameters = list(axes)
         self.cells = [
-            dict(zip(axes, row, strict=True)) for row in itertools.product(*levels) if row
+            cell | dict(zip(axes, row, strict=True))
+            for cell in listed
+            for row in itertools.product(*levels)
+            if cell or row
         ]
 
     def where(self, keep: Callable[..., Any]) -> "Grid":
@@ -126,7 +147,7 @@ def cell_frame(cells: Iterable[Cell], parameters: Sequence[str]) -> "pd.DataFram
 
 
 def plain_value(name: str, value: Any) -> Any:
-    """A parameter's value as plain Python, free of rounding dust."""
+    """A parameter's value as plain Python, free of rounding error."""
     if isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim):
         return tuple(plain_value(name, part) for part in value)
     if isinstance(value, np.floating):
@@ -144,6 +165,25 @@ def plain_value(name: str, value: Any) -> Any:
         f"The axis {name!r} holds a {type(value).__name__}. Values must be numbers, strings, "
         "booleans, None or tuples; give anything else a name, and look it up in your function."
     )
+
+
+def _rows(table: "pd.DataFrame", axes: Mapping[str, Any]) -> list[Cell]:
+    if not hasattr(table, "columns"):
+        raise StudyError("Give a grid's axes by name, as in Grid(n=[50, 100]), or a DataFrame.")
+    names = [*table.columns, *axes]
+    if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+        raise StudyError(f"A grid's parameters need names, each once, and not {names}.")
+    if table.empty:
+        raise StudyError("The grid is empty: the table has no rows.")
+    _limit(len(table))
+    cells: list[Cell] = [{} for _ in range(len(table))]
+    for name, column in table.items():
+        present = column.dropna()
+        if column.hasnans and column.dtype.kind == "f" and (present % 1 == 0).all():
+            present = present.astype(int)  # pandas made floats of them, to hold the gaps
+        for row, value in zip(np.flatnonzero(column.notna()), present.to_numpy(), strict=True):
+            cells[row][name] = plain_value(name, value)
+    return Grid.of(cells).cells
 
 
 def _values(name: str, axis: Any) -> Sequence[Any]:
@@ -165,22 +205,22 @@ def _values(name: str, axis: Any) -> Sequence[Any]:
 def _levels(name: str, axis: Sequence[Any]) -> list[Any]:
     values = [plain_value(name, value) for value in axis]
     if len(values) > 2 and all(type(value) is float and math.isfinite(value) for value in values):
-        values = _without_spacing_dust(values)
+        values = _without_spacing_error(values)
     distinct: dict[str, Any] = {}
     for value in values:
         distinct.setdefault(identity(value), value)
     return list(distinct.values())
 
 
-def _without_spacing_dust(values: list[float]) -> list[float]:
+def _without_spacing_error(values: list[float]) -> list[float]:
     """On an even axis, rounding error follows the largest value, so -1.1e-16 can stand for 0."""
     largest = max(map(abs, values))
-    dust = 2 * len(values) * sys.float_info.epsilon * largest
+    error = 2 * len(values) * sys.float_info.epsilon * largest
     steps = np.diff(values)
-    if np.ptp(steps) > 4 * dust or abs(steps[0]) <= 1e4 * dust:
+    if np.ptp(steps) > 4 * error or abs(steps[0]) <= 1e4 * error:
         return values
     decimals = _DIGITS - 1 - math.floor(math.log10(largest))
-    return [round(v, decimals) + 0.0 if abs(round(v, decimals) - v) <= dust else v for v in values]
+    return [round(v, decimals) + 0.0 if abs(round(v, decimals) - v) <= error else v for v in values]
 
 
 def _limit(count: int) -> None:

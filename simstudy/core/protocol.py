@@ -19,11 +19,24 @@ else:
 def batched(function: F) -> F:
     """Mark a process or method that handles many replicates in one call.
 
-    Its `rng` is a list of generators, one for each replicate. A batched process returns an array
-    with a replicate in each row, a tuple of such arrays, a list, or a `Sample` of these. A batched
-    method gets the data stacked in that way and returns a dict of arrays, with a value a row. A
-    labelled vector is a DataFrame whose columns have a name, and an optional `failure` entry holds
-    the cause for each row that failed and None for the rest.
+    Parameters
+    ----------
+    function : callable
+        Its `rng` is a list of generators, one for each replicate. A process returns an array with
+        a replicate in each row, a tuple of such arrays, a list, or a `Sample` of these. A method
+        gets the data stacked in that way and returns a dict of arrays, with a value a row. A
+        labelled output is a DataFrame whose columns are its labels, and an optional `failure`
+        entry holds the cause for each row that failed and None for the rest.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import batched
+    >>> @batched
+    ... def average(y):
+    ...     return {"mean": y.mean(axis=1)}
+    >>> average(np.array([[1, 3], [2, 6]]))
+    {'mean': array([2., 4.])}
     """
     function.batched = True  # type: ignore[attr-defined]
     return function
@@ -47,7 +60,19 @@ def batch_form(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @dataclass(frozen=True)
 class Param(_AnyOption):
-    """An option that takes its value from the grid: `ADF(lags=Param("lags"))`."""
+    """An option that takes its value from the grid.
+
+    Parameters
+    ----------
+    name : str
+        The grid's parameter.
+
+    Examples
+    --------
+    >>> from simstudy import Param, methods
+    >>> methods.ADF(lags=Param("lags")).lags
+    Param(name='lags')
+    """
 
     name: str
 
@@ -56,7 +81,19 @@ class Param(_AnyOption):
 class Sample:
     """A replicate's data, with truths that scorers and measures see but methods do not.
 
-    Truths that are numbers, booleans, strings or labelled vectors are stored with the replicate.
+    Parameters
+    ----------
+    data
+        What the methods get.
+    truth : dict, optional
+        Truths that are numbers, booleans, strings or labelled vectors are stored.
+
+    Examples
+    --------
+    >>> from simstudy import Sample
+    >>> def random_level(rng, n):
+    ...     level = rng.normal()
+    ...     return Sample(level + rng.normal(size=n), truth={"level": level})
     """
 
     data: Any
@@ -71,10 +108,20 @@ class Sample:
 class Scored:
     """A method whose result is judged against the truth, which the method itself never sees.
 
-    `scorer` gets whatever `method` returned as its first argument, and returns the outputs. It may
-    also ask by name for `truth` (a dict), `data`, `rng` and cell parameters. A batched scorer
-    needs a batched method, and gets each truth stacked as the data are. Where the method reports a
-    `failure`, the replicate has failed whatever the scorer says.
+    Parameters
+    ----------
+    method : callable
+        Where it reports a `failure`, the replicate has failed whatever the scorer says.
+    scorer : callable
+        Gets whatever `method` returned as its first argument, and returns the outputs. It may also
+        ask by name for `truth` (a dict), `data`, `rng` and cell parameters. A batched scorer needs
+        a batched method, and gets each truth stacked as the data are.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import Scored
+    >>> scored = Scored(np.median, lambda estimate, truth: {"error": estimate - truth["level"]})
     """
 
     method: Callable[..., Any]

@@ -54,6 +54,8 @@ class Method(ABC):
         Which values of a test's `statistic` reject: `"lower"`, `"upper"` or `"both"`.
     null_differences : int or None
         How often data must be differenced to be stationary under a test's null hypothesis.
+    null_restricts : str or None
+        What else that hypothesis restricts: `"autocorrelation"`, `"variance"` or `"distribution"`.
 
     Examples
     --------
@@ -76,6 +78,7 @@ class Method(ABC):
     random: Any = False
     tail: Any = None
     null_differences: Any = None
+    null_restricts: Any = None
 
     def __post_init__(self) -> None:
         if not params_in(self):  # otherwise checked in each cell, once the grid fills them in

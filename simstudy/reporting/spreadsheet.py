@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from simstudy.core.labels import as_text
+
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?", re.IGNORECASE)
 
 
@@ -27,5 +29,6 @@ def csv_bytes(text: str) -> bytes:
 def _inert(value: Any) -> Any:
     if not isinstance(value, str) or _NUMBER.fullmatch(value):
         return value
+    value = as_text(value)
     risky = value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if risky else value

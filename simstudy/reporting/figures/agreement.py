@@ -1,9 +1,9 @@
 """Drawing our estimates against published ones."""
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from simstudy.analysis.comparison import Comparison
+from simstudy.core.figure import Figure
 from simstudy.reporting.figures import style
 from simstudy.reporting.figures.style import REFERENCE
 from simstudy.reporting.figures.ticks import padded

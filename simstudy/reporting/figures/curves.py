@@ -1,70 +1,29 @@
 """Drawing curves, stacked bars and nested-loop plots."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import FixedLocator
 
-from simstudy.analysis.facets import Facets
-from simstudy.analysis.indexed import ABSENT, Indexed
-from simstudy.analysis.levels import is_number, names, spread
+from simstudy.analysis.indexed import Indexed
+from simstudy.analysis.levels import is_number, names
 from simstudy.analysis.source import Source
 from simstudy.analysis.wording import counted
 from simstudy.core.arrays import Floats
-from simstudy.reporting.figures import style
+from simstudy.reporting.figures import lettering, style
 from simstudy.reporting.figures.canvas import Canvas, usual_size
+from simstudy.reporting.figures.colouring import Colouring
 from simstudy.reporting.figures.style import REFERENCE
 from simstudy.reporting.figures.ticks import padded, round_numbers, set_logarithmic
 from simstudy.reporting.plots.estimates import Curves, NestedLoop, Scale, Shares
-
-_MOST_KEYS = 12
-
-
-class Colouring:
-    """A pen for each level of the dimension in `colour`, if there is one, across all panels."""
-
-    def __init__(self, facets: Facets, colour: list[str]) -> None:
-        rows, self._colour = facets.rows, colour
-        firsts = rows.first_of_each(colour)
-        records = [firsts.record(row, colour) for row in range(len(firsts))]
-        self._ordered = all(record and is_number(*record.values()) for record in records)
-        self._codes = [self._code(firsts, row) for row in range(len(firsts))]
-        self.pens = style.pens(len(records), self._ordered)
-        if colour == ["method"] and len(rows.levels["method"]) <= len(style.COLOURS):
-            every = style.pens(len(style.COLOURS))  # a method keeps its pen from figure to figure
-            self.pens = [every[code] for code in self._codes]
-        self.labels = [facets.naming.of(r) or f"no {' '.join(colour)}" for r in records]
-        if colour and len(records) > _MOST_KEYS and not self._ordered:
-            self.labels = facets.naming.codes(rows, colour[0], self._codes)
-        self._only = facets.naming.settings(records[0])
-
-    def split(self, rows: Indexed) -> Iterator[tuple[int, Indexed]]:
-        return ((self._codes.index(self._code(p, 0)), p) for p in rows.split(self._colour))
-
-    def add_legend(self, canvas: Canvas, markers: bool = True) -> None:
-        """A long ramp is shown by a few of its levels."""
-        count = len(self.pens)
-        if count > 1:
-            keys = spread(count, 8 if self._ordered and count > _MOST_KEYS else count)
-            pens = [self.pens[i] if markers else self.pens[i]._replace(marker="") for i in keys]
-            canvas.legend(
-                [Line2D([], [], **pen._asdict()) for pen in pens], [self.labels[i] for i in keys]
-            )
-        elif self._only:
-            canvas.notes.insert(0, self._only)
-
-    def _code(self, rows: Indexed, row: int) -> int:
-        return rows.code(self._colour[0])[row] if self._colour else ABSENT
 
 
 def curves(plot: Curves, source: Source, gathered: None) -> Figure:
     estimates, scale = plot.estimates(source), plot.scale(source)
     colour = plot.colour_by(estimates, plot.colour, [plot.x])
-    facets = plot.facets(estimates, [plot.x, *colour])
-    rows, colouring = facets.rows, Colouring(facets, colour)
+    facets = plot.facets(source, estimates, [plot.x, *colour])
+    rows, colouring = facets.rows, Colouring(plot, facets, colour)
     # Measures in panels of their own have scales of their own.
     together = len(plot.measure_names) == 1 or "measure" in (plot.x, *colour, *names(plot.over))
     apart = {name: plot.scale(source, name) for name in plot.measure_names if not together}
@@ -73,24 +32,25 @@ def curves(plot: Curves, source: Source, gathered: None) -> Figure:
     numeric = len(levels) > 1 and all(is_number(v) and np.isfinite(v) for v in levels)
     places = np.array(levels, dtype=float) if numeric else np.arange(len(levels), dtype=float)
     size = usual_size(facets, 0 if numeric else len(levels))
-    canvas = Canvas(facets, size, share_y=plot.share_y and not apart)
+    canvas = Canvas(plot, facets, size, share_y=plot.share_y and not apart)
     count = len(colouring.pens)
     for axes, panel in canvas:
         for number, line in colouring.split(panel.rows):
             line = line.take(np.argsort(line.code(plot.x)))
             x, pen = places[np.searchsorted(codes, line.code(plot.x))], colouring.pens[number]
             y = np.where(_has_place(line, plot.log_y), line["estimate"], np.nan)
+            ends = line["lower"], line["upper"]
             if numeric and len(line) > 1:
                 # Without its marker, a point between two gaps would not be seen.
                 bare = len(levels) > 16 and not np.isnan(y).any()
                 pen = pen._replace(marker="") if bare else pen
                 axes.plot(x, y, **pen._asdict(), label=colouring.labels[number])
-                axes.fill_between(
-                    x, line["lower"], line["upper"], color=pen.color, alpha=0.16, lw=0
-                )
+                if plot.bands:
+                    axes.fill_between(x, *ends, color=pen.color, alpha=0.16, lw=0)
             else:
                 x = x if numeric else x + (number - (count - 1) / 2) * min(0.7 / count, 0.15)
-                axes.vlines(x, line["lower"], line["upper"], color=pen.color, linewidth=1.2)
+                if plot.bands:
+                    axes.vlines(x, *ends, color=pen.color, linewidth=1.2)
                 point = pen._replace(linestyle="", markersize=5)._asdict()
                 axes.plot(x, y, **point, label=colouring.labels[number])
         measure = panel.rows.record(0).get("measure", "")
@@ -106,24 +66,25 @@ def curves(plot: Curves, source: Source, gathered: None) -> Figure:
         _name_x(canvas, plot.x, codes)
     colouring.add_legend(canvas)
     _note_unplaced(canvas, plot.log_y)
-    canvas.notes.append(f"{'Bands' if numeric else 'Bars'} are 95% Monte Carlo intervals")
-    title = f"{scale.label} by {plot.naming(plot.x)}" if plot.title is None else plot.title
+    if plot.bands:
+        canvas.notes.append(f"{'Bands' if numeric else 'Bars'} are 95% Monte Carlo intervals")
+    title = f"{scale.label} by {plot.naming(plot.x)}"
     return canvas.finish(title, plot.naming(plot.x), "" if apart else scale.label)
 
 
 def shares(plot: Shares, source: Source, gathered: None) -> Figure:
-    facets, scale = plot.facets(plot.estimates(source), plot.shown), plot.scale(source)
+    facets, scale = plot.facets(source, plot.estimates(source), plot.shown), plot.scale(source)
     rows, codes = facets.rows, facets.rows.used(plot.x)
     totals = np.bincount(rows.code("category"), np.nan_to_num(rows["estimate"]))
     common = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     named = np.sort(common if len(common) <= style.MOST_FILLS else common[: style.MOST_FILLS - 1])
     labels = facets.naming.codes(rows, "category", named.tolist())
-    labels += ["others"] * (len(common) > len(named))
-    fills = style.fills(len(labels))
+    labels += ["others"] if len(common) > len(named) else []
+    fills = style.areas(len(labels), plot.black_and_white)
     layer = np.full(len(totals), len(named))
     layer[named] = np.arange(len(named))
     named_bars = sum(not is_number(rows.levels[plot.x][code]) for code in codes)
-    canvas = Canvas(facets, usual_size(facets, named_bars and len(codes)))
+    canvas = Canvas(plot, facets, usual_size(facets, named_bars and len(codes)))
     roomy = canvas.size[0] / len(codes) > 0.3
     for axes, panel in canvas:
         heights = np.zeros((len(named) + 1, len(codes)))
@@ -131,15 +92,15 @@ def shares(plot: Shares, source: Source, gathered: None) -> Figure:
         np.add.at(heights, place, np.nan_to_num(panel.rows["estimate"]))
         for fill, tall, top in zip(fills, heights, heights.cumsum(axis=0), strict=False):
             x = np.flatnonzero(tall)
-            axes.bar(x, tall[x], 0.84, (top - tall)[x], color=fill, edgecolor="white", lw=0.4)
+            axes.bar(x, tall[x], 0.84, (top - tall)[x], lw=0.4, **fill)
             for i in x[tall[x] * canvas.size[1] > 0.15] if roomy else ():
-                text, ink = f"{100 * tall[i]:.0f}", style.ink_on(fill)
+                text, ink = f"{100 * tall[i]:.0f}", style.ink_on(fill["facecolor"])
                 axes.text(i, top[i] - tall[i] / 2, text, color=ink, **style.IN_CELL)
         axes.set_ylim(scale.limits or (0, 1))
         axes.yaxis.set_major_formatter(style.number_format(percent=True))
     _name_x(canvas, plot.x, codes)
-    canvas.legend([Patch(facecolor=fill) for fill in fills], labels)
-    title = f"{scale.label} by {plot.naming(plot.x)}" if plot.title is None else plot.title
+    canvas.legend([Patch(lw=0.4, **fill) for fill in fills], labels)
+    title = f"{scale.label} by {plot.naming(plot.x)}"
     return canvas.finish(title, plot.naming(plot.x), "share of replicates")
 
 
@@ -147,11 +108,11 @@ def nested_loop(plot: NestedLoop, source: Source, gathered: None) -> Figure:
     rows, scale = plot.estimates(source), plot.scale(source)
     rest = [n for n in rows.varying() if n not in (*plot.placed, "method", "measure")]
     loops = [*names(plot.loops), *sorted(rest, key=lambda name: len(rows.used(name)))]
-    facets = plot.facets(rows, [*loops, plot.colour])
-    colouring, cells = Colouring(facets, [plot.colour]), facets.rows.first_of_each(loops)
+    facets = plot.facets(source, rows, [*loops, *names(plot.colour)])
+    colouring, cells = Colouring(plot, facets, names(plot.colour)), facets.rows.first_of_each(loops)
     order = {tuple(codes): i for i, codes in enumerate(cells.codes[loops].to_numpy())}
     across, strip = max(8.4 / facets.shape[1], 4), 0.42
-    canvas = Canvas(facets, (across, 3 + strip * len(loops)))
+    canvas = Canvas(plot, facets, (across, 3 + strip * len(loops)))
     edges = np.arange(len(cells) + 1)
     for axes, panel in canvas:
         for number, line in colouring.split(panel.rows):
@@ -170,13 +131,14 @@ def nested_loop(plot: NestedLoop, source: Source, gathered: None) -> Figure:
             rank = np.searchsorted(used, cells.code(name)) / max(len(used) - 1, 1)
             stairs = floor + 0.42 * step * np.r_[rank, rank[-1]]
             axes.plot(edges, stairs, drawstyle="steps-post", color=style.MUTED, linewidth=0.8)
-            levels = style.one_line(facets.naming.codes(cells, name, used), 24)
+            levels = lettering.one_line(facets.naming.codes(cells, name, used), 24)
             levels = levels if len(levels) <= 8 else [*levels[:3], "...", levels[-1]]
             text = f" {facets.naming(name)}: {', '.join(levels)}"
-            axes.text(0, floor + 0.55 * step, text, size=style.SMALL, clip_on=True)
+            key = axes.text(0, floor + 0.55 * step, "", size=style.SMALL, clip_on=True)
+            lettering.write(key, text)
     colouring.add_legend(canvas, markers=False)
     _note_unplaced(canvas, log=False)
-    title = f"{scale.label} in every cell" if plot.title is None else plot.title
+    title = f"{scale.label} in every cell"
     return canvas.finish(title, "", scale.label)
 
 
@@ -214,17 +176,26 @@ def _scale_x(canvas: Canvas, places: Floats, log: bool | None) -> None:
         log = bool(places[-1] >= 8 * places[0] and unevenness[0] < unevenness[1])
     log = bool(log and positive)
     spaced = np.log(places) if log else places
-    closest = np.diff(spaced).min() / np.ptp(spaced) * canvas.size[0] / 1.08
-    fits = closest > max(style.width(f"{place:.10g}", style.SMALL) for place in places) + 0.05
     for axes in canvas.axes:
-        if log:
-            axes.set_xscale("log")
-            set_logarithmic(axes.xaxis, places[-1] / places[0] * (1 if canvas.size[0] > 3 else 10))
-        elif (places % 1 == 0).all():
-            axes.xaxis.set_major_locator(round_numbers(round(1.5 * canvas.size[0]) + 1, whole=True))
-        if fits:
-            axes.set_xticks(places)
+        axes.set_xscale("log" if log else "linear")
+        axes.xaxis.set_major_formatter(style.number_format())
         axes.set_xlim(padded(places, log))
+
+    def set_ticks() -> None:
+        across = canvas.size[0]
+        closest = np.diff(spaced).min() / np.ptp(spaced) * across / 1.08
+        fits = closest > max(lettering.width(f"{x:.10g}", style.SMALL) for x in places) + 0.05
+        for axis in (axes.xaxis for axes in canvas.axes):
+            if log:
+                set_logarithmic(axis, places[-1] / places[0] * (1 if across > 3 else 10))
+            elif (places % 1 == 0).all():
+                axis.set_major_locator(round_numbers(round(1.5 * across) + 1, whole=True))
+            else:
+                axis.set_major_locator(round_numbers(max(3, min(7, round(1.7 * across)))))
+            if fits:
+                axis.set_major_locator(FixedLocator(places.tolist()))
+
+    canvas.on_layout.append(set_ticks)
 
 
 def _name_x(canvas: Canvas, name: str, codes: list[int]) -> None:

@@ -6,10 +6,11 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from simstudy.analysis.source import Source
-from simstudy.reporting.figures import curves, heatmap, replicates, series, style
+from simstudy.reporting.figures import curves, heatmap, pvalues, replicates, series, style
 from simstudy.reporting.plots.base import Plot
 from simstudy.reporting.plots.estimates import Curves, Heatmap, NestedLoop, Shares
-from simstudy.reporting.plots.replicates import Distribution, Zip
+from simstudy.reporting.plots.pvalues import LevelPlot
+from simstudy.reporting.plots.replicates import Distribution, Scatter, Zip
 from simstudy.reporting.plots.series import ACF, SamplePaths
 
 _DRAWINGS: dict[type, Callable[..., Figure]] = {
@@ -19,6 +20,8 @@ _DRAWINGS: dict[type, Callable[..., Figure]] = {
     Heatmap: heatmap.heatmap,
     Distribution: replicates.histograms,
     Zip: replicates.zips,
+    Scatter: replicates.scatter,
+    LevelPlot: pvalues.rates_by_level,
     SamplePaths: series.paths,
     ACF: series.correlograms,
 }

@@ -18,7 +18,7 @@ from simstudy.analysis.indexed import Indexed
 from simstudy.analysis.levels import is_number
 from simstudy.analysis.source import Source
 from simstudy.analysis.wording import with_errors
-from simstudy.reporting.figures import style
+from simstudy.reporting.figures import lettering, style
 from simstudy.reporting.figures.canvas import Canvas
 from simstudy.reporting.figures.ticks import round_numbers
 from simstudy.reporting.plots.estimates import Heatmap, Scale
@@ -35,10 +35,10 @@ def heatmap(plot: Heatmap, source: Source, gathered: None) -> Figure:
         label = f"{scale.label}: {' less '.join(map(plot.naming, plot.difference))}"
         scale = replace(scale, label=label, references=[plot.centre or 0.0])
     elif all(map(source.is_share, plot.measure_names)) and "category" not in plot.dimensions:
-        return _categories(plot, plot.facets(_most_frequent(rows), plot.shown), scale)
+        return _categories(plot, plot.facets(source, _most_frequent(rows), plot.shown), scale)
     elif scale.percent and not scale.references and not scale.limits:
         scale = replace(scale, limits=(0, 1))
-    return _numbers(plot, plot.facets(rows, plot.shown), scale)
+    return _numbers(plot, plot.facets(source, rows, plot.shown), scale)
 
 
 def _numbers(plot: Heatmap, facets: Facets, scale: Scale) -> Figure:
@@ -48,6 +48,8 @@ def _numbers(plot: Heatmap, facets: Facets, scale: Scale) -> Figure:
     is_rate = bool(facets.rows["rate"].all()) and not plot.difference
     colours = _colours(low, high, scale, is_rate)
     bottom, top = colours.get_clim()
+    if plot.black_and_white:  # greys have no two sides
+        colours = ScalarMappable(Normalize(bottom, top), "Greys")
     # Clipped, since matplotlib would leave an infinite estimate blank, as if it were missing.
     canvas = _draw(plot, facets, colours, lambda r: r["estimate"].clip(bottom, top), scale.percent)
     under, over = int((values < bottom).any()), int((values > top).any())
@@ -61,8 +63,11 @@ def _categories(plot: Heatmap, facets: Facets, scale: Scale) -> Figure:
     names = dict(zip(rows["order"], rows["category"], strict=True))
     codes, counts = np.unique(rows["order"], return_counts=True)
     named = np.sort(codes[np.argsort(-counts, kind="stable")[: style.MOST_FILLS - 1]]).tolist()
-    labels = [facets.naming(names[code]) for code in named] + ["others"] * (len(codes) > len(named))
+    labels = [facets.naming(names[code]) for code in named]
+    labels += ["others"] if len(codes) > len(named) else []
     fills = style.fills(max(len(labels), 1))
+    if plot.black_and_white:
+        fills = [f"{shade:.3f}" for shade in np.linspace(0.85, 0.1, len(fills))]
     colours = ScalarMappable(Normalize(-0.5, len(fills) - 0.5), ListedColormap(fills))
 
     def position(own: Indexed) -> np.ndarray:
@@ -115,9 +120,9 @@ def _draw(
     few = len(xs) * len(ys) <= 80 and len(xs) * facets.shape[1] <= 36 and len(rows) <= 600
     annotate = few if plot.annotate is None else plot.annotate
     widest = (
-        max(style.width(t, style.SMALL) for t in _texts(rows, percent, rows)) if annotate else 0
+        max(lettering.width(t, style.SMALL) for t in _texts(rows, percent, rows)) if annotate else 0
     )
-    canvas = Canvas(facets, _panel_size(facets, len(xs), len(ys), numeric, widest))
+    canvas = Canvas(plot, facets, _panel_size(facets, len(xs), len(ys), numeric, widest))
     mesh: dict[str, Any] = {
         "norm": colours.norm,
         "cmap": colours.cmap,
@@ -185,9 +190,7 @@ def _finish(canvas: Canvas, plot: Heatmap, scale: Scale) -> Figure:
     naming = plot.naming
     if plot.title and plot.difference:
         canvas.notes.insert(0, scale.label)
-    return canvas.finish(
-        scale.label if plot.title is None else plot.title, naming(plot.x), naming(plot.y)
-    )
+    return canvas.finish(scale.label, naming(plot.x), naming(plot.y))
 
 
 def _most_frequent(rows: Indexed) -> Indexed:

@@ -7,17 +7,17 @@ from matplotlib.lines import Line2D
 from simstudy.analysis.levels import is_number
 from simstudy.analysis.source import Source
 from simstudy.reporting.figures import style
-from simstudy.reporting.figures.canvas import Canvas
-from simstudy.reporting.figures.curves import Colouring
+from simstudy.reporting.figures.canvas import Canvas, usual_size
+from simstudy.reporting.figures.colouring import Colouring
 from simstudy.reporting.figures.style import REFERENCE
 from simstudy.reporting.figures.ticks import padded
-from simstudy.reporting.plots.replicates import Digest, Distribution, Zip
+from simstudy.reporting.plots.replicates import Digest, Distribution, Scatter, Zip, body
 
 
 def histograms(plot: Distribution, source: Source, gathered: Digest) -> Figure:
     facets, digests = plot.gathered_facets(source, gathered), gathered["digests"]
-    canvas = Canvas(facets, share_x=plot.limits is not None, share_y=False)
-    colouring = Colouring(facets, plot.shown)
+    canvas = Canvas(plot, facets, share_x=plot.limits is not None, share_y=False)
+    colouring = Colouring(plot, facets, plot.shown)
     for axes, panel in canvas:
         own = [(n, digests[rows["place"][0]]) for n, rows in colouring.split(panel.rows)]
         edges = own[0][1]["edges"]
@@ -44,21 +44,21 @@ def histograms(plot: Distribution, source: Source, gathered: Digest) -> Figure:
         canvas.notes.append(f"Up to {beyond:.1%} of a sample lies beyond its axis")
     # Under a measure's name lie the values of its output, and not that measure.
     label = _label(plot, " or ".join(plot.measure_of(source.measures).output_names))
-    return canvas.finish(
-        f"Distribution of {label}" if plot.title is None else plot.title, label, "density"
-    )
+    return canvas.finish(f"Distribution of {label}", label, "density")
 
 
 def zips(plot: Zip, source: Source, gathered: Digest) -> Figure:
     facets, digests = plot.gathered_facets(source, gathered), gathered["digests"]
     level = plot.measure_of(source.measures).level
-    canvas = Canvas(facets, share_x=False)
-    covers, misses = style.COLOURS[5], style.COLOURS[1]
+    canvas = Canvas(plot, facets, share_x=False)
+    covers, dark = style.light_and_dark(plot.black_and_white)
+    misses = dark if plot.black_and_white else style.COLOURS[1]
     for axes, panel in canvas:
         digest = digests[panel.rows["place"][0]]
         lower, upper = np.array(digest["intervals"]).T
         ends = np.r_[lower, upper, 0]
-        reach = padded(np.r_[0, np.quantile(abs(ends[np.isfinite(ends)]), 0.995)])[1]
+        usual, most = np.quantile(abs(ends[np.isfinite(ends)]), [0.75, 0.995])
+        reach = padded(np.r_[0, min(most, 3 * usual or most)])[1]
         ranks = (np.arange(len(lower)) + 0.5) / len(lower)
         colours = np.where((lower <= 0) & (upper >= 0), covers, misses).tolist()
         thickness = min(72 * canvas.size[1] / len(lower) * 0.9, 3)
@@ -79,8 +79,31 @@ def zips(plot: Zip, source: Source, gathered: Digest) -> Figure:
     ]
     canvas.legend(handles, ["covers", "misses", "nominal level"])
     canvas.notes.append("The grey band is the 95% Monte Carlo interval of the coverage")
-    title = f"{plot.naming(plot.measure)}: the intervals" if plot.title is None else plot.title
+    title = f"{plot.naming(plot.measure)}: the intervals"
     return canvas.finish(title, "interval less the truth", "rank")
+
+
+def scatter(plot: Scatter, source: Source, gathered: Digest) -> Figure:
+    facets = plot.gathered_facets(source, gathered)
+    side = min(usual_size(facets)[0], 3.6)
+    canvas, beyond = Canvas(plot, facets, (side, side), share_x=False, share_y=False), 0.0
+    for axes, panel in canvas:
+        digest = gathered["digests"][panel.rows["place"][0]]
+        points = np.reshape(digest["points"], (-1, 2))
+        ends = padded(np.array([body(own) for own in points.T if len(own)]).ravel())
+        beyond = max(beyond, ((points < ends[0]) | (points > ends[1])).any(axis=1).mean())
+        colour = style.light_and_dark(plot.black_and_white)[1]
+        opacity = np.clip(8 / np.sqrt(len(points)), 0.2, 0.8)
+        axes.plot(*points.T, "o", color=colour, markersize=2.6, markeredgewidth=0, alpha=opacity)
+        axes.plot(ends, ends, **REFERENCE | {"zorder": 3})
+        axes.set(xlim=ends, ylim=ends)
+        if digest["correlation"] is not None:
+            text = f"r = {style.minus(format(digest['correlation'], '.2f'))}"
+            axes.text(0.04, 0.96, text, va="top", size=style.SMALL, transform=axes.transAxes)
+    if beyond >= 0.005:
+        canvas.notes.append(f"Up to {beyond:.1%} of the points lie beyond the axes")
+    x, y = plot.naming(plot.x), plot.naming(plot.y)
+    return canvas.finish(f"{plot.naming(plot.subject)}: {y} against {x}", x, y)
 
 
 def _label(plot: Distribution, label: str) -> str:

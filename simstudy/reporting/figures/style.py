@@ -1,19 +1,16 @@
 """The look of every figure: fonts, colours that colour-blind readers can tell apart, and files."""
 
 import io
-import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont, get_font
 from matplotlib.ticker import FuncFormatter
 
-INK, MUTED, FAINT, PAPER = "#1f2430", "#5f6672", "#e7e9ed", "#f3f4f6"
+INK, MUTED, FAINT, PAPER = "#222222", "#646464", "#e8e8e8", "#f4f4f4"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#999999")
 """Okabe and Ito's palette, with grey for its yellow, which is too pale for a line."""
 TITLE, TEXT, SMALL = 12.5, 9.5, 8.5
@@ -23,7 +20,8 @@ IN_CELL: dict[str, Any] = {"size": SMALL, "ha": "center", "va": "center_baseline
 REFERENCE: dict[str, Any] = {"color": INK, "linewidth": 0.8, "dashes": (4, 3), "zorder": 1.5}
 _MORE_FILLS = ("#f0e442", "#882255", "#ccddee", "#332288", "#ffccaa", "#666611", "#aaddbb")
 _MARKERS = "osD^vPX"
-_DASHES = ("-", "--", ":", "-.")
+DASHES: tuple[Any, ...] = ("-", "--", ":", "-.", (0, (6, 1.5, 1, 1.5, 1, 1.5)), (0, (8, 2)))
+_HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx")
 
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a name is a $
@@ -53,7 +51,7 @@ _SETTINGS: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": SMALL,
     "hatch.linewidth": 0.6,
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "pdf.fonttype": 42,
     "savefig.bbox": "standard",
     **{f"{axis}tick.color": MUTED for axis in "xy"},
     **{f"{axis}tick.labelsize": SMALL for axis in "xy"},
@@ -72,20 +70,26 @@ def styled() -> Iterator[None]:
 class Pen(NamedTuple):
     color: Any
     marker: str
-    linestyle: str
+    linestyle: Any
     linewidth: float = 1.6
     markersize: float = 3.6
 
 
-def pens(count: int, ordered: bool = False) -> list[Pen]:
+def pens(count: int, ordered: bool = False, black_and_white: bool = False) -> list[Pen]:
     """Levels with an order take a ramp. Others differ in colour and marker, and then in dashes."""
+    if black_and_white:
+        greys = ("#000000", "#808080")
+        return [
+            Pen(greys[i // 4 % 2], _MARKERS[i % 7], DASHES[i % len(DASHES)], 1.2, 4)
+            for i in range(count)
+        ]
     if ordered and count > 3:
         colours = mpl.colormaps["viridis"](np.linspace(0, 0.88, count))
         return [Pen(tuple(colour), "o", "-") for colour in colours]
     # Later lines are thinner, so that one which lies on another leaves it in sight.
     weights = [0.86 ** min(i, 4) for i in range(count)]
     return [
-        Pen(COLOURS[i % 8], _MARKERS[i % 7], _DASHES[i // 8 % len(_DASHES)], 2 * weight, 5 * weight)
+        Pen(COLOURS[i % 8], _MARKERS[i % 7], DASHES[i // 8 % len(DASHES)], 2 * weight, 5 * weight)
         for i, weight in enumerate(weights)
     ]
 
@@ -95,6 +99,21 @@ def fills(count: int) -> list[Any]:
     if count <= len(COLOURS):
         return list(COLOURS[:count])
     return [*(*COLOURS[:-1], *_MORE_FILLS)[: count - 1], COLOURS[-1]]
+
+
+def areas(count: int, black_and_white: bool) -> list[dict[str, Any]]:
+    """How to fill each of several kinds of bar."""
+    if not black_and_white:
+        return [{"facecolor": fill, "edgecolor": "white"} for fill in fills(count)]
+    shades = ("#ffffff", "#bbbbbb", "#777777")
+    return [
+        {"facecolor": shades[i % 3], "hatch": _HATCHES[i // 3 % 5], "edgecolor": INK}
+        for i in range(count)
+    ]
+
+
+def light_and_dark(black_and_white: bool) -> tuple[str, str]:
+    return ("#aaaaaa", "#000000") if black_and_white else (COLOURS[5], COLOURS[0])
 
 
 def ink_on(colour: Any) -> str:
@@ -111,39 +130,6 @@ def number_format(percent: bool = False) -> FuncFormatter:
     """Each tick in full, with no offset or power of ten to overlook."""
     factor, unit = (100, "%") if percent else (1, "")
     return FuncFormatter(lambda value, _: minus(f"{factor * value + 0.0:.10g}{unit}"))
-
-
-@lru_cache(maxsize=4096)
-def width(text: str, size: float = TEXT) -> float:
-    """About how many inches the text's longest line takes."""
-    font = get_font(findfont(mpl.font_manager.FontProperties()))
-    font.set_size(size, 720)
-    widths = [0.0]
-    for line in filter(None, text.splitlines()):
-        font.set_text(line)
-        widths.append(font.get_width_height()[0] / 64 / 720)
-    return max(widths)
-
-
-def wrapped(text: str, inches: float, size: float = TEXT) -> str:
-    """The text on as many lines as it needs to fit, broken between "name = value" pairs first."""
-    if width(text, size) <= inches:
-        return text
-    letters = max(int(0.96 * len(text) * inches / width(text, size)), 6)
-    glued = text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-    glued = glued if max(map(len, glued.split(" "))) <= letters else text
-    return textwrap.fill(glued, letters).replace("\N{NO-BREAK SPACE}", " ")
-
-
-def one_line(labels: Sequence[str], most: int = 60) -> list[str]:
-    """Labels for ticks and keys. Long ones lose their middles, if they can still be told apart."""
-    whole, half = [" ".join(label.split()) for label in labels], most // 2
-    cut = [t if len(t) <= most else f"{t[:half]}\N{HORIZONTAL ELLIPSIS}{t[-half:]}" for t in whole]
-    return cut if len(set(cut)) == len(set(whole)) else whole
-
-
-def height(text: str, size: float = TEXT) -> float:
-    return (text.count("\n") + 1) * 1.25 * size / 72 if text else 0.0
 
 
 def render(figure: Figure, form: str, creator: str = "simstudy") -> bytes:

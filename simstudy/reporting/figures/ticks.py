@@ -9,7 +9,8 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from simstudy.core.arrays import Floats
-from simstudy.reporting.figures import style
+from simstudy.core.labels import has_math
+from simstudy.reporting.figures import lettering, style
 
 LINE = 0.17
 """The inches that a line of tick labels takes, with some space around it."""
@@ -25,8 +26,10 @@ class LevelTicks(NamedTuple):
 def for_levels(labels: list[str], numbers: bool, inches: float, horizontal: bool) -> LevelTicks:
     """Ticks for levels at 0, 1, 2 and so on. To fit, labels are turned, or thinned if regular."""
     room = inches / len(labels)
-    need = max(style.width(text, style.SMALL) for text in labels) + 0.09 if horizontal else LINE
-    options: dict[str, Any] = {"parse_math": False}
+    need = max(lettering.width(text, style.SMALL) for text in labels) + 0.09 if horizontal else LINE
+    options: dict[str, Any] = {"parse_math": any(map(has_math, labels))}
+    if horizontal:
+        options.update(rotation=0, ha="center", va="top", rotation_mode="default")
     if need > room and not (numbers and _is_regular(labels)):
         need = _TIGHT_LINE
         if horizontal:
@@ -34,6 +37,8 @@ def for_levels(labels: list[str], numbers: bool, inches: float, horizontal: bool
             options.update(rotation=angle, ha="right", va="center", rotation_mode="anchor")
     places = _evenly(labels, math.ceil(need / room))
     texts = [style.minus(labels[place]) if numbers else labels[place] for place in places]
+    if options["parse_math"]:
+        texts = list(map(lettering.for_matplotlib, texts))
     return LevelTicks(places, texts, options)
 
 
@@ -66,10 +71,14 @@ def visible(axis: Axis) -> list[tuple[float, float]]:
     """Each visible tick's share of the way along its axis, and the inches of its label."""
     places = axis.get_majorticklocs()
     texts = axis.get_major_formatter().format_ticks(list(places))
+    if axis.majorTicks[0].label1.get_parse_math():
+        texts = list(map(lettering.from_matplotlib, texts))
     scale = axis.get_transform().transform
     low, high = scale(axis.get_view_interval())
     shares = zip((scale(places) - low) / (high - low), texts, strict=True)
-    return [(at, style.width(text, style.SMALL)) for at, text in shares if -1e-9 <= at <= 1 + 1e-9]
+    return [
+        (at, lettering.width(text, style.SMALL)) for at, text in shares if -1e-9 <= at <= 1 + 1e-9
+    ]
 
 
 def _is_regular(numbers: list[str]) -> bool:

@@ -16,6 +16,7 @@ import pandas as pd
 
 import simstudy
 from simstudy.analysis.levels import is_number, text
+from simstudy.core.labels import as_text
 
 MOST_ROWS = 1000
 
@@ -84,6 +85,7 @@ def _environment() -> jinja2.Environment:
     return jinja2.Environment(
         loader=jinja2.PackageLoader("simstudy.reporting.html"),
         autoescape=True,
+        finalize=lambda value: as_text(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -1,6 +1,7 @@
 """The report of a study."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.comparison import FALSE_ALARM, Comparison, Verdict
-from simstudy.analysis.facets import Naming
 from simstudy.analysis.findings import overview
 from simstudy.analysis.indexed import Indexed
 from simstudy.analysis.levels import shortened, text
@@ -18,12 +18,13 @@ from simstudy.core.errors import StudyError
 from simstudy.reporting.figures import style
 from simstudy.reporting.figures.agreement import agreement
 from simstudy.reporting.html.page import MOST_ROWS, Cell, Listing, Picture, cell, render
-from simstudy.reporting.tables import Table
+from simstudy.reporting.pivoting import Pivot
 from simstudy.store.tallies import by_cause
 
 if TYPE_CHECKING:
     from simstudy.api.results import Results
 
+_FEWEST_CELLS, _MOST_EFFECTS = 8, 4
 _STYLES = {"Agrees": "good", "Holds": "good", "Differs": "bad", "Does not hold": "bad"}
 
 
@@ -45,6 +46,7 @@ def report(
         overview=[(f"{name}, {method}", line) for name, method, line in overview(source)],
         verdicts=[(verdict, _STYLES.get(verdict.verdict, "")) for verdict in verdicts],
         pictures=pictures,
+        effects=_effects(results, source),
         comparisons=list(map(_comparison, comparisons)),
         false_alarm=f"{FALSE_ALARM:.0%}",
         grid={name: _levels(levels) for name, levels in source.cells.levels.items()},
@@ -74,6 +76,19 @@ def notebook_view(results: "Results") -> str:
     )
 
 
+def _effects(results: "Results", source: Source) -> list[tuple[str, str]]:
+    """What moves each of the first measures, in a grid too large to take in."""
+    found = []
+    if len(source.cells.varying()) > 1 and len(source.cells) >= _FEWEST_CELLS:
+        for name in [name for name in source.made if not source.is_share(name)][:_MOST_EFFECTS]:
+            with suppress(StudyError):  # too few estimates to tell
+                terms = results.effects(name, order=2).sort_values("share", ascending=False)
+                large = terms[terms["share"] >= 0.01].itertuples()
+                shares = ", ".join(f"{row.term} {row.share:.0%}" for row in large)
+                found.append((name, shares or "It varies no more than chance would make it."))
+    return found
+
+
 def _size(results: "Results") -> str:
     manifest = results.manifest
     fewest, most = min(manifest.replicates), max(manifest.replicates)
@@ -101,7 +116,7 @@ def _estimates(rows: Indexed) -> Listing:
     columns = ["method"] if len(rows.used("method")) <= 12 else []
     stub = [name for name in rows.varying() if name not in columns]
     line = rows.group_numbers(stub)
-    table = Table.pivot(rows.without("measure").take(line < MOST_ROWS), stub, columns, Naming())
+    table = Pivot(stub, columns).table(rows.take(line < MOST_ROWS))
     body = [
         [
             *map(_sortable, names),
@@ -123,7 +138,7 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
         "published": [Cell(f"{value:.6g}", value) for value in shown["published"]],
         "ours": [Cell(value, number, f" ({error})") for (value, error), number in pairs],
         "z": [Cell(rounded(z, 1), z) for z in shown["z"]],
-        "verdict": [Cell(v, style="bad" * (v == "differs")) for v in shown["verdict"]],
+        "verdict": [Cell(v, style="bad" if v == "differs" else "") for v in shown["verdict"]],
     } | ({"note": list(map(cell, shown["note"]))} if any(shown["note"]) else {})
     body = list(zip(*columns.values(), *own.values(), strict=True))
     return {
@@ -136,6 +151,6 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
 def _failures(tallies: pd.DataFrame) -> Listing:
     tallies = tallies.drop(columns="kind_of_cause", errors="ignore")
     listing = Listing.of(tallies.sort_values("count", ascending=False, kind="stable"))
-    styles = ["code" * (heading == "replay") for heading in listing.headings]
+    styles = ["code" if heading == "replay" else "" for heading in listing.headings]
     rows = [[c._replace(style=s) for c, s in zip(row, styles, strict=True)] for row in listing.rows]
     return replace(listing, rows=rows)

@@ -11,6 +11,7 @@ from simstudy.analysis.reader import Reader, require_dicts
 from simstudy.analysis.source import Source
 from simstudy.core import options
 from simstudy.core.errors import OptionError
+from simstudy.reporting.pivoting import in_order
 
 Names = str | Sequence[str] | None
 Limits = tuple[float, float] | None
@@ -18,9 +19,33 @@ Limits = tuple[float, float] | None
 
 @dataclass(frozen=True, kw_only=True)
 class Plot(Reader):
-    """`col` and `row` name the dimensions that get a panel for each level, and so does any other
-    that varies and is not shown. `where` keeps only some values, as in `{"n": [50, 100]}`. `labels`
-    replaces names and text values in the figure, as in `{"mu": "Drift"}`.
+    """The options that every plot takes.
+
+    A dimension is a parameter, `"method"`, `"measure"`, or a label such as `"h"`.
+
+    Parameters
+    ----------
+    col, row : str or list of str, optional
+        The dimensions that get a panel for each level. So does any other that varies and is not
+        shown.
+    where : dict, optional
+        Keeps only some values, as in `{"n": [100, 50]}`. Panels take this order.
+    title : str, optional
+        Replaces the title; `""` removes it.
+    labels : dict, optional
+        Replaces names and text values, as in `{"mu": "Drift", "rho": Math(r"\\rho")}`.
+    notes : bool, default True
+        Whether to say under the title what is fixed and what the bands are. Warnings stay.
+    size : (float, float), optional
+        The figure's width and height in inches, labels included.
+    black_and_white : bool, default False
+        Tell lines apart by dashes and markers, and use greys for colours.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> isinstance(plots.Curves("power", x="phi", size=(6.5, 2.8), notes=False), plots.Plot)
+    True
     """
 
     col: Names = None
@@ -28,6 +53,9 @@ class Plot(Reader):
     where: Where | None = None
     title: str | None = None
     labels: Mapping[str, str] | None = None
+    notes: bool = True
+    size: tuple[float, float] | None = None
+    black_and_white: bool = False
 
     def __post_init__(self) -> None:
         require_dicts(where=self.where, labels=self.labels)
@@ -35,6 +63,11 @@ class Plot(Reader):
             raise OptionError(f"title must be text, not {self.title!r}.")
         if not all(map(is_number, self.references)):
             raise OptionError(f"reference is a number or a list of them, not {self.references!r}.")
+        if self.size is not None:
+            if not isinstance(self.size, tuple | list) or len(self.size) != 2:
+                raise OptionError(f"size is a width and a height in inches, not {self.size!r}.")
+            for inches in self.size:
+                options.number("size, in inches,", inches, 1, 60)
         placed = self.placed
         for name in placed:
             if not isinstance(name, str):
@@ -75,8 +108,11 @@ class Plot(Reader):
     def naming(self) -> Naming:
         return Naming(self.labels or {})
 
-    def facets(self, rows: Indexed, shown: Sequence[str]) -> Facets:
-        return arrange(rows, shown, names(self.col), names(self.row), self.naming)
+    def facets(self, source: Source, rows: Indexed, shown: Sequence[str]) -> Facets:
+        in_panels = {name: v for name, v in (self.where or {}).items() if name not in shown}
+        rows = in_order(rows, in_panels)
+        facets = arrange(rows, shown, names(self.col), names(self.row), self.naming)
+        return facets.warning(source.unfinished)
 
     def gather(self, source: Source) -> Any:
         """What the plot needs from the replicates or the user's functions, as JSON to store.

@@ -30,9 +30,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class EstimatePlot(Plot):
-    """`over` names dimensions to average over, which the figure then says. `limits` are those of
-    the estimates; for a rate they are fractions, as 0.05 is.
-    """
+    """What plots of estimates share."""
 
     measure: str | Sequence[str]
     _: KW_ONLY
@@ -80,11 +78,12 @@ class EstimatePlot(Plot):
             raise StudyError(f"No cell has {' and '.join(self.axes)}.")
         return rows.pooled(names(self.over))
 
-    def facets(self, rows: Indexed, shown: Sequence[str]) -> Facets:
-        facets = super().facets(rows, shown)
+    def facets(self, source: Source, rows: Indexed, shown: Sequence[str]) -> Facets:
+        facets = super().facets(source, rows, shown)
+        rows = facets.rows
         if not isinstance(self, Heatmap):  # which hatches the cells
-            facets.notes.extend(left_out_note(facets.rows["failed"], facets.rows["replicates"]))
-        facets.notes.extend(self.naming.averaged(facets.rows, names(self.over)))
+            facets = facets.warning(*left_out_note(rows["failed"], rows["replicates"]))
+        facets.notes.extend(self.naming.averaged(rows, names(self.over)))
         return facets
 
     def scale(self, source: Source, *only: str) -> Scale:
@@ -99,23 +98,45 @@ class EstimatePlot(Plot):
         percent = all(measure.in_percent for measure in measures)
         return Scale(", ".join(map(self.naming, shown)), percent, self.limits, references)
 
-    def colour_by(self, rows: Indexed, colour: str | None, shown: Sequence[str]) -> list[str]:
-        """The dimension given; else the method, or the first other with few enough levels."""
+    def colour_by(self, rows: Indexed, colour: Names, shown: Sequence[str]) -> list[str]:
+        """The dimensions given; else the method, or the first other with few enough levels."""
         if colour:
-            return [colour]
+            return names(colour)
         free = unshown(rows, [*shown, *names(self.col), *names(self.row)])
         return ["method"] if "method" in free else [n for n in free if len(rows.used(n)) <= 8][:1]
 
 
 @dataclass(frozen=True)
 class Heatmap(EstimatePlot):
-    """A measure over the dimensions `x` and `y`, with a panel for each method.
+    """A measure as colours over two dimensions, with a panel for each method.
 
-    A rate has the scale 0 to 100% unless `limits` are given. With `centre`, such as a test's
-    nominal level, colours diverge from it. `difference=("a", "b")` shows method a's estimate less
-    b's. A `Share` shows the most frequent category, unless `category` is placed or chosen. Few
-    cells carry their values, which `annotate` forces or forbids. A cell where more than 5% of
-    replicates are left out is hatched.
+    A rate has the scale 0 to 100%. A `Share` shows the most frequent category, unless `category`
+    is placed or chosen. A cell where more than 5% of replicates are left out is hatched.
+
+    Parameters
+    ----------
+    measure : str or list of str
+    x, y : str
+        The dimensions along the axes.
+    centre : float, optional
+        A value, such as a test's nominal level, from which the colours diverge. By default a
+        coverage's level, or zero for a bias or difference.
+    difference : (str, str), optional
+        Show the first method's estimate less the second's.
+    annotate : bool, optional
+        Whether cells carry their values. By default they do if they are few.
+    over : str or list of str, optional
+        Dimensions to average over, which the figure then says.
+    limits : (float, float), optional
+        Those of the estimates. For a rate they are fractions, as 0.05 is.
+    col, row, where, title, labels, notes, size, black_and_white
+        As for `Plot`.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> print(plots.Heatmap("detected", x="mu", y="n"))
+    Heatmap of detected
     """
 
     x: str
@@ -157,17 +178,44 @@ class Heatmap(EstimatePlot):
 
 @dataclass(frozen=True)
 class Curves(EstimatePlot):
-    """A measure, or a list of them, against `x`, with bands for the 95% Monte Carlo intervals.
+    """A measure against one dimension, with its 95% Monte Carlo intervals.
 
-    `colour` names the dimension that gets a line for each level, by default the method. Where `x`
-    is not a number, points with error bars replace lines. `reference` is a value, or several, to
-    rule a line at. Lengths that double are put on a log axis unless `log_x` says otherwise. Panels
-    share their vertical scale unless `share_y` is false.
+    Where `x` is not a number, points with error bars replace lines.
+
+    Parameters
+    ----------
+    measure : str or list of str
+        Several measures each have their own scale, unless `colour="measure"`.
+    x : str
+    colour : str or list of str, optional
+        The dimension that gets a line for each level, by default the method. Of several, the first
+        chooses the colour and the others the dashes.
+    bands : bool, default True
+        Whether to draw the intervals.
+    reference : float or list of float, optional
+        Values to rule a line at.
+    log_x, log_y : bool, optional
+        By default only lengths that double are put on a log axis.
+    share_y : bool, default True
+        Whether panels share their vertical scale.
+    over : str or list of str, optional
+        Dimensions to average over, which the figure then says.
+    limits : (float, float), optional
+        Those of the estimates. For a rate they are fractions, as 0.05 is.
+    col, row, where, title, labels, notes, size, black_and_white
+        As for `Plot`.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> print(plots.Curves("power", x="phi", colour=["method", "n"], reference=0.05))
+    Curves of power
     """
 
     x: str
     _: KW_ONLY
-    colour: str | None = None
+    colour: Names = None
+    bands: bool = True
     reference: float | Sequence[float] | None = None
     log_x: bool | None = None
     log_y: bool = False
@@ -189,7 +237,26 @@ class Curves(EstimatePlot):
 
 @dataclass(frozen=True)
 class Shares(EstimatePlot):
-    """A `Share` measure's categories as stacked bars, one for each level of `x`."""
+    """A `Share` measure's categories as stacked bars.
+
+    Parameters
+    ----------
+    measure : str
+    x : str, default "method"
+        The dimension that gets a bar for each level.
+    over : str or list of str, optional
+        Dimensions to average over, which the figure then says.
+    limits : (float, float), optional
+        Those of the estimates. For a rate they are fractions, as 0.05 is.
+    col, row, where, title, labels, notes, size, black_and_white
+        As for `Plot`.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> print(plots.Shares("model", x="n"))
+    Shares of model
+    """
 
     x: str = "method"
 
@@ -206,20 +273,42 @@ class Shares(EstimatePlot):
 
 @dataclass(frozen=True)
 class NestedLoop(EstimatePlot):
-    """Every cell along one axis, with a step line for each method (Rücker and Schwarzer, 2014).
+    """Every cell along one axis, with a step line for each method.
 
-    `loops` orders the dimensions from the slowest to the fastest; any that it leaves out come
-    after. `colour` and `reference` are as for `Curves`.
+    Parameters
+    ----------
+    measure : str
+    loops : list of str, optional
+        Dimensions from the slowest to the fastest; any that are left out come after.
+    colour, reference
+        As for `Curves`.
+    over : str or list of str, optional
+        Dimensions to average over, which the figure then says.
+    limits : (float, float), optional
+        Those of the estimates. For a rate they are fractions, as 0.05 is.
+    col, row, where, title, labels, notes, size, black_and_white
+        As for `Plot`.
+
+    References
+    ----------
+    Rücker, G. and Schwarzer, G. (2014). Presenting simulation results in a nested loop plot. BMC
+    Medical Research Methodology 14, 129.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> print(plots.NestedLoop("bias", loops=["n", "phi"]))
+    NestedLoop of bias
     """
 
     loops: Names = None
     _: KW_ONLY
-    colour: str = "method"
+    colour: Names = "method"
     reference: float | Sequence[float] | None = None
 
     @property
     def shown(self) -> list[str]:
-        return [*names(self.loops), self.colour]
+        return [*names(self.loops), *names(self.colour)]
 
     @property
     def axes(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,11 @@ from simstudy.analysis.summary import write_labels
 from simstudy.core import options
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError, StudyError, suggest
-from simstudy.reporting.plots.base import Limits, Plot
+from simstudy.reporting.plots.base import Limits, Names, Plot
 
 Digest = dict[str, Any]
 _ZIP_TEETH = 200
+_MOST_POINTS = 2000
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,13 @@ class ReplicatePlot(Plot):
         """What to keep of each row of a panel."""
         raise NotImplementedError
 
+    def cells(self, source: Source) -> list[int]:
+        by_cell = {n: v for n, v in (self.where or {}).items() if n in source.cells.levels}
+        return source.narrow(source.cells, by_cell)["cell"].tolist()
+
     def gather(self, source: Source) -> Any:
         measure = self.measure_of(source.measures)
-        by_cell = {n: v for n, v in (self.where or {}).items() if n in source.cells.levels}
-        cells = source.narrow(source.cells, by_cell)["cell"].tolist()
+        cells = self.cells(source)
         found = [place for place, *_ in self._read(source, measure, cells)]
         if not found:
             block = source.stored.block(cells[:1])
@@ -61,15 +65,15 @@ class ReplicatePlot(Plot):
             counts.append((left_out, len(numbers)))
         notes += left_out_note(*np.transpose(counts))
         places, digests = [], []
-        for panel in self.facets(rows, self.shown).panels:
+        for panel in self.facets(source, rows, self.shown).panels:
             own = [found[row] for row in panel.rows["place"]]
             places += own
             digests += self.digest(source, panel.rows, [values[place] for place in own])
         return {"places": places, "digests": digests, "notes": notes}
 
     def gathered_facets(self, source: Source, gathered: Any) -> Facets:
-        facets = self.facets(self._index(source, gathered["places"]), self.shown)
-        return replace(facets, notes=[*facets.notes, *gathered["notes"]])
+        facets = self.facets(source, self._index(source, gathered["places"]), self.shown)
+        return facets.warning(*gathered["notes"])
 
     def _read(
         self, source: Source, measure: Measure, cells: list[int]
@@ -95,13 +99,32 @@ class ReplicatePlot(Plot):
 
 @dataclass(frozen=True)
 class Distribution(ReplicatePlot):
-    """Histograms of an output, or of the output of the measure with that name.
+    """Histograms of (output - `minus`) * `times`.
 
-    The figure shows (output - `minus`) * `times`, each given as a truth is: `minus="rho",
-    times=lambda n: n**0.5`. `density` is "normal" for the standard normal, or a function of `x`
-    and any parameters, which may return None for no curve. `colour` names a dimension whose levels
-    share a panel. Far tails are cut unless `limits` are given; heights are always those of the
-    whole sample.
+    Far tails are cut unless `limits` are given; heights are always those of the whole sample.
+
+    Parameters
+    ----------
+    output : str
+        An output, or the name of a measure of it.
+    minus, times : str, float or function
+        Each is given as a truth is: `minus="rho", times=lambda n: n**0.5`.
+    density : "normal" or function, optional
+        The standard normal, or a function of `x` and any parameters, which may return None.
+    colour : str or list of str, optional
+        Dimensions whose levels share a panel.
+    reference : float or list of float, optional
+        Values to rule a line at.
+    limits : (float, float), optional
+    bins : int, optional
+    col, row, where, title, labels, notes, size, black_and_white
+        As for `Plot`.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> print(plots.Distribution("statistic", density="normal"))
+    Distribution of statistic
     """
 
     output: str
@@ -109,7 +132,7 @@ class Distribution(ReplicatePlot):
     minus: Truth = 0.0
     times: Truth = 1.0
     density: str | Callable[..., Any] | None = None
-    colour: str | None = None
+    colour: Names = None
     reference: float | Sequence[float] | None = None
     limits: Limits = None
     bins: int | None = None
@@ -161,7 +184,7 @@ class Distribution(ReplicatePlot):
 
     def _edges(self, values: list[Floats]) -> Floats:
         samples = [v[np.isfinite(v)] for v in values if np.isfinite(v).any()] or [np.zeros(1)]
-        ends = np.array([_body(sample) for sample in samples])
+        ends = np.array([body(sample) for sample in samples])
         low, high = self.limits or (ends.min(), ends.max())
         if all((sample % 1 == 0).all() for sample in samples):  # equally many integers in each bin
             low, high = math.floor(low), math.ceil(high)
@@ -188,8 +211,26 @@ class Distribution(ReplicatePlot):
 
 @dataclass(frozen=True)
 class Zip(ReplicatePlot):
-    """A `Coverage` measure's intervals about the truth, ranked by how nearly they miss it (Morris,
-    White and Crowther, 2019). Of many replicates, 200 evenly spaced ranks are drawn.
+    """A `Coverage` measure's intervals about the truth, ranked by how nearly they miss it.
+
+    Of many replicates, 200 evenly spaced ranks are drawn. Far wider intervals than most are cut.
+
+    Parameters
+    ----------
+    measure : str
+    col, row, where, title, labels, notes, size, black_and_white
+        As for `Plot`.
+
+    References
+    ----------
+    Morris, T. P., White, I. R. and Crowther, M. J. (2019). Using simulation studies to evaluate
+    statistical methods. Statistics in Medicine 38, 2074-2102.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> print(plots.Zip("covered"))
+    Zip of covered
     """
 
     measure: str
@@ -228,7 +269,74 @@ class Zip(ReplicatePlot):
         ]
 
 
-def _body(sample: Floats) -> tuple[float, float]:
+@dataclass(frozen=True)
+class Scatter(ReplicatePlot):
+    """One method's output against another's, on the same replicates, with the line of equality.
+
+    Parameters
+    ----------
+    output : str or dict
+        The output, or a dict from each method to its own name for it.
+    x, y : str
+        The methods. A panel shows at most its first 2,000 replicates, and the correlation of all.
+    col, row, where, title, labels, notes, size, black_and_white
+        As for `Plot`.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> print(plots.Scatter("slope", x="ols", y="lad"))
+    Scatter of slope
+    """
+
+    output: str | Mapping[str, str]
+    x: str
+    y: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.measure_of({})
+        if self.x == self.y:
+            raise OptionError(
+                f"Scatter needs two different methods, and was given {self.x!r} twice."
+            )
+
+    @property
+    def subject(self) -> str:
+        return " and ".join(self.measure_of({}).output_names)
+
+    @property
+    def named_methods(self) -> list[str]:
+        return [*super().named_methods, self.x, self.y]
+
+    def measure_of(self, measures: Mapping[str, Measure]) -> Measure:
+        return Measure(self.output, methods=self.x)
+
+    def values(self, measure: Any, view: View, output: str) -> Floats:
+        views = (
+            Measure(self.output).views(view.block, self.y) if self.y in view.block.methods else ()
+        )
+        for other, name in views:
+            if other.label == view.label:
+                theirs = np.append(other.numbers(name), np.nan)[view.rows.positions_in(other.rows)]
+                return np.column_stack([view.numbers(output), theirs])
+        return np.full(len(view.rows.cell), np.nan)
+
+    def digest(self, source: Source, panel: Indexed, values: list[Floats]) -> list[Digest]:
+        pairs = values[0][np.isfinite(values[0]).all(axis=1)]
+        correlation = (
+            pd.Series(pairs[:, 0]).corr(pd.Series(pairs[:, 1]))
+            if np.ptp(pairs, axis=0).all()
+            else None
+        )
+        return [{"points": pairs[:_MOST_POINTS].tolist(), "correlation": correlation}]
+
+    def gathered_facets(self, source: Source, gathered: Any) -> Facets:
+        rows = self._index(source, gathered["places"]).without("method")
+        return self.facets(source, rows, []).warning(*gathered["notes"])
+
+
+def body(sample: Floats) -> tuple[float, float]:
     """The range of a sample without its far tails."""
     low, first, third, high = np.quantile(sample, [0.001, 0.25, 0.75, 0.999], method="nearest")
     reach = 5 * (third - first) or np.inf

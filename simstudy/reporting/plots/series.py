@@ -1,7 +1,7 @@
 """Plots of the series that a process makes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -36,8 +36,7 @@ class SeriesPlot(Plot):
                 "No series are stored for these cells. Add the plot to the study and run it "
                 "again, which recomputes no replicates."
             )
-        facets = self.facets(rows, [])
-        return replace(facets, notes=[*facets.notes, *notes]), stored
+        return self.facets(source, rows, []).warning(*notes), stored
 
     def _chosen(self, cells: Indexed) -> tuple[Indexed, list[str]]:
         rows = cells.where(self.where)
@@ -46,7 +45,24 @@ class SeriesPlot(Plot):
 
 @dataclass(frozen=True)
 class SamplePaths(SeriesPlot):
-    """The series of each cell's first `paths` replicates, with the first one in front."""
+    """The series of each cell's first replicates, with the first one in front.
+
+    Several series, or y and the columns of X, each get a colour; at most eight are drawn.
+
+    Parameters
+    ----------
+    paths : int, default 20
+    share_y : bool, default False
+        Whether panels share their vertical scale.
+    col, row, where, title, labels, notes, size, black_and_white
+        As for `Plot`.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> print(plots.SamplePaths(paths=5))
+    SamplePaths
+    """
 
     paths: int = 20
     share_y: bool = False
@@ -62,9 +78,24 @@ class SamplePaths(SeriesPlot):
 
 @dataclass(frozen=True)
 class ACF(SeriesPlot):
-    """The sample autocorrelations up to `lags`, averaged over each cell's first `series` series.
+    """Sample autocorrelations, averaged over each cell's first series.
 
-    Whiskers hold the middle 90% of single series, and the band 95% of white noise.
+    Whiskers hold the middle 90% of single series, and the band 95% of white noise. Of several
+    series, the first is used.
+
+    Parameters
+    ----------
+    lags : int, default 20
+    series : int, default 50
+        How many series to average.
+    col, row, where, title, labels, notes, size, black_and_white
+        As for `Plot`.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> print(plots.ACF(lags=12))
+    ACF
     """
 
     lags: int = 20
@@ -85,8 +116,9 @@ class ACF(SeriesPlot):
         """A row for each series that varies, from lag 1 to at most half its length."""
         from statsmodels.tsa.stattools import acf, levinson_durbin
 
-        lags = min(int(self.lags), series.shape[1] // 2)
-        found = [acf(y, nlags=lags) for y in series if lags and 0 < np.ptp(y) < np.inf]
+        rows = [y[~np.isnan(y)] for y in np.atleast_3d(series)[:, :, 0]]  # short ones are padded
+        lags = min(int(self.lags), min(map(len, rows)) // 2)
+        found = [acf(y, nlags=lags) for y in rows if lags and 0 < np.ptp(y) < np.inf]
         if self.partial:
             found = [levinson_durbin(r, lags, isacov=True)[2] for r in found]
         return np.reshape(found, (len(found), lags + 1))[:, 1:]
@@ -94,6 +126,20 @@ class ACF(SeriesPlot):
 
 @dataclass(frozen=True)
 class PACF(ACF):
-    """The sample partial autocorrelations, shown as `ACF` shows the autocorrelations."""
+    """Sample partial autocorrelations, shown as `ACF` shows the autocorrelations.
+
+    Parameters
+    ----------
+    lags, series
+        As for `ACF`.
+    col, row, where, title, labels, notes, size, black_and_white
+        As for `Plot`.
+
+    Examples
+    --------
+    >>> from simstudy import plots
+    >>> print(plots.PACF(lags=12))
+    PACF
+    """
 
     partial: ClassVar[bool] = True
