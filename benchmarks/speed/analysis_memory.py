@@ -1,4 +1,4 @@
-"""The peak memory of analysing very many stored replicates, each in a process of its own (Linux)."""
+"""The peak memory, on Linux, of analysing very many stored replicates."""
 
 import subprocess
 import sys

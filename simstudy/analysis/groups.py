@@ -148,9 +148,9 @@ def standard_deviation(groups: Groups, values: Floats) -> Estimate:
 
 def correlation(groups: Groups, first: Floats, second: Floats) -> Floats:
     """In each group, over the rows that have both values. It is 0 where either is constant."""
-    both = ~(np.isnan(first) | np.isnan(second))
-    groups = groups.keep(both)
-    a, b = (groups.deviations(values[both])[1] for values in (first, second))
+    if not (both := ~(np.isnan(first) | np.isnan(second))).all():
+        groups, first, second = groups.keep(both), first[both], second[both]
+    a, b = (groups.deviations(values)[1] for values in (first, second))
     found = groups.sum(a * b) / np.sqrt(groups.sum(a**2)) / np.sqrt(groups.sum(b**2))
     return np.nan_to_num(found).clip(-1, 1)
 
@@ -218,8 +218,10 @@ def _ranked(groups: Groups, values: Floats) -> tuple[Integers, Callable[[Integer
 def _ranked_in_bands(values: Floats) -> tuple[Integers, Callable[[Integers], Floats]]:
     """The same for one huge group, without a copy of it: only a narrow band is ever sorted."""
     pieces = np.array_split(values, _BANDS)
-    sample = np.sort(values[:: len(values) // _BANDS])
-    edges = np.r_[-np.inf, sample[np.isfinite(sample)], np.inf, np.nan]  # NaN sorts last
+    sample = np.random.default_rng(0).choice(values, _BANDS)
+    sample = sample[np.isfinite(sample)]
+    # Each sampled value has a band of its own, lest many ties make a band wide. NaN sorts last.
+    edges = np.sort(np.r_[-np.inf, sample, np.nextafter(sample, np.inf), np.inf, np.nan])
     under = np.sum([np.sort(piece).searchsorted(edges) for piece in pieces], axis=0)
 
     @functools.lru_cache(maxsize=4)
@@ -231,6 +233,8 @@ def _ranked_in_bands(values: Floats) -> tuple[Integers, Callable[[Integers], Flo
         if rank[0] < 0:
             return np.array([np.nan])
         number = int(under.searchsorted(rank[0], side="right")) - 1
+        if edges[number + 1] == np.nextafter(edges[number], np.inf):
+            return edges[[number]]
         return band(number)[rank - under[number]]
 
     return under[-1:], ranked

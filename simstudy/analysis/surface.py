@@ -44,6 +44,15 @@ class Surface:
     fitted : DataFrame
         Each `estimate` and its `mcse`, beside the `fitted` value.
     model : statsmodels' GLMResults
+
+    Examples
+    --------
+    >>> from simstudy import from_table
+    >>> table = [{"n": n, "x": 1 + 20 / n + e} for n in (10, 20, 40) for e in (-0.1, 0, 0.1)]
+    >>> from_table(table, ["n"], None, None).surface("x", "I(1 / n)").coefficients.round(2)
+               estimate    se  lower  upper
+    Intercept       1.0  0.07   0.86   1.14
+    I(1 / n)       20.0  1.07  17.90  22.10
     """
 
     formula: str

@@ -54,7 +54,7 @@ class Pilot:
                 self._check_names(names_in(truth), outputs)
         if isinstance(measure, Custom) and all(map(self._worked, methods)):
             asked = {n: r for n, r in measure.asks_for.items() if self._is_sure(n, given)}
-            self._check_names(asked, [*given, *["truth"] * len(measure.truths)])
+            self._check_names(asked, [*given, "truth"] if measure.truths else given)
 
     def check_distribution(self, plot: Distribution, measure: Measure) -> None:
         self.check_measure(measure)

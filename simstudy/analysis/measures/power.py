@@ -207,10 +207,9 @@ def _samples(view: View, output: str) -> dict[int, _Sample]:
 def _variance(power: _Power, sample: _Sample, null: _Sample) -> float:
     """What simulating the critical values adds to the variance of the power."""
     # Cells may share their random numbers, and then the two errors partly cancel.
-    _, ours, theirs = np.intersect1d(
-        sample.replicate, null.replicate, assume_unique=True, return_indices=True
-    )
-    shared = _centred(power.rejected)[ours] @ _centred(power.pull)[theirs]
+    pull = np.zeros(max(sample.replicate[-1], null.replicate[-1]) + 1)
+    pull[null.replicate] = _centred(power.pull)
+    shared = _centred(power.rejected) @ pull[sample.replicate]
     return (power.pull.var() - 2 * shared / len(power.rejected)) / len(power.pull)
 
 

@@ -143,6 +143,8 @@ class View:
         return {**self.block.defaults[cell], **self.block.cells[cell], **self.label}
 
     def only(self, kept: Booleans) -> "View":
+        if kept.all():
+            return self
         return replace(self, kept=kept if self.kept is None else kept & self.kept)
 
     def subsample(self, kept: Booleans) -> "View":
