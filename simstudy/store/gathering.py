@@ -30,8 +30,10 @@ class Selection:
         for span, (_, name, _) in enumerate(found):
             self._spans[name].append(span)
         one_cell = len(np.unique(cell)) == 1  # and then perhaps a huge one
-        self.cell = np.broadcast_to(cell[0], self.size) if one_cell else cell.repeat(self._count)
-        self.replicate = np.empty(self.size, dtype=np.int32)
+        self.cell: Any = (
+            np.broadcast_to(cell[0], self.size) if one_cell else cell.repeat(self._count)
+        )
+        self.replicate: Any = np.empty(self.size, dtype=np.int32)
         for own in self._spans.values():
             self.replicate[self._runs(self._first, own)] = self._runs(start, own)
 

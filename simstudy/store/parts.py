@@ -153,7 +153,7 @@ def read_footer(data: bytes) -> Footer:
     footer = Footer(**json.loads(pq.read_metadata(pa.BufferReader(data)).metadata[_FOOTER]))
     footer.segments = [Segment(*segment) for segment in footer.segments]
     footer.columns = [
-        (name, Column(*(tuple(v) if isinstance(v, list) else v for v in column)), kind)
+        (name, Column._make(tuple(v) if isinstance(v, list) else v for v in column), kind)
         for name, column, kind in footer.columns
     ]
     return footer

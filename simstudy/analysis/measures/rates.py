@@ -109,11 +109,10 @@ class Rate(Average):
         return super().lacks(block, method) or ("a limit" if unlimited else "")
 
     def singles(self, view: View, output: str) -> dict[Labels, Measure]:
-        return {
-            (("level", level),): replace(self, **{side: level})
-            for side, levels in self._levels.items()
-            for level in levels
-        } or {(): self}
+        if not self._levels:
+            return super().singles(view, output)
+        [(side, levels)] = self._levels.items()
+        return {(("level", level),): replace(self, **{side: level}) for level in levels}
 
     def usable(self, view: View, output: str) -> Booleans:
         first = next(iter(self.singles(view, output).values()))
@@ -147,7 +146,7 @@ class Rate(Average):
         return events
 
     @property
-    def _levels(self) -> dict[str, list[float]]:
+    def _levels(self) -> dict[str, list[Any]]:
         """The limit that is a list, by its option's name."""
         given = {"above": self.above, "below": self.below}
         several = list | tuple | np.ndarray

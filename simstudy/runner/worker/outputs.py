@@ -289,7 +289,7 @@ def _labelled(role: str, name: str, axes: Axes) -> list[Column]:
     if not all(isinstance(label, str) for label in labels) or len(set(labels)) < len(labels):
         raise StudyError(f"the labels of {name!r} need names that differ, not {list(labels)}")
     places = ([(e,) if len(own) == 1 else e for e in entries] for own, entries in axes)
-    entries = [sum(place, ()) for place in itertools.product(*places)]
+    entries: list[tuple[Any, ...]] = [sum(place, ()) for place in itertools.product(*places)]
     plain = all(isinstance(e, int | float | str) and e == e for entry in entries for e in entry)
     if not plain or len(set(entries)) < len(entries):
         raise StudyError(
@@ -298,7 +298,7 @@ def _labelled(role: str, name: str, axes: Axes) -> list[Column]:
         )
     scalar = _scalar(role, name)
     if len(labels) == 1:
-        return [scalar._replace(label=labels[0], entry=entry) for (entry,) in entries]
+        return [scalar._replace(label=labels[0], entry=entry[0]) for entry in entries]
     return [scalar._replace(label=labels, entry=entry) for entry in entries]
 
 
