@@ -1,0 +1,1 @@
+"""Schemes that draw new data like those observed, for `methods.Bootstrap`."""

@@ -1,0 +1,227 @@
+"""The draws from one replicate's data, which have a variable in each column."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import UnusableSeriesError
+from simstudy.numerics import factors, var
+from simstudy.numerics.compiled.function import compiled
+from simstudy.numerics.sums import WORKED
+
+RESAMPLED, RADEMACHER, NORMAL, MAMMEN = range(4)
+_GOLDEN = (1 + math.sqrt(5)) / 2
+
+
+@compiled
+def autoregressive(
+    data: Floats,
+    rng: np.random.Generator,
+    count: int,
+    d: int,
+    terms: int,
+    fewest: int,
+    most: int,
+    penalty: float,
+    weights: int,
+) -> dict[str, Any]:
+    """Run a fitted autoregression on its own residuals, resampled or weighted.
+
+    Its order has the least log determinant plus `penalty` for each coefficient and observation.
+    """
+    u, path = _split(data, d, terms)
+    m, k = u.shape
+    p = most if fewest == most else _order(u, fewest, most, penalty)
+    coefs = _coefficients(u, p)
+    e = _residuals(u, coefs[0], weights == RESAMPLED)
+    draws = np.empty((count, m, k))
+    for b in range(count):
+        for t in range(p):
+            for j in range(k):
+                draws[b, t, j] = u[t, j]
+        for t in range(p, m):
+            source, weight = t - p, 1.0
+            if weights == RESAMPLED:
+                source = int(rng.random() * (m - p))
+            else:
+                weight = _weight(rng, weights)
+            for j in range(k):
+                draws[b, t, j] = weight * e[source, j]
+    if p > 0:
+        var.autoregress(draws, coefs)
+    return {"draws": _joined(draws, path)}
+
+
+@compiled
+def blocks(
+    data: Floats,
+    rng: np.random.Generator,
+    count: int,
+    d: int,
+    terms: int,
+    length: float,
+    stationary: bool,
+) -> dict[str, Any]:
+    """Join blocks of rows that wrap around the end. A `length` of 0 is chosen from the data."""
+    u, path = _split(data, d, terms)
+    m, k = u.shape
+    if length == 0:
+        for j in range(k):
+            length = max(length, 1.0, block_length(u[:, j], stationary))
+    size = math.ceil(length)
+    draws = np.empty((count, m, k))
+    for b in range(count):
+        source = 0
+        for t in range(m):
+            ended = rng.random() * length < 1 if stationary else t % size == 0
+            source = int(rng.random() * m) if ended or t == 0 else (source + 1) % m
+            for j in range(k):
+                draws[b, t, j] = u[source, j]
+    return {"draws": _joined(draws, path)}
+
+
+def block_length(x: Floats, stationary: bool) -> float:
+    """Politis and White's (2004) rule, as Patton, Politis and White (2009) corrected it.
+
+    `x` has a mean of zero.
+    """
+    n, quiet = len(x), max(5, math.ceil(math.sqrt(math.log10(len(x)))))
+    furthest = math.ceil(math.sqrt(n)) + quiet
+    gamma = np.zeros(furthest + quiet + 1)
+    for lag in range(len(gamma)):
+        for t in range(lag, n):
+            gamma[lag] += x[t] * x[t - lag] / n
+    # The last lag that matters is the first that is followed by `quiet` insignificant ones.
+    bound, last = 2 * math.sqrt(math.log10(n) / n) * gamma[0], 1
+    for lag in range(2, len(gamma)):
+        if lag - last <= quiet and abs(gamma[lag]) >= bound:
+            last = lag
+    window = min(2 * last, furthest)
+    slope, spectrum = 0.0, gamma[0]
+    for lag in range(1, window):
+        weight = 2 * min(1.0, 2 * (1 - lag / window))
+        slope += weight * lag * gamma[lag]
+        spectrum += weight * gamma[lag]
+    if slope == 0:
+        return 1.0
+    best = ((1.0 if stationary else 1.5) * n * (slope / spectrum) ** 2) ** (1 / 3)
+    return min(best, 3 * math.sqrt(n), n / 3)
+
+
+def _weight(rng: np.random.Generator, weights: int) -> float:
+    if weights == NORMAL:
+        return rng.standard_normal()
+    if weights == MAMMEN:
+        return 1 - _GOLDEN if rng.random() < _GOLDEN / math.sqrt(5) else _GOLDEN
+    return 1.0 if rng.random() < 0.5 else -1.0
+
+
+def _split(data: Floats, d: int, terms: int) -> tuple[Floats, Floats]:
+    """What is resampled, with a mean of zero, and the deterministic path that every draw keeps."""
+    n, k = data.shape
+    u, path = np.empty((n - d, k)), np.empty((n, k))
+    middle = (n - 1) / 2
+    for j in range(k):
+        if d == 1:
+            drift = (data[n - 1, j] - data[0, j]) / (n - 1)
+            for t in range(n):
+                path[t, j] = data[0, j] + (drift * t if terms == 2 else 0.0)
+            for t in range(1, n):
+                u[t - 1, j] = data[t, j] - data[t - 1, j] - drift
+        else:
+            mean = slope = 0.0
+            for t in range(n):
+                mean += (data[t, j] - data[0, j]) / n
+                slope += (data[t, j] - data[0, j]) * (t - middle) * 12 / (n * (n * n - 1.0))
+            for t in range(n):
+                line = data[0, j] + mean + (slope * (t - middle) if terms == 2 else 0.0)
+                u[t, j] = data[t, j] - line
+                path[t, j] = line if terms > 0 else 0.0
+    return u, path
+
+
+def _joined(draws: Floats, path: Floats) -> Floats:
+    """The path plus each draw, summed first if it is of differences."""
+    count, m, k = draws.shape
+    d = len(path) - m
+    levels = np.empty((count, m + d, k))
+    for b in range(count):
+        for j in range(k):
+            levels[b, 0, j], total = path[0, j], 0.0
+            for t in range(m):
+                total = total + draws[b, t, j] if d == 1 else draws[b, t, j]
+                levels[b, t + d, j] = path[t + d, j] + total
+    return levels
+
+
+def _factor(u: Floats, p: int) -> Floats:
+    """R of lag 1 of each variable, lag 2 and so on to lag p, and then the variables themselves."""
+    m, k = u.shape
+    size = k * (p + 1)
+    rows, r = np.empty((size, m - p)), np.empty((size, size))
+    for row in range(size):
+        lag, j = (row // k + 1) % (p + 1), row % k
+        for t in range(p, m):
+            rows[row, t - p] = u[t - lag, j]
+    if factors.triangular_factor(rows, r, np.empty(size)) != WORKED:
+        raise UnusableSeriesError(
+            "no autoregression can be fitted: a series is constant, an exact pattern, or a "
+            "combination of the others"
+        )
+    return r
+
+
+def _order(u: Floats, fewest: int, most: int, penalty: float) -> int:
+    """Every order is judged on the same observations."""
+    m, k = u.shape
+    r, first = _factor(u, most), k * most
+    squares = np.empty((k, k))
+    best, least = fewest, np.inf
+    for p in range(fewest, most + 1):
+        for i in range(k):
+            for j in range(i, k):
+                squares[i, j] = 0.0
+                for row in range(k * p, first + i + 1):
+                    squares[i, j] += r[row, first + i] / r[i, i] * (r[row, first + j] / r[j, j])
+        factors.cholesky(squares, k, 0.0)
+        criterion = penalty * p * k * k / (m - most)
+        for i in range(k):
+            criterion += 2 * np.log(squares[i, i])
+        if criterion < least:
+            best, least = p, criterion
+    return best
+
+
+def _coefficients(u: Floats, p: int) -> Floats:
+    """By least squares, in the shape that `var.autoregress` takes."""
+    k = u.shape[1]
+    coefs = np.empty((1, p, k, k))
+    if p > 0:
+        r, solved = _factor(u, p), np.empty(k * p)
+        for i in range(k):
+            for row in range(k * p):
+                solved[row] = r[row, k * p + i]
+            factors.solve_upper(r, solved)
+            for row in range(k * p):
+                coefs[0, row // k, i, row % k] = solved[row]
+    return coefs
+
+
+def _residuals(u: Floats, coefs: Floats, centred: bool) -> Floats:
+    """Scaled up by what fitting took from them."""
+    p, k, _ = coefs.shape
+    count = len(u) - p
+    e, scale = np.empty((count, k)), math.sqrt(count / (count - k * p - 1))
+    for i in range(k):
+        mean = 0.0
+        for t in range(count):
+            e[t, i] = u[p + t, i]
+            for lag in range(p):
+                for j in range(k):
+                    e[t, i] -= coefs[lag, i, j] * u[p + t - 1 - lag, j]
+            mean += e[t, i] / count
+        for t in range(count):
+            e[t, i] = scale * (e[t, i] - mean if centred else e[t, i])
+    return e

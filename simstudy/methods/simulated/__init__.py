@@ -1,0 +1,1 @@
+"""Tests and intervals whose distributions are simulated, around any method."""
