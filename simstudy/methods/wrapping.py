@@ -47,7 +47,8 @@ class Wrapper(Method):
         return batch, single
 
     def __repr__(self) -> str:
-        given = ((field, getattr(self, field.name)) for field in fields(self))
+        ordered = sorted(fields(self), key=lambda field: field.kw_only is True)
+        given = ((field, getattr(self, field.name)) for field in ordered)
         parts = [
             (f"{field.name}=" if field.kw_only else "") + description(value)
             for field, value in given

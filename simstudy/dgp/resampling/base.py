@@ -25,7 +25,8 @@ class Scheme(ABC):
     `d` is how often its draws must be differenced to be stationary, or None if that is not known,
     or "chosen" if it depends on the data.
     `keeps` names the features of the data that they still have, so that no null hypothesis about
-    one of those is imposed: `"autocorrelation"`, `"variance"` and `"distribution"`.
+    one of those is imposed: `"autocorrelation"`, `"variance"`, `"distribution"` and the
+    `"coefficients"` of a regression.
     """
 
     d: Any = None

@@ -16,6 +16,7 @@ from simstudy.dgp.resampling.base import Batch, Scheme
 from simstudy.numerics.sums import TREND_TERMS
 
 _WEIGHTS = {"rademacher": draws.RADEMACHER, "normal": draws.NORMAL, "mammen": draws.MAMMEN}
+_ALWAYS_KEPT = ("distribution", "coefficients")
 _FEWEST_POINTS = 4
 
 
@@ -124,7 +125,7 @@ class Sieve(_OfData):
 
     @property
     def keeps(self) -> tuple[str, ...]:
-        return ("distribution", "autocorrelation") if self.lags != 0 else ("distribution",)
+        return _ALWAYS_KEPT if self.lags == 0 else (*_ALWAYS_KEPT, "autocorrelation")
 
     def _shocks(self) -> int:
         return draws.RESAMPLED
@@ -244,7 +245,7 @@ class Blocks(_OfData):
     --------
     >>> import numpy as np
     >>> from simstudy import dgp, methods, resampling
-    >>> mean = methods.Bootstrap(lambda y: {"mean": y.mean()}, resampling.Blocks(d=0), output="mean")
+    >>> mean = methods.Bootstrap(lambda y: y.mean(), resampling.Blocks(d=0), output="mean")
     >>> found = mean(dgp.ar(np.random.default_rng(1), n=400, phi=0.5), rng=1)
     >>> round(found["mean_se"], 1)
     0.1
@@ -263,8 +264,7 @@ class Blocks(_OfData):
 
     @property
     def keeps(self) -> tuple[str, ...]:
-        independent = self.length == 1
-        return ("distribution",) if independent else ("distribution", "autocorrelation", "variance")
+        return _ALWAYS_KEPT if self.length == 1 else (*_ALWAYS_KEPT, "autocorrelation", "variance")
 
     def resample(self, data: Floats, rngs: Generators, count: int, terms: int) -> Outputs:
         d, length = int(self.d), 0.0 if self.length == "auto" else float(self.length)

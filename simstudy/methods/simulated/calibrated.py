@@ -18,7 +18,7 @@ from simstudy.core.method_key import METHOD_KEY
 from simstudy.dgp.base import Process
 from simstudy.dgp.components import generator_name
 from simstudy.dgp.resampling.base import draws_of
-from simstudy.methods.base import Method, worked
+from simstudy.methods.base import worked
 from simstudy.methods.simulated.base import VALUES_AT_A_TIME, Simulated, mostly_failed, pvalues
 from simstudy.methods.wrapping import generator_of
 
@@ -199,8 +199,7 @@ def _law(test: Calibrated, shapes: Shapes, named: Mapping[str, Any]) -> _Law:
     """The law from memory, unless a function of the user's has since changed its answers."""
     key = id(test), shapes, repr(named)  # a law holds its test, so that id is not used again
     law = _laws.pop(key, None)
-    built_in = isinstance(test.method, Method) and isinstance(test.null, Process)
-    if law is None or not (built_in or law.repeats(law.values, 1)):
+    if law is None or not law.repeats(law.values, 1):
         law = _Law(test, shapes, named)
     _laws[key] = law
     if len(_laws) > _LAWS_IN_MEMORY:
