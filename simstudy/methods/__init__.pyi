@@ -43,6 +43,7 @@ from .regression.identification import arma_pacf as arma_pacf
 from .regression.least_absolute import LAD as LAD
 from .regression.least_squares import OLS as OLS
 from .regression.total_least_squares import TLS as TLS
+from .simulated.bootstrap import Bootstrap as Bootstrap
 from .transforms.base import FittedTransform as FittedTransform
 from .transforms.base import Transform as Transform
 from .transforms.detrend import Detrend as Detrend
