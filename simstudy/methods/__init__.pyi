@@ -44,6 +44,7 @@ from .regression.least_absolute import LAD as LAD
 from .regression.least_squares import OLS as OLS
 from .regression.total_least_squares import TLS as TLS
 from .simulated.bootstrap import Bootstrap as Bootstrap
+from .simulated.calibrated import Calibrated as Calibrated
 from .transforms.base import FittedTransform as FittedTransform
 from .transforms.base import Transform as Transform
 from .transforms.detrend import Detrend as Detrend
