@@ -3,21 +3,23 @@
 import numpy as np
 import scipy
 
-from simstudy.core.arrays import Floats, Integers
+from simstudy.core.arrays import Booleans, Floats, Integers
 from simstudy.evaluation.trials import Trial
 
 LEVEL = 0.05
 _FEWEST_FOLDS = 3
+_FAVOURITES_SHARE = 0.75
 _ROUNDING = 1e-9  # a relative difference below this is none
 
 
-def pvalues(losses: Floats, fold_losses: Floats, overlap: "Overlap") -> Floats:
+def pvalues(losses: Floats, fold_losses: Floats, overlap: "Overlap", favourite: Booleans) -> Floats:
     """For each forecaster, the p-value of the hypothesis that it is the best; NaN if not ranked.
 
     `fold_losses` has shape (forecasters, folds). Each forecaster meets every other whose overall
-    loss is lower in a one-sided t test, and the least p-value gets Bonferroni's factor. So the set
-    above `LEVEL` is a confidence set for the best forecaster. The tests are of relative differences
-    in loss, which are far nearer to normal than the losses are.
+    loss is lower in a one-sided t test, and Bonferroni's rule shares the level among its rivals. So
+    the set above `LEVEL` is a confidence set for the best forecaster. A `favourite`, named before
+    the race, gets most of the level, as few folds leave little power to spare. The tests are of
+    relative differences in loss, which are far nearer to normal than the losses are.
     """
     members = np.flatnonzero(np.isfinite(losses))
     found = np.where(np.isfinite(losses), 1.0, np.nan)
@@ -25,15 +27,22 @@ def pvalues(losses: Floats, fold_losses: Floats, overlap: "Overlap") -> Floats:
     if len(folds) < _FEWEST_FOLDS or len(members) < 2:
         return found
     inflation, freedom = overlap.allowance(folds)
-    each = fold_losses[np.ix_(members, folds)]
-    for own, member in zip(each, members, strict=True):
-        better = each[losses[members] < losses[member]]
-        size = np.abs(own) + np.abs(better)
-        gaps = (own - better) / np.where(size > 0, size, 1)
-        error = np.sqrt(inflation * (gaps.var(axis=1) + _ROUNDING**2))
-        t = np.max(gaps.mean(axis=1) / error, initial=-np.inf)
-        found[member] = min(1, (len(members) - 1) * scipy.special.stdtr(freedom, -t))
+    for member in members:
+        rivals = members[members != member]
+        own, others = fold_losses[member, folds], fold_losses[np.ix_(rivals, folds)]
+        size = np.abs(own) + np.abs(others)
+        gaps = (own - others) / np.where(size > 0, size, 1)
+        t = gaps.mean(axis=1) / np.sqrt(inflation * (gaps.var(axis=1) + _ROUNDING**2))
+        adjusted = scipy.special.stdtr(freedom, -t) / _shares(favourite[rivals])
+        found[member] = adjusted.min(where=losses[rivals] < losses[member], initial=1)
     return found
+
+
+def _shares(favourite: Booleans) -> Floats:
+    count = len(favourite)
+    if count == 1 or not favourite.any():
+        return np.full(count, 1 / count)
+    return np.where(favourite, _FAVOURITES_SHARE, (1 - _FAVOURITES_SHARE) / (count - 1))
 
 
 class Overlap:

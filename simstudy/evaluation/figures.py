@@ -23,9 +23,22 @@ _MOST_FOLDS_DRAWN = 200
 
 
 def plot_split(split: Any, y: Any) -> "Figure":
-    """Each fold's training, test and unused points. `y` is a series, or its length.
+    """Draw each fold's training, test and unused points; of many folds, an evenly spaced 200.
 
-    Of more than 200 folds, an evenly spaced 200 are drawn.
+    Parameters
+    ----------
+    split : splitter
+    y : array-like or int
+        A series, or its length.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from simstudy import evaluation
+    >>> figure = evaluation.plot_split(evaluation.ExpandingWindow(horizon=6, folds=4), 60)
     """
     from matplotlib.patches import Patch
     from matplotlib.ticker import MaxNLocator
@@ -158,7 +171,7 @@ def _times(axes: "Axes", index: pd.Index) -> Any:
 
 
 def _figure(width: float, height: float) -> "Figure":
-    from matplotlib.figure import Figure
+    from simstudy.core.figure import Figure
 
     return Figure(figsize=(width, height), dpi=120, layout="constrained")
 

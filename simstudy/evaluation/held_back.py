@@ -65,7 +65,7 @@ def against_future(
     ...     dgp=dgp.with_future(dgp.random_walk, 6),
     ...     grid=Grid(n=50),
     ...     methods={"naive": evaluation.against_future(methods.Naive(), 6)},
-    ...     measures=[measures.Mean("coverage_95")],
+    ...     measures={"covered": measures.Mean("coverage_95")},
     ... )
     """
     if not params_in([forecaster, h, scores, period]):

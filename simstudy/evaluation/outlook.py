@@ -43,8 +43,29 @@ def probability_above(
 ) -> pd.DataFrame:
     """How likely a value above `x` is, for each of the next `h` points, by simulation.
 
-    `at` is the share of paths above `x` at that point, and `by` the share that have been above it
-    at any point so far. `at_mcse` and `by_mcse` are their Monte Carlo errors.
+    Parameters
+    ----------
+    model : FittedModel
+    x : float
+    h : int
+    paths : int
+        How many to simulate.
+    rng : Generator or int
+    X_future : array-like, optional
+        The next values of the model's regressors.
+
+    Returns
+    -------
+    DataFrame
+        `at` is the share of paths above `x` at that point, and `by` the share that have been above
+        it at any point so far. `at_mcse` and `by_mcse` are their Monte Carlo errors.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation, methods
+    >>> model = methods.Naive().fit([3, 5, 4, 5])
+    >>> evaluation.probability_above(model, 5, h=2)["at"].round(1).tolist()
+    [0.5, 0.5]
     """
     _require_model(model)
     x, paths = options.number("x", x), _as_paths(paths, h)
@@ -57,9 +78,26 @@ def probability_above(
 
 @dataclass(frozen=True)
 class ProbabilityAbove(Method):
-    """`probability_above` as a method in a study: how likely `forecaster` thinks a value above `x`.
+    """`probability_above` as a method in a study: how likely a forecaster thinks a value above `x`.
 
-    Outputs: the vectors `at` and `by`, over the steps 1 to `h`, each from `paths` simulated paths.
+    Parameters
+    ----------
+    forecaster : Forecaster or your own
+    x : float
+    h : int
+    paths : int
+        How many to simulate for each series.
+
+    Returns
+    -------
+    at, by : Series
+        The chances at each of the steps 1 to `h`, and at any step up to it.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation, methods
+    >>> evaluation.ProbabilityAbove(methods.Naive(), x=99, h=2)([3, 5, 4])["by"].tolist()
+    [0.0, 0.0]
     """
 
     forecaster: Any
@@ -109,10 +147,32 @@ def plot_forecast(
     rng: Seed = 0,
     X_future: ArrayLike | None = None,
 ) -> "Figure":
-    """The history, the forecast, its intervals and simulated `paths` (ten, if the model can).
+    """Draw the history, the forecast, its intervals and some simulated paths.
 
-    `above` draws that threshold and says how likely it is to be passed. `history` is how many of
-    the latest points to show, by default five times the horizon and at least 60.
+    Parameters
+    ----------
+    model : FittedModel
+    h : int
+    level : float or list of float
+        The intervals, in percent.
+    paths : int, optional
+        By default ten, if the model can simulate.
+    above : float, optional
+        Draw this threshold, and say how likely it is to be passed.
+    history : int, optional
+        How many of the latest points to show: by default five times `h`, and at least 60.
+    rng : Generator or int
+    X_future : array-like, optional
+        The next values of the model's regressors.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from simstudy import evaluation, methods
+    >>> figure = evaluation.plot_forecast(methods.Drift().fit([1, 3, 4, 7, 8]), 3)
     """
     _require_model(model)
     h = as_horizon(h)

@@ -173,14 +173,14 @@ class Rules:
         by_fold = [each.outcomes.score_by(self.score, each.fold) for each in trials.values()]
         fold_losses = as_loss(self.score, np.stack(by_fold, axis=1))
         overlap = contenders.Overlap(trial)
+        usual = np.array([self.forecasters is None and name == COMBINATION for name in trials])
 
         def tested(row: int) -> Floats:
             losses = race.losses(scores[row], causes[row])
-            return contenders.pvalues(losses, fold_losses[row], overlap)
+            return contenders.pvalues(losses, fold_losses[row], overlap, usual)
 
         # The lowest score is often luck, so the combination stands unless it is clearly beaten.
         pvalues, ranked = np.array([tested(row) for row in range(len(rows))]), worked(causes)
-        usual = np.array([self.forecasters is None and name == COMBINATION for name in trials])
         preferred = usual & (pvalues >= contenders.LEVEL)
         fits = race.choose(rows, context, scores, causes, self.h, preferred)
         for row in np.flatnonzero((worked(causes) != ranked).any(axis=1)):  # a refit failed

@@ -22,9 +22,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ResidualCheck:
-    """Printing it gives the verdict, and `.plot()` the time plot, ACF and distribution.
+    """What `check_residuals` returns. Printing it gives the verdict, and `.plot()` the pictures.
 
-    `ljung_box` has the outputs of `LjungBox`. `acf` has the columns `acf` and `band`, by lag.
+    Attributes
+    ----------
+    model : str
+    residuals : Series
+    acf : DataFrame
+        The columns `acf` and `band`, by lag.
+    ljung_box : dict
+        The outputs of `LjungBox`.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation
+    >>> evaluation.check_residuals([1, -1] * 20).ljung_box["reject"]
+    True
     """
 
     model: str
@@ -44,6 +57,7 @@ class ResidualCheck:
         )
 
     def plot(self) -> "Figure":
+        """The residuals over time, their autocorrelations and their distribution."""
         return draw_residuals(self.residuals, self.acf, f"Residuals: {self.model}", self.verdict)
 
     def __repr__(self) -> str:
@@ -59,10 +73,28 @@ def check_residuals(
 ) -> ResidualCheck:
     """The time plot, ACF, distribution and Ljung-Box test of a fitted model, or of residuals.
 
-    The test has `lags` lags: by default 10, or two periods, but at most a fifth of the residuals.
-    It gives up a degree of freedom for each of the model's AR and MA coefficients, and keeps at
-    least three, and as many as it gives up: with fewer it rejects a large model far too often. In
-    a study, the same test is `LjungBox(lags, model=forecaster)`.
+    In a study, the same test is `LjungBox(model=forecaster)`.
+
+    Parameters
+    ----------
+    model : FittedModel or array-like
+    lags : int, optional
+        Of the test; by default as `LjungBox` chooses them.
+    period : int
+        The number of points in a season.
+    level : float
+        The size of the test.
+
+    Returns
+    -------
+    ResidualCheck
+
+    Examples
+    --------
+    >>> from simstudy import evaluation, methods
+    >>> check = evaluation.check_residuals(methods.Mean().fit(range(40)))
+    >>> check.verdict[:23]
+    'Autocorrelation remains'
     """
     period = options.whole_number("period", period, 1)
     if isinstance(model, FittedModel):

@@ -71,7 +71,19 @@ class Split(ABC):
 class HoldOut(Split):
     """One fold that tests on the end of the series.
 
-    `test` is a number of points or, below 1, a share of them. `gap` points before it go unused.
+    Parameters
+    ----------
+    test : int or float
+        A number of points or, below 1, a share of them.
+    gap : int
+        Unused points before them.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation
+    >>> split = evaluation.HoldOut(2, gap=1)
+    >>> [(train.tolist(), test.tolist()) for train, test in split.split(range(6))]
+    [([0, 1, 2], [4, 5])]
     """
 
     test: float = 0.2
@@ -124,12 +136,31 @@ class _Window(Split):
 
 @dataclass(frozen=True, kw_only=True)
 class ExpandingWindow(_Window):
-    """Each fold trains on every point so far, skips `gap` points and tests on the next `horizon`.
+    """Each fold trains on every point so far, and tests on those that follow.
 
-    The first fold trains on `train` points (by default half the series), and each later one on
-    `step` more. Given a number of `folds`, they are placed so that the last ends with the series,
-    and `train` is the least that the first may have. A backtest estimates the model again every
-    `refit` folds (0: only once), and otherwise runs the same model over the new points.
+    Parameters
+    ----------
+    train : int, optional
+        The training points of the first fold, by default half the series. With `folds`, the least
+        that it may have.
+    horizon : int
+        The test points of each fold.
+    step : int
+        How far each fold lies after the one before.
+    gap : int
+        Unused points between training and test.
+    folds : int, optional
+        If given, they are placed so that the last ends with the series.
+    refit : int
+        A backtest estimates the model again every `refit` folds (0: only once), and otherwise runs
+        the same model over the new points.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation
+    >>> split = evaluation.ExpandingWindow(horizon=2, folds=2)
+    >>> [(train.tolist(), test.tolist()) for train, test in split.split(range(5))]
+    [([0, 1], [2, 3]), ([0, 1, 2], [3, 4])]
     """
 
     def divide(self, n: int) -> Iterable[tuple[range, range]]:
@@ -138,7 +169,22 @@ class ExpandingWindow(_Window):
 
 @dataclass(frozen=True, kw_only=True)
 class SlidingWindow(_Window):
-    """As `ExpandingWindow`, but each fold trains on only the latest `train` points."""
+    """Each fold trains on only the latest points, and tests on those that follow.
+
+    Parameters
+    ----------
+    train : int
+        The training points of each fold.
+    horizon, step, gap, folds, refit
+        As in `ExpandingWindow`.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation
+    >>> split = evaluation.SlidingWindow(train=2)
+    >>> [(train.tolist(), test.tolist()) for train, test in split.split(range(4))]
+    [([0, 1], [2]), ([1, 2], [3])]
+    """
 
     def check_options(self) -> None:
         if self.train is None:
@@ -152,10 +198,24 @@ class SlidingWindow(_Window):
 
 @dataclass(frozen=True)
 class KFold(Split):
-    """scikit-learn's `KFold`: each of `folds` parts is tested once, after training on the rest.
+    """scikit-learn's `KFold`: each part is tested once, after training on the rest.
 
-    The parts are consecutive unless `shuffle` is set, in which case `seed` fixes them. This leaves
-    holes in the training data, so it applies to `LagRegression` alone.
+    This leaves holes in the training data, so it applies to `LagRegression` alone.
+
+    Parameters
+    ----------
+    folds : int
+    shuffle : bool
+        Otherwise the parts are consecutive.
+    seed : int
+        Fixes the shuffling.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation
+    >>> split = evaluation.KFold(2)
+    >>> [(train.tolist(), test.tolist()) for train, test in split.split(range(4))]
+    [([2, 3], [0, 1]), ([0, 1], [2, 3])]
     """
 
     folds: int = 5
@@ -178,10 +238,24 @@ class KFold(Split):
 
 @dataclass(frozen=True)
 class TimeSeriesSplit(Split):
-    """scikit-learn's `TimeSeriesSplit`: `folds` consecutive test sets, each after all before it.
+    """scikit-learn's `TimeSeriesSplit`: consecutive test sets, each after all before it.
 
-    A test set has `test` points, by default n // (folds + 1), with `gap` unused points before it.
-    Training uses at most the latest `max_train`.
+    Parameters
+    ----------
+    folds : int
+    test : int, optional
+        The points in a test set, by default n // (folds + 1).
+    gap : int
+        Unused points before each.
+    max_train : int, optional
+        Train on at most this many of the latest points.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation
+    >>> split = evaluation.TimeSeriesSplit(2)
+    >>> [(train.tolist(), test.tolist()) for train, test in split.split(range(6))]
+    [([0, 1], [2, 3]), ([0, 1, 2, 3], [4, 5])]
     """
 
     folds: int = 5
@@ -213,11 +287,24 @@ class TimeSeriesSplit(Split):
 
 @dataclass(frozen=True)
 class Blocked(Split):
-    """`folds` equal blocks that share no point, each a hold-out of its own.
+    """Equal blocks that share no point, each a hold-out of its own. Any spare points come first.
 
-    The last `test` points of a block (below 1, that share of it) are its validation set. `gap`
-    is the margin between training and validation, and `between` the margin between blocks.
-    Points that are left over are the oldest.
+    Parameters
+    ----------
+    folds : int
+    test : int or float
+        The last points of a block that are tested or, below 1, that share of it.
+    gap : int
+        Unused points between training and test.
+    between : int
+        Unused points between blocks.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation
+    >>> split = evaluation.Blocked(2, test=1)
+    >>> [(train.tolist(), test.tolist()) for train, test in split.split(range(6))]
+    [([0, 1], [2]), ([3, 4], [5])]
     """
 
     folds: int = 5
@@ -249,10 +336,30 @@ class Blocked(Split):
 
 @dataclass(frozen=True, kw_only=True)
 class HVBlock(Split):
-    """Racine's (2000) hv-block: test on a point and `v` each side, and drop `h` more each side.
+    """Racine's hv-block: test on a short block, and train on what lies far enough from it.
 
-    The centre moves on by `step` points a fold. This leaves holes in the training data, so it
-    applies to `LagRegression` alone.
+    This leaves holes in the training data, so it applies to `LagRegression` alone.
+
+    Parameters
+    ----------
+    h : int
+        Unused points on each side of the block.
+    v : int
+        The block is a point and `v` more on each side.
+    step : int
+        How far it moves from fold to fold.
+
+    References
+    ----------
+    Racine, J. (2000). Consistent cross-validatory model-selection for dependent data: hv-block
+    cross-validation. Journal of Econometrics 99, 39-61.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation
+    >>> split = evaluation.HVBlock(h=1, step=3)
+    >>> [(train.tolist(), test.tolist()) for train, test in split.split(range(6))]
+    [([2, 3, 4, 5], [0]), ([0, 1, 5], [3])]
     """
 
     h: int

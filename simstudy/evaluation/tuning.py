@@ -28,13 +28,38 @@ MAX_CANDIDATES = 10_000
 class Tuned(Selector):
     """A forecaster that first chooses its options, by a backtest of the series that it is given.
 
-    So in a backtest or race it is tuned afresh inside each outer fold. `grid` maps options to
-    their values, as for scikit-learn's `ParameterGrid`; `"regressor__alpha"` reaches an option of
-    an option. With `draws`, that many settings are sampled by `ParameterSampler`, from lists or
-    SciPy distributions, and `seed` fixes them. The other options are as in `HorseRace`.
+    So in a backtest or race it is tuned afresh inside each outer fold.
 
-    Outputs: `best_alpha` and so on for each option, `choice` (all of them as text), its `score`,
-    and the vector `scores`.
+    Parameters
+    ----------
+    forecaster : Forecaster or your own
+    grid : dict, or list of dict
+        Maps options to their values, as for scikit-learn's `ParameterGrid`. `"regressor__alpha"`
+        reaches an option of an option.
+    draws : int, optional
+        Sample this many settings, from lists or SciPy distributions, in place of trying all.
+    seed : int
+        Fixes the draws.
+    split, score, pooled, period, lagged_rows
+        As in `HorseRace`.
+
+    Returns
+    -------
+    best_alpha : number or str
+        Likewise for each option.
+    choice : str
+        All of them, as text.
+    score : float
+        Their score.
+    scores : Series
+        For each setting.
+
+    Examples
+    --------
+    >>> from simstudy import evaluation, methods
+    >>> split, grid = evaluation.HoldOut(2), {"window": [1, 3]}
+    >>> evaluation.Tuned(methods.MovingAverage(1), grid, split=split)(range(9))["best_window"]
+    1
     """
 
     forecaster: Any

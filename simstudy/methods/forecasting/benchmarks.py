@@ -15,7 +15,16 @@ from simstudy.methods.forecasting.error_parts import ErrorParts
 class Naive(Forecaster):
     """Forecasts the last value, with the intervals of a random walk, as R's `naive` does.
 
-    Output: `sigma`, the root mean square of the one-step errors.
+    Returns
+    -------
+    sigma : float
+        The root mean square of the one-step errors.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.Naive().forecast([3, 5, 4], 2)["mean"].tolist()
+    [4.0, 4.0]
     """
 
     def fit_rows(self, rows: Floats) -> Fits:
@@ -26,8 +35,21 @@ class Naive(Forecaster):
 class SeasonalNaive(Forecaster):
     """Forecasts the last value of the same season, as R's `snaive` does.
 
-    `period` is the number of points in a cycle. Output: `sigma`, the root mean square of the
-    seasonal differences.
+    Parameters
+    ----------
+    period : int
+        The number of points in a cycle.
+
+    Returns
+    -------
+    sigma : float
+        The root mean square of the seasonal differences.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.SeasonalNaive(2).forecast([1, 8, 2, 9], 3)["mean"].tolist()
+    [2.0, 9.0, 2.0]
     """
 
     period: int
@@ -43,8 +65,20 @@ class SeasonalNaive(Forecaster):
 class Drift(Forecaster):
     """Extends the line through the first and last values, as R's `rwf(drift = TRUE)` does.
 
-    The intervals allow for the error in the drift. Outputs: `slope` (the mean step), `slope_se`
-    and `sigma` (the steps' standard deviation).
+    The intervals allow for the error in the drift.
+
+    Returns
+    -------
+    slope, slope_se : float
+        The mean step, and its standard error.
+    sigma : float
+        The steps' standard deviation.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.Drift()([1, 2, 4, 7])["slope"]
+    2.0
     """
 
     def fit_rows(self, rows: Floats) -> Fits:
@@ -59,10 +93,28 @@ class Drift(Forecaster):
 
 @dataclass(frozen=True)
 class MovingAverage(Forecaster):
-    """Forecasts the mean of the last `window` values at every horizon.
+    """Forecasts the mean of the latest values, at every horizon.
 
     The intervals start from the one-step errors, and widen as fast as the series' level is seen to
-    wander. Outputs: `level` (the forecast) and `sigma` (the one-step root mean square error).
+    wander.
+
+    Parameters
+    ----------
+    window : int
+        How many values to average.
+
+    Returns
+    -------
+    level : float
+        The forecast.
+    sigma : float
+        The root mean square of the one-step errors.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.MovingAverage(2)([1, 2, 4, 8])["level"]
+    6.0
     """
 
     window: int

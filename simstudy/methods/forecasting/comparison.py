@@ -25,6 +25,7 @@ class _Comparison(HypothesisTest):
     variance: str = "rectangular"
     takes = ("several",)
     null_differences = 0
+    null_restricts = "distribution"
 
     def check_options(self) -> None:
         super().check_options()

@@ -18,7 +18,16 @@ from simstudy.methods.forecasting.error_parts import ErrorParts
 class Mean(Forecaster):
     """Forecasts the mean of the series, with Student t intervals, as R's `meanf` does.
 
-    Outputs: `level` (the mean) and `sigma` (the standard deviation).
+    Returns
+    -------
+    level, sigma : float
+        The mean and the standard deviation.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.Mean()([1, 2, 3])
+    {'level': 2.0, 'sigma': 1.0}
     """
 
     def fit_rows(self, rows: Floats) -> Fits:
@@ -29,9 +38,29 @@ class Mean(Forecaster):
 class TrendSeason(Forecaster):
     """Least squares on time and a dummy for each season, as R's `tslm(y ~ trend + season)`.
 
-    `period` is the number of points in a cycle, 1 for no season. `trend=False` leaves out time.
     The intervals allow for the error in the coefficients, and assume independent residuals.
-    Outputs: `level` (the series' mean), `sigma` and, with a trend, `slope` and `slope_se`.
+
+    Parameters
+    ----------
+    period : int
+        The number of points in a cycle; 1 means no season.
+    trend : bool
+        Whether to include time.
+
+    Returns
+    -------
+    level : float
+        The series' mean.
+    sigma : float
+        The residuals' standard deviation.
+    slope, slope_se : float
+        With a trend, its rise in a step and the standard error of that.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.TrendSeason(period=2).forecast([1, 12, 3, 14, 5, 16], 2)["mean"].tolist()
+    [7.0, 18.0]
     """
 
     period: int = 1

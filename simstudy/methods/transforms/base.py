@@ -61,7 +61,18 @@ class Transformation(NamedTuple):
 
 @dataclass(frozen=True)
 class Transform(ABC):
-    """A change of scale that can be undone. Calling it transforms a series, or each row."""
+    """The base of every transform: a change of scale that can be undone.
+
+    Calling one transforms a series, or each row of a 2-D array. In a study it works along time on
+    each replicate: on a series, on each column of several, or on both y and X.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> growth = methods.Log().then(methods.Difference())
+    >>> growth.then(methods.Mean()).forecast([1, 2, 4, 8], 1)["mean"].round().tolist()
+    [16.0]
+    """
 
     @property
     @abstractmethod
@@ -246,7 +257,15 @@ class Step(Transform):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FittedTransform:
-    """A transform with what it learnt from the data. A pandas Series keeps its dates."""
+    """A transform with what it learnt from the data, as `fit` returns it. A Series keeps its dates.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> fitted = methods.Difference().fit([1, 4, 9])
+    >>> fitted.values.tolist(), fitted.inverse_future([7]).tolist()
+    ([3.0, 5.0], [16.0])
+    """
 
     done: tuple[Transformation, ...]
     single: bool

@@ -51,6 +51,7 @@ class TransformedMethod(Method):
     transform: Step
     method: Any
     takes, random, tail = map(_of_method, ("takes", "random", "tail"))
+    null_restricts = _of_method("null_restricts")
 
     @property
     def null_differences(self) -> int | None:

@@ -16,10 +16,21 @@ from simstudy.numerics.sums import dot
 
 @dataclass(frozen=True, repr=False)
 class Detrend(Step):
-    """The residuals from a least-squares polynomial in time: the mean for `degree` 0, a line for 1.
+    """The residuals from a least-squares polynomial in time.
 
     In front of a forecaster it extends the trend, which the intervals take as known. A test does
     not know that a trend was removed: for its nominal size, use its own `trend="ct"` instead.
+
+    Parameters
+    ----------
+    degree : int
+        From 0, for the mean, to 6. 1 is a line.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.Detrend()([1, 5, 3]).round(6).tolist()
+    [-1.0, 2.0, -1.0]
     """
 
     degree: int = 1

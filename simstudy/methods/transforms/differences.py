@@ -47,7 +47,21 @@ class _Filter(Step):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Difference(_Filter):
-    """y(t) - y(t - period), taken `order` times. It drops the first order * period points."""
+    """y(t) - y(t - period), taken `order` times. It drops the first order * period points.
+
+    Parameters
+    ----------
+    order : int
+        From 0 to 4.
+    period : int
+        Above 1, the difference is seasonal.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.Difference(order=2)([1, 4, 9, 16]).tolist()
+    [2.0, 2.0]
+    """
 
     order: int = 1
     period: int = 1
@@ -95,11 +109,26 @@ class Difference(_Filter):
 
 @dataclass(frozen=True, repr=False)
 class FractionalDifference(_Filter):
-    """(1 - B)^d y, for `d` from 0 to 2 (Hosking 1981).
+    """(1 - B)^d y, where B is the lag operator.
 
-    By default it uses the whole past, taking the series to have stood at its first value before
-    then, and drops that value: so d = 1 is the ordinary difference, and the level does not matter.
-    With `window`, it uses that many lags at every point, and drops that many points.
+    Parameters
+    ----------
+    d : float
+        From 0 to 2.
+    window : int, optional
+        Use this many lags at every point, and drop this many points. By default it uses the whole
+        past, taking the series to have stood at its first value before then, and drops that value:
+        so d = 1 is the ordinary difference, and the level does not matter.
+
+    References
+    ----------
+    Hosking, J. R. M. (1981). Fractional differencing. Biometrika 68, 165-176.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.FractionalDifference(0.5)([0, 8, 8, 8]).tolist()
+    [8.0, 4.0, 3.0]
     """
 
     d: float

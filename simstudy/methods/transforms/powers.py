@@ -75,8 +75,18 @@ class _Power(Step):
 class Log(_Power):
     """The natural logarithm of y + `shift`.
 
-    In front of a forecaster it gives the median forecast, as R does, or with `bias_adjust` the
-    mean, taking errors to be normal on the transformed scale. Intervals are the same either way.
+    Parameters
+    ----------
+    shift : float
+    bias_adjust : bool
+        In front of a forecaster, give the mean forecast, taking errors to be normal on the
+        transformed scale. By default it is the median, as in R. Intervals are the same either way.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.Log(shift=1)([0, 1]).round(3).tolist()
+    [0.0, 0.693]
     """
 
     noun = "a logarithm"
@@ -91,14 +101,41 @@ class Log(_Power):
 
 @dataclass(frozen=True, repr=False)
 class BoxCox(_Power):
-    """((y + shift)^lam - 1) / lam, or the logarithm when `lam` is 0 (Box and Cox 1964).
-
-    `lam` is a number, or is estimated between `lower` and `upper` and reported as `lambda`.
-    `"guerrero"` (1993) evens out the spread of blocks of `period` points (at least 2), and suits
-    time series. `"ml"` makes the values most like a normal sample. For `bias_adjust`, see `Log`.
+    """((y + shift)^lam - 1) / lam, or the logarithm when `lam` is 0.
 
     Where every y^lam is below 1e-6, subtracting 1 would round the series away, so it is left out.
     Forecasts beyond the transform's range become 0 if lam > 0, and infinite if lam < 0.
+
+    Parameters
+    ----------
+    lam : float, "guerrero" or "ml"
+        `"guerrero"` evens out the spread of blocks of points, and suits time series. `"ml"` makes
+        the values most like a normal sample.
+    period : int
+        The points in each of those blocks, if above 2.
+    lower, upper : float
+        The range in which `lam` is estimated.
+    shift, bias_adjust
+        As in `Log`.
+
+    Returns
+    -------
+    lambda : float
+        The estimate, if there is one.
+
+    References
+    ----------
+    Box, G. E. P. and Cox, D. R. (1964). An analysis of transformations. Journal of the Royal
+    Statistical Society B 26, 211-252.
+
+    Guerrero, V. M. (1993). Time-series analysis supported by power transformations. Journal of
+    Forecasting 12, 37-48.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.BoxCox(0.5)([1, 4, 9]).round(6).tolist()
+    [0.0, 2.0, 4.0]
     """
 
     lam: float | str = "guerrero"

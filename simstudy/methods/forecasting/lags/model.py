@@ -32,16 +32,33 @@ _INTERVAL_PATHS = 2000
 class LagRegression(Forecaster):
     """A regressor that predicts the next `horizon` values from the last `lags`.
 
-    `regressor` is any scikit-learn regressor or pipeline, simstudy's `ElasticNet`, or None for
-    least squares. A `random_state` that is None is set to 0, so that results repeat.
-    With `horizon=1` forecasts are recursive: each is fed back as a lag. With `horizon=8` the first
-    eight are direct, and later ones are fed back eight at a time. `scale` standardises features
-    and targets by one mean and standard deviation, those of the training features.
-
     Intervals and paths feed normal errors through the regressor. The errors are as large as those
     of five-fold cross-validation, since a flexible regressor's own residuals are far too small.
     They are NaN on a series too short for that.
-    Output: `sigma`, the root mean square of the one-step residuals.
+
+    Parameters
+    ----------
+    regressor : estimator, optional
+        Any scikit-learn regressor or pipeline, or `ElasticNet`; by default least squares. A
+        `random_state` that is None is set to 0, so that results repeat.
+    lags : int
+    horizon : int
+        With 1, each forecast is fed back as a lag. With 8, the first eight are direct, and later
+        ones are fed back eight at a time.
+    scale : bool
+        Standardise features and targets by the training features' mean and standard deviation.
+
+    Returns
+    -------
+    sigma : float
+        The root mean square of the one-step residuals.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> doubling = [1, 2, 4, 8, 16, 32]
+    >>> methods.LagRegression(lags=1).forecast(doubling, 2)["mean"].round().tolist()
+    [64.0, 128.0]
     """
 
     regressor: Any = None
