@@ -23,7 +23,7 @@ def test_the_window_has_that_statistic_after_a_stale_stretch_or_a_vast_bubble(la
     for y in (stale, dgp.bubble(rng, 200, rho=1.3), 1e9 + dgp.bubble(rng, 100)):
         found = methods.GSADF(lags=lags)(y)
         window = y[found["start"] : found["end"]]
-        theirs = adfuller(window - window[0], lags, autolag=None)[0]
+        theirs = adfuller(window - window[0], lags, autolag=None, result_object=False)[0]
         assert found["statistic"] == pytest.approx(theirs, rel=1e-5)
         assert found["reject"]
 

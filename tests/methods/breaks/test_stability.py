@@ -35,7 +35,7 @@ def test_sup_wald_equals_r(data, options, statistic, date):
 def test_cusum_equals_r(data, statistic, pvalue):
     found = methods.CUSUM(pvalues="asymptotic")(data)
     assert found["statistic"] == pytest.approx(statistic, rel=1e-9)
-    assert found["pvalue"] == pytest.approx(pvalue, rel=0.08)
+    assert found["pvalue"] == pytest.approx(pvalue, rel=0.005)
 
 
 @pytest.mark.parametrize(("n", "slopes", "trim"), [(37, 0, 0.15), (61, 1, 0.1), (150, 4, 0.25)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import UnusableSeriesError
@@ -32,7 +33,7 @@ class CUSUM(StabilityTest):
     intercept : bool
         Whether a constant is added to X.
     pvalues : {"finite", "asymptotic"}
-        For the sample's length, with normal errors, or for the limit, whose 5% point is 0.948.
+        For the sample's length, with normal errors, or the paper's, whose 5% point is 0.948.
     level : float
 
     Returns
@@ -60,7 +61,11 @@ class CUSUM(StabilityTest):
         found = largest_sum.on_batch((y, X))
         if "statistic" not in found:
             return found
-        return self.decide(pvalue=self.pvalue(found["statistic"], CusumNull(size=n - k)), **found)
+        x = found["statistic"]
+        if self.pvalues == "finite":
+            return self.decide(pvalue=self.pvalue(x, CusumNull(size=n - k)), **found)
+        crossing_one_line = scipy.special.ndtr(-3 * x) + np.exp(-4 * x * x) * scipy.special.ndtr(x)
+        return self.decide(pvalue=np.minimum(2 * crossing_one_line, 1), **found)
 
 
 @compiled

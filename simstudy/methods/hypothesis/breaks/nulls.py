@@ -26,6 +26,11 @@ def shortest_regime(n: float, trim: float, coefficients: int) -> int:
     return max(math.ceil(round(trim * n, 9)), coefficients + 1)
 
 
+def _like_a_normal(t: Floats, df: float) -> Floats:
+    """Draws in the tails of a t ratio."""
+    return np.copysign(np.sqrt(df * np.log1p(t * t / df)), t)
+
+
 @dataclass(frozen=True, kw_only=True)
 class SupWaldNull(Null):
     """`size` is the length. The regressors are a constant and independent normal variables."""
@@ -70,10 +75,10 @@ class CusumNull(Null):
     family = "cusum"
 
     def terms(self) -> Floats:
-        return size_terms(self.size, 5, rate=0.5)
+        return size_terms(self.size, 6, rate=0.5)
 
     def straighten(self, values: Floats) -> Floats:
-        return np.sqrt(self.size * np.log1p(np.sqrt(values) ** 4 / self.size))
+        return _like_a_normal(values, self.size)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +101,7 @@ class BubbleNull(Null):
         return np.r_[span, crossed(gaps, span[:4]), crossed(by_lags, span[:3])]
 
     def straighten(self, values: Floats) -> Floats:
-        return np.copysign(np.sqrt(self.size * np.log1p(values * values / self.size)), values)
+        return _like_a_normal(values, self.size)
 
     def limit(self) -> Self:
         return replace(self, size=ENDLESS, lags=0)

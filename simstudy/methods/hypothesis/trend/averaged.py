@@ -12,7 +12,7 @@ from simstudy.core.arrays import Floats, Outputs
 from simstudy.methods.base import require_length
 from simstudy.methods.hypothesis.base import HypothesisTest
 from simstudy.methods.hypothesis.trend.mixture import area_below_zero, quantiles
-from simstudy.methods.hypothesis.trend.noise import LineFitter, Noises, arima_noises
+from simstudy.methods.hypothesis.trend.noise import LineFitter, Noises
 from simstudy.methods.hypothesis.trend.seasons import pattern_movement, without_pattern
 
 MIN_POINTS = 5
@@ -174,14 +174,27 @@ def _shrinkage(n: int) -> float:
     return 1.035 + 2.2 / n
 
 
+def _arima_noises() -> tuple[Noises, Floats]:
+    """The invertible model for each phi and gain, with its gain.
+
+    The gain (1 + theta) / (1 - phi) is the share of a shock that lasts for ever: 0 for stationary
+    noise, up to 1 for a walk plus such noise, and above 1 for steps that persist. At a gain of 1
+    every phi gives the plain walk, which is listed once.
+    """
+    phi, gain = (axis.ravel() for axis in np.meshgrid(_PHIS, _GAINS))
+    theta = gain * (1 - phi) - 1
+    wanted = (theta < 0.95) & ((gain != 1) | (phi == 0))
+    return Noises(phi[wanted], theta[wanted], np.zeros(wanted.sum())), gain[wanted]
+
+
 @functools.lru_cache(maxsize=8)
 def _models(n: int) -> tuple[LineFitter, Floats]:
     """The models of the noise, and the logs of their prior weights.
 
-    The weights and the calibration were tuned together by simulation, for the most power at which no
-    noise is given many more false trends than the level allows.
+    The weights and the calibration were tuned together by simulation, for the most power at which
+    no noise is given many more false trends than the level allows.
     """
-    plain, gain = arima_noises(_PHIS, _GAINS)
+    plain, gain = _arima_noises()
     prior = np.select([plain.phi < 0, plain.phi == 0], [0.5, 1.5], 1.0)
     # The longer the series, the fainter the walk that would be taken for a trend if overlooked.
     nearly_stationary = 1.2 * (60 / n) ** 0.85

@@ -33,19 +33,6 @@ class Fits(NamedTuple):
     """The restricted log likelihood, less a constant."""
 
 
-def arima_noises(phis: Floats, gains: Floats) -> tuple[Noises, Floats]:
-    """The invertible model for each phi and gain, with its gain.
-
-    The gain (1 + theta) / (1 - phi) is the share of a shock that lasts for ever: 0 for stationary
-    noise, up to 1 for a walk plus such noise, and above 1 for steps that persist. At a gain of 1
-    every phi gives the plain walk, which is listed once.
-    """
-    phi, gain = (axis.ravel() for axis in np.meshgrid(phis, gains))
-    theta = gain * (1 - phi) - 1
-    wanted = (theta < 0.95) & ((gain != 1) | (phi == 0))
-    return Noises(phi[wanted], theta[wanted], np.zeros(wanted.sum())), gain[wanted]
-
-
 class LineFitter:
     """Fits a line to series of `n` points. Time and memory grow as n times the models."""
 
