@@ -7,10 +7,17 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Figure
+from benchmarks.trendless import WHITE, level_shift, walk
 from simstudy import Grid, Study, dgp, measures, methods
+from simstudy.apps.assess_report import opening
 from simstudy.apps.assessment import Assessment, assess, study_source
 
-SERIES, REPLICATES, DIRECT = 20, 100, 2000
+SERIES, REPLICATES, DIRECT, VERDICTS = 20, 100, 2000, 150
+TRENDLESS = {
+    "a walk under noise of twice its step": walk(WHITE, 0.5, WHITE),
+    "a walk with a tenth of the noise's variance": walk(WHITE, 0.1**0.5, WHITE),
+    "one level shift of 2 sd": level_shift,
+}
 
 
 def seasonal_walk(rng, n, drift):
@@ -44,10 +51,24 @@ def _claimed(values: np.ndarray, period: int, drift: float, seed: int) -> pd.Ser
     return _rates(dataclasses.replace(members["study"], seed=seed))
 
 
+def _yes(name: str, assessments: list[Assessment]) -> Figure:
+    answers = [opening(found) for found in assessments]
+    return Figure(
+        f"assess says that there is a trend in {name}, with none",
+        np.mean([answer.startswith("Yes") for answer in answers]),
+        at_most=0.1,
+        form="{:.1%}",
+        detail=f"names a level shift in {np.mean(['level shift' in a for a in answers]):.0%}",
+    )
+
+
 def measure() -> Iterator[Figure]:
     rng = np.random.default_rng(1)
+    for name, make in TRENDLESS.items():
+        yield _yes(name, [_assessed(y, 1, []) for y in make(rng, VERDICTS, 60)])
     for name, (process, n, drift, period) in PROCESSES.items():
         chosen = {"ets": methods.ETS(period), "arima": methods.ARIMA(period=period)}
+        chosen["trend_test"] = methods.TrendTest(period=period)
         tests = {"drift_test": methods.DriftTest(), "adf": methods.ADF(), "kpss": methods.KPSS()}
         detected = {"detected": measures.Rate(["trend", "reject"])}
         grid = Grid(n=n, drift=[0.0, drift])
@@ -59,18 +80,13 @@ def measure() -> Iterator[Figure]:
         gap = claims.mean(axis=1) - true
         error = np.sqrt(claims.var(axis=1) / SERIES + (true * (1 - true) + 1 / DIRECT) / DIRECT)
         yield Figure(
-            f"assess against a direct study of {name}: largest |z| of 10 rates",
+            f"assess against a direct study of {name}: largest |z| of 12 rates",
             (gap / error).abs().max(),
             at_most=3.5,
             detail=f"largest gap {gap.abs().max():.3f}, in the mean over {SERIES} series",
         )
-        nulls = [_assessed(process(rng, n, drift=0), period, []) for _ in range(400)]
-        yield Figure(
-            f"assess says that there is a trend in {name} with none",
-            np.mean([abs(found.drift) > found.margin for found in nulls]),
-            at_most=0.1,
-            form="{:.1%}",
-        )
+        nulls = [_assessed(process(rng, n, drift=0), period, []) for _ in range(VERDICTS)]
+        yield _yes(name, nulls)
         yield Figure(
             f"assess rejects the model of {name}",
             np.mean([any(check.fails for check in found.checks) for found in nulls]),

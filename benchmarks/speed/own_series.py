@@ -31,7 +31,7 @@ def measure() -> Iterator[Figure]:
             races = [commands.simstudy("race", file, "--horizon", 12) for _ in range(2)]
             yield Figure(f"race, {name}", commands.fastest(*races), at_most=30, form="{:.1f} s")
             spent = commands.simstudy("assess", file).seconds
-            yield Figure(f"assess, {name}", spent, at_most=120, form="{:.1f} s")
+            yield Figure(f"assess, {name}", spent, at_most=41 / 4, form="{:.1f} s")
         file = _write(Path(folder, "hourly.csv"), rng.normal(size=100_000), "h")
         yield Figure(
             "read_series, 100,000 hours", seconds(lambda: read_series(file)), form="{:.1f} s"

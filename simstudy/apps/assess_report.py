@@ -2,17 +2,22 @@
 
 import runpy
 import shlex
+from typing import Any
 
 import pandas as pd
 
-from simstudy.analysis.wording import joined
+from simstudy.analysis.wording import counted, joined
 from simstudy.apps import figures
 from simstudy.apps.assessment import Assessment, study_source
 from simstudy.apps.destination import Folder
 from simstudy.apps.pictures import saved
-from simstudy.apps.prose import Account, amount, each, extent, percent
-from simstudy.apps.trust import TARGET, Verdict, verdicts
+from simstudy.apps.prose import Account, amount, each, extent, p_value, percent
+from simstudy.apps.trust import FITTED, NAMES, TARGET, Verdict, verdicts
+from simstudy.core.spacing import label
 from simstudy.reporting.html.page import Cell, Listing, render
+
+_SLOW_SHARE = 5  # a slow method gets one replicate in this many
+_STRONG = 0.01  # the p-value below which a trend is "very likely"
 
 
 def run_assessment(
@@ -20,10 +25,7 @@ def run_assessment(
 ) -> Account:
     """Write the study, run that very file, and write the report."""
     path = folder.write_study(f"like_{name}", study_source(found, file, replicates))
-    study = runpy.run_path(str(path))["study"]
-    results = study.run(folder.path / "simulation", jobs=jobs)
-    folder.written.append(folder.path / "simulation" / "summary.csv")
-    summary = results.summary()
+    summary = _simulate(found, runpy.run_path(str(path)), folder, replicates, jobs)
     judged = verdicts(found, summary)
     notes = [*found.y.attrs["notes"], *_misfit(found)]
     if failed := int(summary["failed"].sum()):
@@ -36,8 +38,8 @@ def run_assessment(
             folder,
             "detection",
             figures.detection(found, judged),
-            "At a drift of 0, every trend that is found is false. Bands are 95% Monte Carlo "
-            f"intervals, and the dotted line is {TARGET:.0%}.",
+            "Under the fitted noise. At a drift of 0, every trend that is found is false. Bands "
+            f"are 95% Monte Carlo intervals, and the dotted line is {TARGET:.0%}.",
         ),
         "simulated": saved(
             folder,
@@ -61,6 +63,7 @@ def run_assessment(
         sentences=[(verdict.name, _sentence(verdict)) for verdict in judged],
         pictures=pictures,
         checks=_checks(found),
+        noises=_by_noise(found, judged),
         rates=_rates(judged),
         command=shlex.join(["simstudy", "run", str(path)]),
     )
@@ -68,30 +71,66 @@ def run_assessment(
     return account
 
 
+def _simulate(
+    found: Assessment, studies: dict[str, Any], folder: Folder, replicates: int, jobs: int | None
+) -> pd.DataFrame:
+    """The summaries of the file's two studies. Slow methods get only the smaller."""
+    quick = [name for name in found.methods if name not in found.slow]
+    runs = {
+        "simulation": (studies["study"], quick, replicates),
+        "simulation_noises": (studies["under_each_noise"], quick, replicates),
+        "simulation_slow": (studies["under_each_noise"], found.slow, _for_slow(replicates)),
+    }
+    summaries = []
+    for name, (study, methods, count) in runs.items():
+        if methods:
+            results = study.run(folder.path / name, jobs=jobs, methods=methods, replicates=count)
+            folder.written.append(folder.path / name / "summary.csv")
+            summaries.append(results.summary())
+    return pd.concat(summaries, ignore_index=True).fillna({"dgp": FITTED})
+
+
+def _for_slow(replicates: int) -> int:
+    return max(replicates // _SLOW_SHARE, 10)
+
+
 def _answer(found: Assessment, judged: list[Verdict]) -> str:
-    sentences = [_opening(found)]
+    sentences = [opening(found)]
+    others = [v for v in judged if v.tests_trend and v.method != "trend_test"]
     for finds in (True, False):
-        if group := [v for v in judged if v.tests_trend and v.finds == finds]:
+        if group := [verdict for verdict in others if verdict.finds == finds]:
             sentences.append(_agreeing(group))
     if any(check.fails for check in found.checks):
-        sentences.append("Take these figures as rough: the model behind them fits imperfectly.")
+        sentences.append("Take these rates as rough: the model behind them fits imperfectly.")
     return " ".join(sentences)
 
 
-def _opening(found: Assessment) -> str:
-    y, drift, margin = found.y, found.drift, found.margin
-    if abs(drift) <= margin:
-        return (
-            f"There is no clear trend. {y.name} has changed by {amount(drift)} {each(y)} on "
-            "average, which chance alone could explain: the underlying drift could be anywhere "
-            f"from {amount(drift - margin, 2)} to {amount(drift + margin, 2)}."
+def opening(found: Assessment) -> str:
+    """The verdict of `TrendTest`, and whether one shift in level would do as well as a trend."""
+    y, test = found.y, found.outputs["trend_test"]
+    slope, lower, upper = test["slope"], test["slope_lower"], test["slope_upper"]
+    per_step = each(y.attrs["unit"])
+    if test["reject"]:
+        least, most = sorted((abs(lower), abs(upper)))
+        text = (
+            f"Yes, there is {'very likely' if test['pvalue'] < _STRONG else 'probably'} a trend. "
+            f"{y.name} has {'risen' if slope > 0 else 'fallen'} by {amount(abs(slope))} {per_step} "
+            f"on average (95% interval {amount(least)} to {amount(most)}), which is more than "
+            "chance usually explains."
         )
-    size = abs(drift)
-    return (
-        f"Yes, there is {'very likely' if size > 1.5 * margin else 'probably'} a trend. {y.name} "
-        f"has {'risen' if drift > 0 else 'fallen'} by {amount(size)} {each(y)} on average (give or "
-        f"take {amount(margin, 2)}), which is more than chance usually explains."
-    )
+    else:
+        text = (
+            f"There is no clear trend. {y.name} has changed by {amount(slope)} {per_step} on "
+            "average, which chance alone could explain: the underlying drift could be anywhere "
+            f"from {amount(lower, 2)} to {amount(upper, 2)}."
+        )
+    if found.shift:
+        date = label(y.index[found.shift.position], y.attrs["unit"])
+        text += (
+            f" A single level shift, of {amount(found.shift.size)} at {date}, explains the series "
+            "as well as a trend does."
+        )
+    return text
 
 
 def _agreeing(group: list[Verdict]) -> str:
@@ -102,7 +141,7 @@ def _agreeing(group: list[Verdict]) -> str:
         rates = joined([verdict.false_alarms for verdict in group])
         return (
             f"{subject} a trend. In similar series with no trend, {they} wrongly find{s} one "
-            f"{rates} of the time."
+            f"up to {rates} of the time."
         )
     rates = joined([verdict.misses for verdict in group])
     return (
@@ -115,15 +154,16 @@ def _sentence(verdict: Verdict) -> str:
     said = f"It {verdict.conclusion} ({verdict.detail})."
     if verdict.tests_trend:
         rates = (
-            f"In series like yours, it reports a trend that is not there {verdict.false_alarms} of "
-            f"the time, and misses a real one of your size {verdict.misses} of the time."
+            "In series like yours, it reports a trend that is not there up to "
+            f"{verdict.false_alarms} of the time, and misses a real one of your size "
+            f"{verdict.misses} of the time."
         )
     else:
         rates = (
             "That is about whether the series keeps returning to one level, which a series may "
             'fail to do with no trend at all. Reading "not stationary" as a trend would be a false '
-            f"alarm in {verdict.false_alarms} of series like yours with no drift, and would miss "
-            f"one of your size in {verdict.misses}."
+            f"alarm in up to {verdict.false_alarms} of series like yours with no drift, and "
+            f"would miss one of your size in {verdict.misses}."
         )
     side = "for a trend" if verdict.finds else "against a trend of this size"
     weight = verdict.weight
@@ -144,7 +184,10 @@ def _table(judged: list[Verdict]) -> Listing:
         ]
         for verdict in judged
     ]
-    note = "± is the Monte Carlo standard error: how much a rate would vary in another simulation."
+    note = (
+        "False trends are under the least favourable noise that your data leave plausible. ± is "
+        "the Monte Carlo standard error: how much a rate would vary in another simulation."
+    )
     return Listing([*headings, f"Length to find it {TARGET:.0%} of the time"], rows, note)
 
 
@@ -157,16 +200,16 @@ def _simulated(found: Assessment, replicates: int) -> str:
         f"{found.process.model}, fitted to yours. Such series {manner}. Their noise is {noise}, "
         f"with a standard deviation of {amount(estimates['sigma'])}."
     )
-    if estimates["d"] and found.outputs["adf"]["reject"]:
+    if found.noises:
         text += (
-            " ADF suggests that yours does return to a level. Wandering is the cautious "
-            "assumption: it makes a trend harder to find."
+            " Your data leave other noises plausible too, so each method's false trends are the "
+            f"most that it finds under that model and {counted(len(found.noises), 'other')}."
         )
-    if found.y.attrs["period"] > 1:
+    if found.slow:
+        names = joined([NAMES[method] for method in found.slow])
         text += (
-            " To save time, the simulation keeps the seasonal form chosen on your series: ETS has "
-            "no season unless it chose one there, and ARIMA has the same seasonal differences and "
-            "no higher seasonal orders."
+            f" Seasonal fits by {names} are slow, so they were made on {_for_slow(replicates):,} "
+            "series of your length, with your drift and with none."
         )
     return text
 
@@ -179,7 +222,7 @@ def _misfit(found: Assessment) -> list[str]:
     return [
         f"The residuals reject the model that was simulated from: {'; '.join(faults)}. To see "
         "how much that matters, assess a calmer stretch with --start or --end"
-        f"{', or try --log' * grows}."
+        f"{', or try --log' if grows else ''}."
     ]
 
 
@@ -189,22 +232,52 @@ def _checks(found: Assessment) -> Listing:
             Cell(check.asks),
             Cell("no", style="bad") if check.fails else Cell("no sign otherwise"),
             Cell(check.test),
-            Cell("< 0.001" if check.pvalue < 0.001 else f"{check.pvalue:.3f}", check.pvalue),
+            Cell(p_value(check.pvalue), check.pvalue),
         ]
         for check in found.checks
     ]
     return Listing(["Check", "Answer", "Test", "p-value"], rows)
 
 
+def _by_noise(found: Assessment, judged: list[Verdict]) -> Listing:
+    noises = {FITTED: f"As fitted: {found.process.model}"}
+    noises |= {
+        name: _described(noise["phi"], noise["theta"]) for name, noise in found.noises.items()
+    }
+    rows = [
+        [Cell(words), *(_rate(verdict.by_noise, name) for verdict in judged)]
+        for name, words in noises.items()
+    ]
+    note = "The other noises run from the one that wanders least to the one that wanders most."
+    return Listing(["Noise", *map(_heading, judged)], rows, note if found.noises else "")
+
+
+def _described(phi: float, theta: float) -> str:
+    if theta == -1:
+        return f"Stationary: AR(1) with ar {phi:g}"
+    kind = "A walk under noise" if phi + theta < 0 else "Steps that persist"
+    return f"{kind}: ARIMA(1,1,1) with ar {phi:g} and ma {theta:.4g}" if phi + theta else "A walk"
+
+
 def _rates(judged: list[Verdict]) -> Listing:
-    rates = pd.concat([verdict.rates for verdict in judged])
+    fitted = [v.rates[v.rates["dgp"] == FITTED].set_index(["n", "drift"]) for v in judged]
     rows = [
         [
             Cell(f"{n:,}", n),
             Cell(f"{drift:.6g}", drift),
-            *(Cell(percent(row.rate, row.mcse), row.rate) for row in group.itertuples()),
+            *(_rate(own, (n, drift)) for own in fitted),
         ]
-        for (n, drift), group in rates.groupby(["n", "drift"])
+        for n, drift in sorted(fitted[0].index)
     ]
-    names = [v.name if v.tests_trend else f"{v.name}: not stationary" for v in judged]
-    return Listing(["Length", "Drift", *names], rows, "How often each method finds a trend.")
+    note = "How often each method finds a trend, under the fitted noise."
+    return Listing(["Length", "Drift", *map(_heading, judged)], rows, note)
+
+
+def _heading(verdict: Verdict) -> str:
+    return verdict.name if verdict.tests_trend else f"{verdict.name}: not stationary"
+
+
+def _rate(rates: pd.DataFrame, key: Any) -> Cell:
+    if key not in rates.index:
+        return Cell("")
+    return Cell(percent(rates.at[key, "rate"], rates.at[key, "mcse"]), rates.at[key, "rate"])

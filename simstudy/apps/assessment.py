@@ -10,38 +10,49 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from simstudy.apps.likeness import Like, like
 from simstudy.apps.misfit import Check, check_fit, is_normal
+from simstudy.apps.rivals import Shift, level_shift, plausible_noises
 from simstudy.core.arrays import Outputs
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.base import Method
 from simstudy.methods.forecasting.arima.model import ARIMA
 from simstudy.methods.forecasting.ets.model import ETS
 from simstudy.methods.hypothesis.diagnostics import DriftTest
+from simstudy.methods.hypothesis.trend.averaged import TrendTest
 from simstudy.methods.hypothesis.unit_root.dickey_fuller import ADF
 from simstudy.methods.hypothesis.unit_root.kpss import KPSS
 
 MIN_POINTS, MAX_POINTS = 12, 100_000
 _LONGEST, _LONGEST_SEASONAL = 4000, 1000  # of the lengths that are tried beyond the series' own
+_COSTLY_PERIOD = 24  # above it, seasonal ETS takes as long as seasonal ARIMA
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """`outputs` are each method's on `y`. `methods` are what the study runs: the same, but held to
-    the seasonal form that they chose there. `drifts` and `lengths` are the study's cells."""
+    """`outputs` are each method's on `y`. `methods` are what the study runs: the same, but spared
+    the seasonal forms that the process lacks. `drifts` and `lengths` are the study's cells."""
 
     y: pd.Series
     process: Like
     checks: list[Check]
     outputs: dict[str, Outputs]
     methods: dict[str, Method]
+    slow: list[str]
+    """The methods that are simulated only at the series' own length and drift, and with none."""
     drift: float
-    margin: float
-    """Half the width of the drift's 95% interval."""
     drifts: list[float]
     lengths: list[int]
+    noises: dict[str, dict[str, Any]]
+    """Parameters of the process that the data leave plausible too."""
+    shift: Shift | None
+
+
+def trend_test(y: pd.Series) -> TrendTest:
+    """With under two cycles, a seasonal pattern cannot be told from noise, and counts as noise."""
+    period = y.attrs["period"]
+    return TrendTest(period=period if len(y) >= max(2 * period, period + 4) else 1)
 
 
 def assess(y: pd.Series, other_drifts: list[float]) -> Assessment:
@@ -58,6 +69,7 @@ def assess(y: pd.Series, other_drifts: list[float]) -> Assessment:
         resampled = process.estimates | {"innovations": "resampled"}
         process = dataclasses.replace(process, estimates=resampled)
     methods: dict[str, Method] = {
+        "trend_test": trend_test(y),
         "ets": ETS(period),
         "arima": ARIMA(period=period),
         "drift_test": DriftTest(),
@@ -65,24 +77,35 @@ def assess(y: pd.Series, other_drifts: list[float]) -> Assessment:
         "kpss": KPSS(),
     }
     outputs = {name: method(y) for name, method in methods.items()}
-    ets, arima = outputs["ets"], outputs["arima"]
-    # Zeros rule out relative errors, which simulated values just above zero would let back in.
-    error_form = "A" if y.min() == 0 else "Z"
-    methods["ets"] = ETS(period, model=f"{error_form}Z{'Z' if ets['seasonal'] else 'N'}")
-    if period > 1:
-        methods["arima"] = ARIMA(period=period, D=arima["D"], max_P=arima["P"], max_Q=arima["Q"])
-    seasonal = ets["seasonal"] or any(arima[order] for order in "PDQ")
-    shortest, longest = (3 * period, _LONGEST_SEASONAL) if seasonal else (0, _LONGEST)
-    lengths = [n // part for part in (4, 2) if n // part >= max(shortest, MIN_POINTS)]
+    estimates, trend = process.estimates, outputs["trend_test"]
+    seasonal = len(estimates["seasons"]) > 1
+    slow = ["ets"] if seasonal and period > _COSTLY_PERIOD else []
+    if seasonal:
+        methods["ets"] = ETS(period, model="AZA")  # as the simulated pattern is additive
+    else:
+        # Zeros rule out relative errors, which simulated values just above zero would let back in.
+        methods["ets"] = ETS(model="AZN" if y.min() == 0 else "ZZN")
+    if seasonal or outputs["arima"]["D"]:
+        # A search among fewer seasonal orders would be quicker, but finds far fewer false trends.
+        methods["arima"] = ARIMA(period=period, D=outputs["arima"]["D"])
+        slow.append("arima")
+    else:
+        methods["arima"] = ARIMA()
+    shortest = max(3 * period, MIN_POINTS)
+    longest = _LONGEST_SEASONAL if seasonal else _LONGEST
+    lengths = [n // part for part in (4, 2) if n // part >= shortest]
     lengths += [n, *(n * times for times in (2, 4, 8, 16, 32) if n * times <= longest)]
     # A method that judges by the steps needs this much, however well the line is known.
-    blatant = 2 * process.estimates["sigma"] / math.sqrt(n)
-    drift, error = _rounded(process.estimates["drift"], 3), _drift_error(process.estimates)
+    blatant = 2 * estimates["sigma"] / math.sqrt(n)
+    drift, error = _rounded(trend["slope"], 3), (trend["slope_upper"] - trend["slope_lower"]) / 4
+    adjusted = y.to_numpy(float) - np.resize(estimates["seasons"], n)
+    noises = plausible_noises(adjusted, process)
     return Assessment(
-        *(y, process, check_fit(y, process), outputs, methods, drift),
-        margin=error * scipy.special.stdtrit(n - 2, 0.975),
+        *(y, process, check_fit(y, process), outputs, methods, slow, drift),
         drifts=sorted({*_drifts(drift, error, blatant), *other_drifts}),
         lengths=lengths,
+        noises={f"noise_{k}": noise for k, noise in enumerate(noises, 1)},
+        shift=level_shift(adjusted),
     )
 
 
@@ -96,21 +119,10 @@ def _rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}") + 0.0
 
 
-def _drift_error(estimates: dict[str, Any]) -> float:
-    """The standard error of the drift, from the long-run variance of the noise."""
-    n, sigma = estimates["n"], estimates["sigma"]
-    gain: float = math.prod(1 + sum(estimates[name]) for name in ("theta", "seasonal_theta"))
-    gain /= math.prod(1 - sum(estimates[name]) for name in ("phi", "seasonal_phi"))
-    of_a_slope = math.sqrt(12 / n**3)
-    if estimates["d"] == 0:
-        return sigma * abs(gain) * of_a_slope
-    return sigma * math.hypot(gain / math.sqrt(n - 1), of_a_slope)
-
-
 def _drifts(drift: float, error: float, blatant: float) -> list[float]:
     """None, the estimate, and others from where a test is blind to where it can hardly miss."""
     size, chosen = abs(drift), [0.0, abs(drift)]
-    candidates = [1.5 * size, size / 2, *np.geomspace(error, max(5 * error, blatant), 5)]
+    candidates = [1.5 * size, size / 2, *np.geomspace(error, max(4 * error, blatant), 4)]
     for candidate in candidates:
         if min(abs(candidate - other) for other in chosen) > max(0.4 * error, 0.2 * candidate):
             chosen.append(_rounded(candidate, 2))
@@ -131,6 +143,10 @@ def study_source(found: Assessment, file: str, replicates: int) -> str:
         drift=found.drift,
         drifts=found.drifts,
         lengths=found.lengths,
+        n=len(y),
+        noises="\n".join(
+            f'    "{name}": dict({_keywords(noise)}),' for name, noise in found.noises.items()
+        ),
         replicates=replicates,
         methods="\n".join(
             f'            "{name}": methods.{_call(method)},'
@@ -143,4 +159,8 @@ def study_source(found: Assessment, file: str, replicates: int) -> str:
 def _call(method: Any) -> str:
     chosen = {f.name: getattr(method, f.name) for f in dataclasses.fields(method)}
     own = {name: value for name, value in chosen.items() if value != getattr(type(method), name)}
-    return f"{type(method).__name__}({', '.join(f'{n}={v!r}' for n, v in own.items())})"
+    return f"{type(method).__name__}({_keywords(own)})"
+
+
+def _keywords(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in values.items())

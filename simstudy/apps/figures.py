@@ -24,7 +24,10 @@ def detection(found: Assessment, verdicts: list[Verdict]) -> Figure:
     for axes, x, own in zip(panels, ("drift", "n"), (found.drift, len(found.y)), strict=False):
         for verdict, pen in zip(verdicts, style.pens(len(verdicts)), strict=True):
             rates = verdict.by_drift if x == "drift" else verdict.by_length
-            if verdict.tests_trend:
+            if verdict.method in found.slow:  # too few points for a curve
+                alone = pen._asdict() | {"linestyle": "none"}
+                axes.plot(rates[x], rates["rate"], label=verdict.name, zorder=3, **alone)
+            elif verdict.tests_trend:
                 axes.plot(rates[x], rates["rate"], label=verdict.name, zorder=3, **pen._asdict())
                 axes.fill_between(
                     rates[x], rates["lower"], rates["upper"], color=pen.color, alpha=0.15, lw=0
@@ -37,13 +40,14 @@ def detection(found: Assessment, verdicts: list[Verdict]) -> Figure:
         axes.text(own, 1.01, "your series", transform=axes.get_xaxis_transform(), ha="center")
         axes.set_ylim(-0.03, 1.03)
         axes.yaxis.set_major_formatter(style.number_format(percent=True))
-    panels[0].set_xlabel(f"True drift (average change {each(found.y)}), at your length")
+    per_step = each(found.y.attrs["unit"])
+    panels[0].set_xlabel(f"True drift (average change {per_step}), at your length")
     panels[0].xaxis.set(major_locator=MaxNLocator(5), major_formatter=style.number_format())
     for axes in panels[1:]:
         axes.set(xscale="log", xlabel=f"Length in {found.y.attrs['unit']}s, at your drift")
         axes.set_xticks(found.lengths, [f"{n:,}" for n in found.lengths])
         axes.minorticks_off()
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
 
 

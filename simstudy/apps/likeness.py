@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats
-from simstudy.core.calendars import index_of
+from simstudy.core.calendars import index_of, period_of
 from simstudy.core.errors import OptionError, UnusableSeriesError, suggest
 from simstudy.dgp.base import Draw, Generators, Process, numbers
 from simstudy.dgp.innovations import Resampled
@@ -22,6 +21,7 @@ from simstudy.methods.forecasting.arima.fits import ARIMAFits
 from simstudy.methods.forecasting.arima.model import ARIMA
 from simstudy.methods.forecasting.ets.fits import ETSFits
 from simstudy.methods.forecasting.ets.model import ETS
+from simstudy.methods.hypothesis.trend.seasons import fixed_pattern, mean_steps
 from simstudy.methods.hypothesis.unit_root.dickey_fuller import ADF
 from simstudy.methods.hypothesis.unit_root.kpss import KPSS
 
@@ -56,6 +56,12 @@ class Like(Process):
         return Process(self.recipe).extended(rng, h, **parameters)
 
     @property
+    def terms(self) -> int:
+        """How many AR and MA coefficients an ARIMA process has."""
+        names = ("phi", "theta", "seasonal_phi", "seasonal_theta")
+        return sum(len(self.estimates[name]) for name in names)
+
+    @property
     def __name__(self) -> str:
         return "like"
 
@@ -83,26 +89,46 @@ def like(
     period: int | None = None,
     innovations: Any = "normal",
 ) -> Like:
-    """A process fitted to `y`. Its parameters, `n` too, default to the estimates, and a grid can
-    override any of them. They are listed in `.estimates`.
+    """A process fitted to a series, for a study of series like it.
 
-    `model` is one of:
+    Its parameters, `n` too, default to the estimates, and a grid can override any of them.
 
-    - `"arima"`: a line, a fixed seasonal pattern if there is one, and ARIMA noise chosen by BIC.
-      The noise has one difference, or none if it clearly returns to the line, so `drift=0` always
-      means no trend. The parameters are those of `dgp.arima`, and the pattern `seasons`.
-    - `"walk"`: `dgp.random_walk`, with the mean and standard deviation of the steps.
-    - `"ets"`: `dgp.ets`, in the form that `methods.ETS` chooses.
-    - a `methods.ARIMA(...)` or `methods.ETS(...)` with options of your own.
+    Parameters
+    ----------
+    y : array_like
+        The series, of at least 8 points.
+    model : str, methods.ARIMA or methods.ETS
+        `"arima"` is a line, a fixed seasonal pattern if an F test finds one, and ARIMA noise chosen
+        by BIC. Its parameters are those of `dgp.arima` and the pattern `seasons`, and `drift=0`
+        always means no trend. The noise has one difference unless it clearly returns to the line:
+        ADF and KPSS must agree at 1%, with a root below 0.9. `"walk"` is `dgp.random_walk`, with
+        the mean `mu` and the standard deviation of the steps. `"ets"` is `dgp.ets`, in the form
+        that `methods.ETS` chooses. A method, with options of your own, gives its own fit.
+    period : int, optional
+        The points in a seasonal cycle. By default the one that `read_series` found, or else 1.
+    innovations : str, Innovations or callable
+        Those of any process, or `"resampled"` to draw from the model's residuals.
 
-    `period` defaults to the one that `read_series` found, or else 1. `innovations` are those of any
-    process, or `"resampled"` to draw from the model's residuals.
+    Returns
+    -------
+    Process
+        It also has `model`, the model's name, `estimates`, a dict of its parameters, and
+        `residuals`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp
+    >>> rng = np.random.default_rng(1)
+    >>> process = dgp.like(dgp.random_walk(rng, 200, mu=0.5), "walk")
+    >>> round(process.estimates["mu"], 2)
+    0.42
+    >>> process(rng, n=50, mu=0).shape
+    (50,)
     """
     index_of(y)  # refuses dates that run backwards
     values = numbers("y", y)
-    if period is None:
-        period = y.attrs.get("period", 1) if isinstance(y, pd.Series) else 1
-    period = options.whole_number("period", period, 1)
+    period = period_of(y, period)
     if len(values) < MIN_POINTS:
         raise UnusableSeriesError(f"too few points: {MIN_POINTS} are needed, not {len(values)}")
     _require_noise(values, values)
@@ -143,7 +169,7 @@ def _ets(y: Floats, method: ETS) -> _Fit:
 
 
 def _line_and_noise(y: Floats, period: int) -> _Fit:
-    seasons = _pattern(y, period) if _is_seasonal(y, period) else np.zeros(1)
+    seasons = fixed_pattern(y[None], period)[0] if _is_seasonal(y, period) else np.zeros(1)
     adjusted = y - np.resize(seasons, len(y))
     _require_noise(adjusted, y)
     search: dict[str, Any] = {"period": len(seasons), "D": 0, "criterion": "bic"}
@@ -172,12 +198,14 @@ def _given_arima(y: Floats, method: ARIMA) -> _Fit:
     fitted = method.fit(y)
     found = cast(ARIMAFits, fitted.fits).process()
     differences = found.d + found.D
-    seasons = _pattern(y, found.period) if found.D else np.zeros(1)
+    seasons = fixed_pattern(y[None], found.period)[0] if found.D else np.zeros(1)
     # Beyond one difference the model has no constant, and its series need a slope to start with.
-    drift = (0.0, found.constant, float(_mean_steps(y, len(seasons)).mean()))[min(differences, 2)]
-    level = {"start": float(y[0] - seasons[0] - drift)} if differences else {"mean": found.constant}
+    drift = (0.0, found.constant, float(mean_steps(y[None], len(seasons)).mean()))[
+        min(differences, 2)
+    ]
+    start, mean = (float(y[0] - seasons[0] - drift), 0.0) if differences else (None, found.constant)
     estimates = {
-        **{"drift": drift, "sigma": found.sigma, **level},
+        **{"drift": drift, "sigma": found.sigma, "start": start, "mean": mean},
         **{"phi": tuple(found.ar.tolist()), "d": found.d, "theta": tuple(found.ma.tolist())},
         **{"seasonal_phi": tuple(found.sar.tolist()), "D": found.D},
         **{"seasonal_theta": tuple(found.sma.tolist()), "period": found.period},
@@ -198,24 +226,12 @@ def arima_with_seasons(seasons: ArrayLike, **parameters: Any) -> Draw:
     return draw
 
 
-def _mean_steps(y: Floats, period: int) -> Floats:
-    """The mean step out of each season. Steps are used so that a wandering level does no harm."""
-    season = np.arange(len(y) - 1) % period
-    return np.bincount(season, np.diff(y)) / np.bincount(season)
-
-
-def _pattern(y: Floats, period: int) -> Floats:
-    steps = _mean_steps(y, period)
-    levels = np.roll(np.cumsum(steps - steps.mean()), 1)
-    return levels - levels.mean()
-
-
 def _is_seasonal(y: Floats, period: int) -> bool:
     """The F test that the mean step is the same in every season."""
     if period == 1 or len(y) < 2 * period:
         return False
     steps = np.diff(y)
-    means, df = np.resize(_mean_steps(y, period), len(steps)), len(steps) - period
+    means, df = np.resize(mean_steps(y[None], period), len(steps)), len(steps) - period
     with np.errstate(divide="ignore"):
         f = (np.var(means) / (period - 1)) / (np.var(steps - means) / df)
     return bool(scipy.special.fdtrc(period - 1, df, f) < _EVIDENCE)

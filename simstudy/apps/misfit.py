@@ -40,9 +40,8 @@ def check_fit(y: pd.Series, process: Like) -> list[Check]:
     from scipy.stats import jarque_bera, levene
 
     residuals = dated_residuals(y, process) / process.estimates["sigma"]
-    n, estimates = len(residuals), process.estimates
-    terms = sum(len(estimates[name]) for name in ("phi", "theta", "seasonal_phi", "seasonal_theta"))
-    lags = max(min(max(10, 2 * y.attrs["period"]), n // 5), terms + 3)
+    n = len(residuals)
+    patterns = LjungBox(period=y.attrs["period"], fitted=process.terms)(residuals)
     largest = residuals.abs().idxmax()
     first, last = residuals.iloc[: n // 3], residuals.iloc[-(n // 3) :]
     with np.errstate(all="ignore"):
@@ -65,8 +64,8 @@ def check_fit(y: pd.Series, process: Like) -> list[Check]:
         ),
         Check(
             "Is the noise free of patterns?",
-            f"Ljung-Box, {lags} lags",
-            LjungBox(lags, fitted=terms)(residuals)["pvalue"],
+            f"Ljung-Box, {patterns['lags']} lags",
+            patterns["pvalue"],
             "a pattern is left in the noise",
         ),
     ]

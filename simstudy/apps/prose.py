@@ -33,8 +33,12 @@ def percent(rate: float, error: float) -> str:
     return f"{rate:.1%} ± {error:.1%}" if math.isfinite(rate) else "not known"
 
 
-def each(y: pd.Series) -> str:
-    return {"hour": "an hour", "point": "a step"}.get(y.attrs["unit"], f"a {y.attrs['unit']}")
+def p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def each(unit: str) -> str:
+    return {"hour": "an hour", "point": "a step"}.get(unit, f"a {unit}")
 
 
 def span(points: float, y: pd.Series, *, exact: bool = False) -> str:

@@ -12,7 +12,15 @@ from simstudy.apps.prose import percent, span
 from simstudy.core.arrays import Floats
 
 TARGET = 0.8
-NAMES = {"ets": "ETS", "arima": "ARIMA", "drift_test": "Drift test", "adf": "ADF", "kpss": "KPSS"}
+FITTED = "fitted"
+NAMES = {
+    "trend_test": "Trend test",
+    "ets": "ETS",
+    "arima": "ARIMA",
+    "drift_test": "Drift test",
+    "adf": "ADF",
+    "kpss": "KPSS",
+}
 _STATIONARITY = {
     "adf": (
         "finds the series stationary, rejecting a unit root",
@@ -26,7 +34,7 @@ _STATIONARITY = {
 class Verdict:
     """One method's verdict. ADF and KPSS count as finding a trend when they say "not stationary".
 
-    `rates` has the columns `drift`, `n`, `rate`, `mcse`, `lower`, `upper` and `failed`.
+    `rates` has the columns `dgp` (the noise), `drift`, `n`, `rate`, `mcse`, `lower` and `upper`.
     """
 
     method: str
@@ -68,16 +76,24 @@ class Verdict:
 
     @cached_property
     def by_drift(self) -> pd.DataFrame:
-        return self.rates[self.rates["n"] == len(self.found.y)].sort_values("drift")
+        rates = self.rates[self.rates["dgp"] == FITTED]
+        return rates[rates["n"] == len(self.found.y)].sort_values("drift")
 
     @cached_property
     def by_length(self) -> pd.DataFrame:
-        own = np.isclose(self.rates["drift"], self.found.drift, rtol=1e-9, atol=0)
-        return self.rates[own].sort_values("n")
+        rates = self.rates[self.rates["dgp"] == FITTED]
+        own = np.isclose(rates["drift"], self.found.drift, rtol=1e-9, atol=0)
+        return rates[own].sort_values("n")
+
+    @cached_property
+    def by_noise(self) -> pd.DataFrame:
+        without_drift = (self.rates["drift"] == 0) & (self.rates["n"] == len(self.found.y))
+        return self.rates[without_drift].set_index("dgp")
 
     @property
     def without_drift(self) -> pd.Series:
-        return self.by_drift[self.by_drift["drift"] == 0].iloc[0]
+        """Under the least favourable noise."""
+        return self.by_noise.sort_values("rate", na_position="first").iloc[-1]
 
     @property
     def with_drift(self) -> pd.Series:
@@ -106,6 +122,8 @@ class Verdict:
         if self.without_drift["rate"] > 0.5:
             return "no length makes it reliable"
         enough = self.with_drift["rate"] >= TARGET
+        if self.method in found.slow:
+            return "you have enough" if enough else "more than you have"
         curve = curve[curve["n"] <= len(found.y)] if enough else curve[curve["n"] >= len(found.y)]
         logarithm = _crossing(np.log(curve["n"].to_numpy(float)), curve["rate"].to_numpy())
         about = logarithm and f"about {span(math.exp(logarithm), found.y)}"
@@ -130,7 +148,9 @@ class Verdict:
 
 
 def verdicts(found: Assessment, summary: pd.DataFrame) -> list[Verdict]:
+    """`summary` may repeat a cell, as studies that share it give it the same replicates."""
     rates = summary.rename(columns={"estimate": "rate"}).astype({"drift": float, "n": int})
+    rates = rates.drop_duplicates(["dgp", "drift", "n", "method"], ignore_index=True)
     # A rate of 0 or 1 is not certain, though its standard error is 0.
     rates["mcse"] = rates["mcse"].where(rates["mcse"] > 0, (rates["upper"] - rates["lower"]) / 4)
     adf = rates["method"] == "adf"

@@ -7,7 +7,8 @@ from scipy import stats
 from typer.testing import CliRunner
 
 import simstudy
-from simstudy import SimstudyError
+from simstudy import SimstudyError, methods
+from simstudy.apps.assess_report import opening
 from simstudy.apps.assessment import assess
 from simstudy.apps.destination import Folder
 from simstudy.apps.trust import verdicts
@@ -25,6 +26,12 @@ def write(values, name="y", frequency="YS"):
     dates = pd.date_range(end="2020", periods=len(values), freq=frequency, name="date")
     pd.Series(values, dates, name=name).to_csv("data.csv")
     return simstudy.read_series("data.csv")
+
+
+def undated(values):
+    y = pd.Series(values, name="y")
+    y.attrs = {"period": 1, "unit": "point", "notes": []}
+    return y
 
 
 def command(*words):
@@ -59,6 +66,69 @@ def test_assess_gives_the_power_of_the_t_test_and_a_study_that_stands_alone(tmp_
     assert study.dgp.estimates["drift"] == pytest.approx(y.diff().mean(), abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng: rng.normal(size=60).cumsum() + rng.normal(0, 2, 60),
+        lambda rng: rng.normal(size=60).cumsum() + rng.normal(0, 10**0.5, 60),
+        lambda rng: rng.normal(size=60) + 2 * (np.arange(60) >= 30),
+    ],
+)
+def test_a_noisy_walk_or_a_level_shift_is_seldom_called_a_trend(make):
+    rng = np.random.default_rng(1)
+    answers = [opening(assess(undated(make(rng)), [])) for _ in range(25)]
+    assert sum(answer.startswith("Yes") for answer in answers) <= 4  # 5%, and 40 to 91% would fail
+
+
+def test_a_level_shift_is_named_and_a_line_is_not_taken_for_one():
+    noise, time = np.random.default_rng(1).normal(size=80), np.arange(80)
+    shifted = opening(assess(write(noise + 5 * (time >= 50)), []))
+    assert "at 1991, explains the series as well as a trend" in shifted
+    for values in (noise, noise + 0.1 * time):
+        assert "level shift" not in opening(assess(write(values), []))
+
+
+def test_false_trends_are_those_of_the_least_favourable_noise(tmp_path):
+    rng = np.random.default_rng(2)
+    write(100 + rng.normal(size=60) + 0.1 * np.arange(60))
+    printed = command("assess", "data.csv", "--replicates", 200, "--jobs", 1)
+    summary = simstudy.load(tmp_path / "results/assess_data/simulation_noises").summary()
+    false = summary.query("method == 'arima' and drift == 0").set_index("dgp")["estimate"]
+    # ARIMA is seldom misled by the white noise that was fitted, but is by a faint walk under it.
+    assert false.max() > false["fitted"] + 0.05
+    (row,) = (line for line in printed.splitlines() if line.startswith("ARIMA"))
+    assert f"{false.max():.1%} ±" in row
+
+
+def test_a_seasonal_series_gets_every_verdict(tmp_path):
+    write(walk(48, 1) + np.resize([9, 0, -6, -3], 48), frequency="QS")
+    printed = command("assess", "data.csv", "--replicates", 20, "--jobs", 1)
+    assert "Seasonal fits by ARIMA are slow, so they were made on 10 series" in printed
+    assert "not known" not in printed
+
+
+def test_all_controls_false_discoveries_and_spares_the_bad_series(tmp_path):
+    rng = np.random.default_rng(1)
+    columns = {f"walk {k}": rng.normal(size=80).cumsum() for k in range(200)}
+    columns |= {ODD_NAME: walk(80, 2), "falls": -walk(80, 2), "flat": np.ones(80)}
+    columns["gap"] = np.where(np.arange(80) == 9, np.nan, walk(80, 0))
+    table = pd.DataFrame(columns, pd.Index(range(1941, 2021), name="year"))
+    table.iloc[:30, 0] = np.nan
+    table.to_csv("data.csv")
+    printed = command("assess", "data.csv", "--all")
+    assert "There is a trend in 2 of the 202 series: 1 rising and 1 falling." in printed
+
+    folder = tmp_path / "results" / "assess_data_all"
+    found = pd.read_csv(folder / "trends.csv", index_col="series")
+    assert found.loc[f"'{ODD_NAME}", "verdict"] == "rising"
+    assert (found["pvalue"] < 0.05).sum() > 5
+    alone = methods.TrendTest()(table["walk 0"].dropna())
+    assert found.loc["walk 0", "pvalue"] == pytest.approx(alone["pvalue"])
+    assert set(found.index[found["verdict"] == "not tested"]) == {"flat", "gap"}
+    assert "constant" in found.loc["flat", "failure"]
+    assert "<b>" not in (folder / "report.html").read_text("utf-8")
+
+
 def test_a_crash_rejects_the_model_and_is_named():
     values = walk(200, 0.5)
     assert not any(check.fails for check in assess(write(values), []).checks)
@@ -74,12 +144,20 @@ def test_the_length_needed_is_that_of_the_power_curve():
     cells = {(d, 100) for d in found.drifts} | {(found.drift, n) for n in found.lengths}
     size = found.process.estimates["sigma"]
     summary = pd.DataFrame(
-        {"method": method, "drift": drift, "n": n, "mcse": 0.01, "lower": 0.0, "upper": 1.0}
+        {
+            "dgp": "fitted",
+            "method": method,
+            "drift": drift,
+            "n": n,
+            "mcse": 0.01,
+            "lower": 0.0,
+            "upper": 1.0,
+        }
         | {"estimate": stats.norm.cdf(abs(drift) / size * n**0.5 - 1.96)}
         for drift, n in cells
         for method in ("ets", "adf")
     )
-    ets, _, _, adf, _ = verdicts(found, summary)
+    _, ets, _, _, adf, _ = verdicts(found, summary)
     said = int(ets.length_needed.split()[1].replace(",", ""))
     assert said == pytest.approx((2.8 * size / found.drift) ** 2, rel=0.1)
     assert adf.false_alarms.startswith("97.5%")
@@ -102,6 +180,9 @@ def test_an_edited_study_is_never_replaced(tmp_path):
         (walk(40, 0), ["assess", "--out", "."], "not made by simstudy assess"),
         (walk(40, 0), ["assess", "--where", "West"], "COLUMN=VALUE"),
         (-walk(40, 0), ["assess", "--log"], "above zero"),
+        (walk(40, 0), ["assess", "--fdr", 0.1], "go with --all"),
+        (walk(40, 0), ["assess", "--all", "--drift", 1], "simulates nothing"),
+        (np.ones(40), ["assess", "--all"], "none of its series can be tested"),
         (walk(8, 0), ["assess"], "too few points"),
         (np.ones(40), ["assess"], "constant"),
     ],
