@@ -2,16 +2,21 @@
 
 import dataclasses
 import inspect
+import itertools
 import re
 from collections.abc import Iterator
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import simstudy
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
-NAMESPACES = ("dgp", "methods", "evaluation", "measures", "plots")
-INTRODUCTION = "# Reference\n\nMade from the docstrings by `make reference`.\n"
+NAMESPACES = ("dgp", "methods", "resampling", "numerics", "evaluation", "measures", "plots")
+INTRODUCTION = (
+    "# Reference\n\nMade from the docstrings by `make reference`; `help(name)` says the same.\n"
+)
+_LISTS = ("Parameters", "Attributes", "Returns", "Raises")
 
 
 def signature(value: Any) -> str:
@@ -28,35 +33,74 @@ def signature(value: Any) -> str:
     return re.sub(r"<function \S+ at \w+>", "...", text)
 
 
-def entry(name: str, value: Any, depth: int) -> Iterator[str]:
-    yield f"{'#' * depth} `{name}`\n"
+def markdown(docstring: str) -> str:
+    """A NumPy-style docstring, with its sections as paragraphs, lists and code."""
+    summary, *sections = re.split(r"^([A-Z][\w ]+)\n-{3,}\n", docstring, flags=re.M)
+    parts = [summary.strip()]
+    for title, text in zip(sections[::2], map(str.strip, sections[1::2]), strict=True):
+        if title == "Examples":
+            parts.append(f"```pycon\n{text}\n```")
+        elif title in _LISTS and re.match(
+            r"[\w*, .]+( : .*)?(\n    |\n[\w, ]+( : .*)?$|$)", text, re.M
+        ):
+            parts += [f"**{title}**", "\n".join(map(_item, re.split(r"\n+(?=\S)", text)))]
+        else:
+            parts.append(f"**{title}.** {text}")
+    return "\n\n".join(parts)
+
+
+def _item(text: str) -> str:
+    head, _, meaning = text.partition("\n")
+    name, _, kind = head.partition(" : ")
+    if not re.fullmatch(r"\**[\w.]+(, [\w.]+)*", name):
+        return f"- {' '.join(text.split())}"
+    label = f"`{name}`" + (f" ({kind})" if kind else "")
+    return f"- {label}" + (f": {' '.join(meaning.split())}" if meaning else "")
+
+
+def members(value: Any) -> Iterator[tuple[str, Any]]:
+    """A class's documented methods and properties, with those of bases that are not public."""
+    listed = [each for _, _, each in public_names()]
+    for kind in value.__mro__ if inspect.isclass(value) else ():
+        if kind is not value and (kind in listed or not kind.__module__.startswith("simstudy")):
+            return
+        for name, member in vars(kind).items():
+            is_verb = inspect.isfunction(member) or isinstance(member, property | cached_property)
+            if is_verb and member.__doc__ and not name.startswith("_"):
+                yield name, member
+        if issubclass(value, simstudy.methods.Method | simstudy.measures.Measure):
+            return  # what their other bases add is for subclasses
+
+
+def entry(name: str, value: Any) -> Iterator[str]:
+    yield f"### `{name}`\n"
     if arguments := signature(value):
         yield f"`{name.rpartition('.')[2]}{arguments}`\n"
-    yield f"{inspect.getdoc(value)}\n"
-    for member, attribute in vars(value).items() if inspect.isclass(value) else ():
-        is_verb = inspect.isfunction(attribute) or isinstance(attribute, property)
-        if is_verb and attribute.__doc__ and not member.startswith("_"):
-            description = inspect.cleandoc(attribute.__doc__).replace("\n", "\n  ")
-            yield (
-                f"- `.{member}{signature(attribute)}`: {description}".replace("\n  \n", "\n\n")
-                + "\n"
-            )
+    yield f"{markdown(inspect.getdoc(value) or '')}\n"
+    for member, attribute in members(value):
+        description = markdown(inspect.cleandoc(attribute.__doc__))
+        yield f"**`.{member}{signature(attribute)}`** {description}\n"
 
 
-def public(module: Any) -> Iterator[tuple[str, Any]]:
-    for name in sorted(module.__all__, key=str.lower):
-        value = getattr(module, name)
-        if not inspect.ismodule(value) and (callable(value) or dataclasses.is_dataclass(value)):
-            yield name, value
+@cache
+def public_names() -> list[tuple[str, str, Any]]:
+    """Each public module, with each name in it and its value."""
+    modules = (simstudy, *(getattr(simstudy, name) for name in NAMESPACES))
+    return [
+        (module.__name__, name, value)
+        for module in modules
+        for name in sorted(module.__all__, key=str.lower)
+        if not inspect.ismodule(value := getattr(module, name))
+        if callable(value) or dataclasses.is_dataclass(value)
+    ]
 
 
 def page() -> str:
     parts = [INTRODUCTION]
-    for module in (simstudy, *(getattr(simstudy, name) for name in NAMESPACES)):
-        parts.append(f"## {module.__name__}\n")
-        prefix = module.__name__.removeprefix("simstudy").lstrip(".")
-        for name, value in public(module):
-            parts += entry(f"{prefix}.{name}".lstrip("."), value, 3)
+    for module, names in itertools.groupby(public_names(), key=lambda each: each[0]):
+        parts.append(f"## {module}\n")
+        for _, name, value in names:
+            parts += entry(f"{module}.{name}".removeprefix("simstudy."), value)
     return "\n".join(parts)
 
 

@@ -4,6 +4,7 @@ from . import measures as measures
 from . import methods as methods
 from . import numerics as numerics
 from . import plots as plots
+from . import resampling as resampling
 from . import shipped as shipped
 from .analysis.published import Finding as Finding
 from .analysis.published import Published as Published

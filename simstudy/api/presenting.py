@@ -171,6 +171,7 @@ class Presenting:
             errors=errors,
             digits=self._digits(digits, shown),
             in_percent=self._in_percent(percent, shown),
+            known=["measure"] if caption or size else [],
         )
         table = pivot.table(estimates)
         note = " ".join(filter(None, [*remarks, table.note]))

@@ -27,6 +27,8 @@ class Pivot:
     errors: bool | str = True
     digits: Mapping[str, int] = field(default_factory=dict)
     in_percent: Collection[str] = ()
+    known: Sequence[str] = ()
+    """The fixed dimensions that the note need not give."""
 
     def table(self, estimates: Indexed) -> Table:
         """Dimensions that are not placed, and vary, go in front of `rows`."""
@@ -55,7 +57,7 @@ class Pivot:
             ],
             columns=[heading or ["estimate"] for heading in headings],
             entries=entries,
-            note=self._note(estimates, naming, [*others, *placed]),
+            note=self._note(estimates, naming, [*others, *placed, *self.known]),
             panels=[
                 naming.of(down.record(i, self.panels)) for i in range(len(down)) if self.panels
             ],

@@ -20,7 +20,7 @@ from simstudy.store.writing import write_atomically
 
 Destination = str | os.PathLike[str] | None
 DAGGER = "\N{DAGGER}"
-_EMS_A_LETTER, _EMS_BETWEEN_COLUMNS, _NARROWEST_NOTE = 0.46, 1.2, 14
+_EMS_A_LETTER, _EMS_BETWEEN_COLUMNS, _NARROWEST_NOTE = 0.42, 1.1, 14
 
 
 @dataclass(frozen=True)
