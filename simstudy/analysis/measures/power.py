@@ -2,40 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from simstudy.analysis import groups
-from simstudy.analysis.groups import Groups, Z
+from simstudy.analysis.groups import Groups
 from simstudy.analysis.measures import nulls
 from simstudy.analysis.measures.base import Influence, Labelled, Measure, methods_in
+from simstudy.analysis.measures.critical_values import (
+    Draws,
+    added_variance,
+    errors_by_replicate,
+    power_at,
+    rejections,
+)
 from simstudy.analysis.measures.tails import Tail, check_tail, tail_of
 from simstudy.analysis.measures.view import View, is_boolean, label_names
 from simstudy.core import options
-from simstudy.core.arrays import Booleans, Floats, Integers
 from simstudy.core.errors import OptionError
 from simstudy.store.block import Layout
 
-_SIGNS = {"lower": [1], "upper": [-1], "both": [1, -1]}
 _PLAINLY = 4
 """How many standard errors above the level a power must be to show where a statistic rejects."""
-
-
-class _Sample(NamedTuple):
-    """A cell's replicates that gave a statistic."""
-
-    replicate: Integers
-    statistic: Floats
-    reject: Booleans
-    """The method's own verdicts, all false if it gives none."""
-
-
-class _Power(NamedTuple):
-    rejected: Floats
-    """The chance of rejecting each of the cell's replicates."""
-    pull: Floats
-    """How much each null replicate takes from the power, by moving the critical value."""
 
 
 @dataclass(frozen=True)
@@ -120,8 +109,11 @@ class SizeAdjustedPower(Measure):
             if (null := self._null(view, cell, samples)) is None or not n[index]:
                 continue
             tail = tail_of(self.tail, view, output, cell)
-            found = self._power(sample, null, tail or "lower")
-            power[index], from_null[index] = found.rejected.mean(), _variance(found, sample, null)
+            found = power_at(sample, null, tail or "lower", self.level)
+            power[index], from_null[index] = (
+                found.rejected.mean(),
+                added_variance(found, sample, null),
+            )
             if tail is None and view.needs_errors:
                 self._check_tail(view, output, cell, sample, null, power[index])
         estimate = groups.widened(groups.proportion(power * n, n), from_null)
@@ -138,14 +130,11 @@ class SizeAdjustedPower(Measure):
             if null is None or not len(sample.statistic):
                 runs.append(np.zeros(0))
                 continue
-            found = self._power(sample, null, tail_of(self.tail, view, output, cell) or "lower")
-            by_replicate = np.zeros(max(sample.replicate[-1], null.replicate[-1]) + 1)
-            by_replicate[sample.replicate] += _centred(found.rejected) / len(found.rejected)
-            by_replicate[null.replicate] -= _centred(found.pull) / len(found.pull)
-            runs.append(by_replicate)
+            tail = tail_of(self.tail, view, output, cell) or "lower"
+            runs.append(errors_by_replicate(power_at(sample, null, tail, self.level), sample, null))
         return Groups.joining(view.groups.cells, runs)
 
-    def _null(self, view: View, cell: int, samples: dict[int, _Sample]) -> _Sample | None:
+    def _null(self, view: View, cell: int, samples: dict[int, Draws]) -> Draws | None:
         """The cell's null sample. Without one, the reason is noted."""
         found = nulls.candidates(self.null, view.block.layout)[cell]
         if len(found) > 1:
@@ -162,26 +151,13 @@ class SizeAdjustedPower(Measure):
         view.withhold([cell], reason)
         return None
 
-    def _power(self, sample: _Sample, null: _Sample, tail: str) -> _Power:
-        size, count = self.level / len(_SIGNS[tail]), len(null.statistic)
-        reach = min(Z * np.sqrt(size * (1 - size) / count), size / 2, (1 - size) / 2)
-        rejected, pull = np.zeros(len(sample.statistic)), np.zeros(count)
-        for sign in _SIGNS[tail]:
-            values, null_values = sign * sample.statistic, sign * null.statistic
-            rejected += _rejections(values, null_values, size)
-            less, more = (_rejections(values, null_values, size + d) for d in (-reach, reach))
-            slope = (more - less).mean() / (2 * reach)
-            pull += slope * _rejections(null_values, null_values, size)
-        enough = count * size >= 3  # to place a critical value
-        return _Power(rejected, pull if enough else np.full(count, np.nan))
-
     def _check_tail(
-        self, view: View, output: str, cell: int, sample: _Sample, null: _Sample, lower: float
+        self, view: View, output: str, cell: int, sample: Draws, null: Draws, lower: float
     ) -> None:
         """Withhold figures from the lower tail if the statistic plainly rejects in the upper."""
         advice = 'Give tail="upper", "both" or "lower", or a dict of them by method'
         reason = f"{view.method}'s {output!r} plainly rejects in the upper tail. {advice}"
-        upper = _rejections(-sample.statistic, -null.statistic, self.level).mean()
+        upper = rejections(-sample.statistic, -null.statistic, self.level).mean()
         spread = self.level * (1 - self.level) * sum(1 / len(s.statistic) for s in (sample, null))
         plain = self.level + _PLAINLY * np.sqrt(spread)
         if upper > max(plain, 2 * lower):
@@ -193,41 +169,24 @@ class SizeAdjustedPower(Measure):
             view.remarks.doubts.add(f"{view.method} itself rejects for a high {output!r}. {advice}")
 
 
-def _samples(view: View, output: str) -> dict[int, _Sample]:
+def _samples(view: View, output: str) -> dict[int, Draws]:
     values = view.numbers(output)
     present, statistic = view.groups.present(values)
     given, own = ~np.isnan(values), view.rows.outputs.get("reject")
     has_verdicts = own is not None and is_boolean(own) and set(label_names(own)) <= set(view.label)
-    reject = view.numbers("reject")[given] == 1 if has_verdicts else np.zeros(given.sum(), bool)
+    reject = view.numbers("reject")[given] == 1 if has_verdicts else None
     replicate = view.rows.replicate[given]
     pairs = zip(present.cells.tolist(), present.slices(), strict=True)
-    return {cell: _Sample(replicate[rows], statistic[rows], reject[rows]) for cell, rows in pairs}
+    return {
+        cell: Draws(replicate[rows], statistic[rows], None if reject is None else reject[rows])
+        for cell, rows in pairs
+    }
 
 
-def _variance(power: _Power, sample: _Sample, null: _Sample) -> float:
-    """What simulating the critical values adds to the variance of the power."""
-    # Cells may share their random numbers, and then the two errors partly cancel.
-    pull = np.zeros(max(sample.replicate[-1], null.replicate[-1]) + 1)
-    pull[null.replicate] = _centred(power.pull)
-    shared = _centred(power.rejected) @ pull[sample.replicate]
-    return (power.pull.var() - 2 * shared / len(power.rejected)) / len(power.pull)
-
-
-def _rejects_high_values(null: _Sample) -> bool:
+def _rejects_high_values(null: Draws) -> bool:
     """Whether the method's own rejections are often in the top quarter, and seldom central."""
-    if len(rejected := null.statistic[null.reject]) < 10:
+    if null.reject is None or len(rejected := null.statistic[null.reject]) < 10:
         return False
     low, high = np.quantile(null.statistic, [0.25, 0.75], method="inverted_cdf")
     middling = (low <= rejected) & (rejected <= high)
     return bool(np.mean(rejected > high) > 0.25 and np.mean(middling) < 0.1)
-
-
-def _centred(values: Floats) -> Floats:
-    return values - values.mean()
-
-
-def _rejections(values: Floats, null: Floats, size: float) -> Floats:
-    """The chance of rejecting each value, by the lower-tail test with this size on `null`."""
-    critical = np.quantile(null, size, method="inverted_cdf")
-    at_critical = (size - np.mean(null < critical)) / np.mean(null == critical)
-    return (values < critical) + at_critical * (values == critical)
