@@ -4,13 +4,14 @@ They never average cells or labels, which might mix a size with a power, or two 
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from simstudy.analysis.facets import Naming
-from simstudy.analysis.indexed import ABSENT, Indexed
+from simstudy.analysis.indexed import Indexed, Where
 from simstudy.analysis.measures.base import Measure
+from simstudy.analysis.measures.power import SizeAdjustedPower
 from simstudy.analysis.measures.rates import Rate, Share
 from simstudy.analysis.source import Source
 from simstudy.analysis.wording import counted, joined, spoken
@@ -21,10 +22,10 @@ _SHORT = 14
 
 def overview(source: Source) -> list[tuple[str, str, str]]:
     """A measure, a method and a sentence, for each pair or for the first of very many."""
-    pairs = ((name, rows) for name in source.made for rows in source.select(name).split(["method"]))
+    pairs = _pairs(source)
     lines = [
-        (name, rows.record(0)["method"], _line(rows, source.measure(name), source))
-        for name, rows in itertools.islice(pairs, _MOST_LINES)
+        (name, rows.record(0)["method"], _line(rows, source.measure(name), null, source))
+        for name, rows, null in itertools.islice(pairs, _MOST_LINES)
     ]
     if rest := next(pairs, None):
         others = source.made[source.made.index(rest[0]) :]
@@ -42,7 +43,36 @@ def for_terminal(lines: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
     return [*short, ("...", f"more on {joined(others)} in the report")] if others else short
 
 
-def _line(rows: Indexed, measure: Measure, source: Source) -> str:
+def _pairs(source: Source) -> Iterator[tuple[str, Indexed, Where | None]]:
+    for name in source.made:
+        rows = source.select(name)
+        null = _likely_null(rows, source) if isinstance(source.measure(name), Rate) else None
+        yield from ((name, own, null) for own in rows.split(["method"]))
+
+
+def _likely_null(rows: Indexed, source: Source) -> Where | None:
+    """The parameter values whose rates are told apart from the rest, as a size is from a power.
+
+    They are the study's null hypothesis if a measure names one. Otherwise they are the lowest level
+    of the parameter that moves the rate most, if the rate is more than twice as high elsewhere.
+    """
+    for measure in source.measures.values():
+        if isinstance(measure, SizeAdjustedPower) and set(measure.null) <= set(rows.levels):
+            return measure.null
+    rows = rows.take(~np.isnan(rows["estimate"]))
+    rates = rows.values["estimate"]
+    varying = [name for name in rows.varying() if name in source.cells.levels]
+    means = {name: rates.groupby(rows.code(name)).transform("mean") for name in varying}
+    if not means:
+        return None
+    name = max(means, key=lambda name: means[name].var())
+    lowest = means[name] == means[name].min()
+    if not rates[~lowest].mean() > 2 * rates[lowest].mean():
+        return None
+    return {name: rows.record(lowest.argmax(), [name]).get(name)}
+
+
+def _line(rows: Indexed, measure: Measure, null: Where | None, source: Source) -> str:
     if not rows["replicates"].any():
         return "no replicate gave a value"
     left_out = rows["failed"].sum() / (rows["failed"].sum() + rows["replicates"].sum())
@@ -56,39 +86,21 @@ def _line(rows: Indexed, measure: Measure, source: Source) -> str:
         return "the values give no estimate"
     if blank.any():
         caveats.append(f"no figure in {counted(len(np.unique(rows['cell'][blank])), 'cell')}")
-    return "; ".join([_sentence(rows.take(~blank), measure, source), *caveats])
+    return "; ".join([_sentence(rows.take(~blank), measure, null), *caveats])
 
 
-def _sentence(rows: Indexed, measure: Measure, source: Source) -> str:
+def _sentence(rows: Indexed, measure: Measure, null: Where | None) -> str:
     percent = measure.in_percent
     if isinstance(measure, Share):
         return _commonest(rows)
     if len(rows) == 1:
         return spoken(rows, percent)[0]
-    if isinstance(measure, Rate) and (apart := _lowest_level(rows, source)):
-        name, own = apart
-        place = Naming().among(rows).of(rows.take(own).record(0, [name]))
-        rest = _range(rows.take(~own), percent, rows)
-        return f"{_span(rows.take(own), percent)} at {place}; elsewhere {rest}"
-    return _range(rows, percent, rows)
-
-
-def _lowest_level(rows: Indexed, source: Source) -> tuple[str, np.ndarray] | None:
-    """The parameter, and the rows of its one value, at which a rate is always below its median
-    elsewhere. For a rate of rejections that is as a rule the null hypothesis."""
-    if len(varying := rows.varying()) < 2:
-        return None
-    found = []
-    for name in (name for name in varying if name in source.cells.levels):
-        highest = (
-            rows.values["estimate"].groupby(rows.code(name)).max().drop(ABSENT, errors="ignore")
-        )
-        found.append((highest.min(), name, highest.idxmin()))
-    if not found:
-        return None
-    ceiling, name, code = min(found)
-    own = rows.code(name) == code
-    return (name, own) if ceiling < np.median(rows["estimate"][~own]) else None
+    at_null = np.isin(rows["cell"], rows.where(null)["cell"])
+    if at_null.all() or not at_null.any():
+        return _range(rows, percent, rows)
+    place = Naming().among(rows).of(rows.record(int(at_null.argmax()), null)) or "the null"
+    rest = _range(rows.take(~at_null), percent, rows)
+    return f"{_span(rows.take(at_null), percent)} at {place}; elsewhere {rest}"
 
 
 def _commonest(rows: Indexed) -> str:
@@ -123,8 +135,10 @@ def _span(rows: Indexed, percent: bool) -> str:
 def _range(rows: Indexed, percent: bool, among: Indexed) -> str:
     ends = _ends(rows)
     low, high = spoken(ends, percent, errors=False)
-    if not ends.varying():
+    if len(rows) > 1 and not ends.varying():
         return f"{low} throughout"
     naming = Naming().among(among)
     places = [naming.of(ends.record(end, among.varying())) or "others" for end in (0, 1)]
+    if len(rows) == 1:
+        return f"{low} ({places[0]})"
     return f"from {low} ({places[0]}) to {high} ({places[1]})"

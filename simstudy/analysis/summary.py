@@ -25,6 +25,8 @@ from simstudy.core.grid import TABLE_COLUMNS, cell_frame
 from simstudy.store.block import Block
 
 VALUES = [*Estimate._fields, "failed"]
+_BOOKKEEPING = ("bootstrap_statistic", "failed_draws")
+"""A bootstrap's outputs that are not results, and so get no default measure."""
 
 
 def summarise(
@@ -166,7 +168,7 @@ class Tally:
         users: dict[str, list[str]] = defaultdict(list)
         texts = []
         for method, rows in block.methods.items():
-            passed_over = calibration.OUTPUTS if calibration.OUTPUTS[0] in rows.outputs else ()
+            passed_over = [*_BOOKKEEPING, *(calibration.OUTPUTS if calibration.gave(rows) else ())]
             for name in (name for name in rows.outputs if name not in passed_over):
                 if is_text(values := rows.outputs[name]):
                     texts.append((method, name))

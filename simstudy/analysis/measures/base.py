@@ -1,6 +1,7 @@
 """What all measures share."""
 
 import dataclasses
+import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar
@@ -150,7 +151,7 @@ class Measure(Described):
         output = output or [*names(of_method(self.output, method)), *self.output_names][0]
         for name in (output, *self.other_outputs, *names(of_method(self.where, method))):
             if name not in given:
-                near = [other for other in given if other.lower().strip() == name.lower()]
+                near = [other for other in given if _alike(other, name)]
                 return f"the output {name!r}" + (f" (there is {near[0]!r})" if near else "")
         return ""
 
@@ -306,6 +307,10 @@ def require_truths(owner: str, truths: Sequence[Any]) -> None:
                 f"{owner} cannot use {truth!r}. "
                 "Give the name of a parameter or truth, a number or a function."
             )
+
+
+def _alike(first: str, second: str) -> bool:
+    return difflib.SequenceMatcher(None, first.lower(), second.lower()).ratio() > 0.85
 
 
 def _shown(value: Any) -> str:

@@ -12,14 +12,19 @@ import pandas as pd
 
 from simstudy.analysis.measures.view import View
 from simstudy.core.arrays import Floats
+from simstudy.store.block import Rows
 
 OUTPUTS = ("pvalue_mcse", "level")
 _STEP = 2
 """P-values are moved by so many errors each way: enough to take some across the limit."""
 
 
+def gave(rows: Rows) -> bool:
+    return all(name in rows.outputs for name in OUTPUTS)
+
+
 def applies(view: View, output: str) -> bool:
-    return output in ("reject", "pvalue") and all(name in view.rows.outputs for name in OUTPUTS)
+    return output in ("reject", "pvalue") and gave(view.rows)
 
 
 def variance(view: View, output: str, events: Callable[[View], Floats]) -> Floats:
