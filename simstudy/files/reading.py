@@ -182,7 +182,7 @@ def read_collection(
             labels = label_columns(table, when, None if column is None else table.find(column))
         else:
             labels = [table.find(name) for name in ([by] if isinstance(by, str) else by)]
-        columns = reading.value_columns(labels)
+        columns = reading.value_columns(labels, wide=not (labels or options.get("where")))
         usual = [c for c in columns if forms.fits("y|(?:obs_)?value", table.name(c))]
         columns = usual[:1] if labels and usual else columns
         numbers = series_numbers(table, labels)

@@ -101,7 +101,8 @@ class Reading:
             return np.arange(len(series))
         return np.lexsort((starts, series))
 
-    def value_columns(self, labels: Sequence[int] = ()) -> list[int]:
+    def value_columns(self, labels: Sequence[int] = (), wide: bool = False) -> list[int]:
+        """In a `wide` table, even a constant column is a series."""
         table = self.table
         if self.request.column is not None:
             return [table.find(self.request.column)]
@@ -115,7 +116,7 @@ class Reading:
             numeric.pop(0)
         # Statistical offices pad their tables with codes that never change.
         varying = [c for c in numeric if table.cells.varies(c)]
-        return varying if varying and len(numeric) > 2 else numeric
+        return varying if varying and len(numeric) > 2 and not wide else numeric
 
     def values(self, column: int) -> tuple[Values, list[str]]:
         """A column's numbers, judged over the whole table, and the notes that go with them."""

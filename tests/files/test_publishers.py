@@ -416,10 +416,14 @@ def test_the_unique_id_convention(tmp_path, ds, form):
 
 
 def test_a_wide_collection(save):
-    lines = ["Date,a,b", *rows(lambda d, y: line(d, y, y if d.year > 2018 else ""), MONTHS.date)]
+    lines = [
+        "Date,a,b,c",
+        *rows(lambda d, y: line(d, y, y if d.year > 2018 else "", 1), MONTHS.date),
+    ]
     collection = read_collection(save(lines))
     assert_is(collection["a"], MONTHS)
     assert_is(collection["b"], MONTHS[12:], Y[12:])
+    assert_is(collection["c"], MONTHS, [1] * 36)
 
 
 @pytest.mark.parametrize("slip", ["NORTH", "North."])
