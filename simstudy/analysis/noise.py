@@ -40,6 +40,12 @@ def error_draws(source: Source, name: str, rows: Indexed, count: int) -> Floats:
         compact = tally.compact()
         errors = compact["estimate"].set_axis(_keys(compact)).reindex(wanted) - rows["estimate"]
         np.copyto(draw, errors, where=np.isfinite(errors))
+    # No half shows the error that all replicates share, so it is added, alike for every cell.
+    if "shared" in source.compact:
+        shared = source.compact["shared"].to_numpy()[rows["row"]]
+        with np.errstate(all="ignore"):
+            part = np.nan_to_num(1 - rows.effective_replicates() / rows["replicates"])
+        draws += signs[:, :1] * np.where(shared, np.nan_to_num(rows["mcse"]) * np.sqrt(part), 0)
     return draws
 
 

@@ -43,6 +43,8 @@ def kind_of_cause(causes: pd.Series) -> pd.Series:
 
 
 def replay_line(manifest: Manifest, method: str, cell: Cell, replicate: int) -> str:
+    if not manifest.fingerprints:  # a table that was made elsewhere
+        return ""
     if not manifest.study_file:
         values = "".join(f", {name}={value!r}" for name, value in cell.items())
         return f"study.replay({method!r}, {replicate}{values})"

@@ -198,3 +198,6 @@ def test_a_rate_has_the_error_of_the_null_law_that_its_replicates_share(sides, s
         assert np.sqrt((rows["mcse"] ** 2).mean()) == pytest.approx(
             rows["estimate"].std(), rel=0.12
         )
+    if (sides, shift) == (1, 0):  # one law may serve every cell, so no fit averages its error away
+        fit = results.surface("reject", "1", where={"repeat": list(range(30))})
+        assert fit.predict(repeat=0)["se"].item() > 0.8 * np.sqrt(0.05 * 0.95 / draws)
