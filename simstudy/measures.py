@@ -6,18 +6,16 @@ from simstudy.analysis.measures.estimators import (
     MSE,
     RMSE,
     Bias,
-    EmpiricalSE,
     Mean,
     Median,
-    ModelSE,
     Quantile,
     RelativeBias,
-    RelativeSEError,
 )
 from simstudy.analysis.measures.intervals import BiasEliminatedCoverage, Coverage, Width
 from simstudy.analysis.measures.paired import Difference, Ratio
 from simstudy.analysis.measures.power import SizeAdjustedPower
 from simstudy.analysis.measures.rates import Rate, Share
+from simstudy.analysis.measures.spreads import EmpiricalSE, ModelSE, RelativeSEError
 
 __all__ = [
     "MSE",
