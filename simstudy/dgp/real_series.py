@@ -19,7 +19,8 @@ def collection(series: Any) -> "Collection":
 
     A study's `replicates` is by default the number of series, and cannot be more. Missing values
     before a series' first value and after its last are dropped. Those between are kept, for each
-    method to handle or fail on. A series that is empty, or whose dates skip, fails alone.
+    method to handle or fail on. A series fails alone if it is empty, if its dates skip, or if
+    `read_collection` could not read it.
 
     Parameters
     ----------
@@ -43,7 +44,8 @@ def collection(series: Any) -> "Collection":
     >>> sample.data, sample.truth
     (array([9., 2.]), {'series': 'south', 'future': array([6.])})
     """
-    named = _by_name(series)
+    unread = series.failures if isinstance(series, Mapping) and hasattr(series, "failures") else {}
+    named = [*_by_name(series), *((name, ()) for name in unread)]
     if not named:
         raise OptionError("a collection needs at least one series.")
     values, faults = [], {}
@@ -51,7 +53,7 @@ def collection(series: Any) -> "Collection":
         points = _as_floats(name, given)
         present = np.flatnonzero(~np.isnan(points))
         values.append(points[present[0] : present[-1] + 1] if len(present) else points[:0])
-        if fault := _fault(given, present):
+        if fault := unread.get(name) or _fault(given, present):
             faults[position] = fault
     starts = np.cumsum([0, *map(len, values)])
     names = tuple(name if isinstance(name, int) else str(name) for name, _ in named)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simstudy import dgp
+from simstudy import dgp, read_collection
 from simstudy.core.errors import OptionError
 
 MONTHS = pd.date_range("2020-01-01", periods=5, freq="MS")
@@ -72,3 +72,11 @@ def test_a_bad_series_fails_alone(bad, cause):
 def test_what_is_not_a_collection_is_refused(given, message):
     with pytest.raises(OptionError, match=message):
         dgp.collection(given)
+
+
+def test_a_series_that_could_not_be_read_counts_as_a_failure(tmp_path):
+    (tmp_path / "wide.csv").write_text("Year,a,b\n2019,1,5\n2020,2,\n2021,4,7\n2022,3,9\n")
+    process = dgp.collection(read_collection(tmp_path / "wide.csv"))
+    assert (process.replicates, process(0).data.tolist()) == (2, [1, 2, 4, 3])
+    with pytest.raises(OptionError, match=r"in the series 'b', too few points"):
+        process(1)

@@ -71,6 +71,7 @@ class Granger(LagOrder, HypothesisTest):
     takes = ("several",)
     tail = "upper"
     null_differences = 0
+    null_restricts = "autocorrelation"
 
     cause: int | tuple[int, ...] | None = None
     effect: int = 0

@@ -14,8 +14,8 @@ from simstudy.methods.base import Method
 from simstudy.methods.multivariate.responses import ResponseOptions, with_intervals
 from simstudy.methods.multivariate.systems import (
     COLLINEAR,
-    NEGLIGIBLE,
     design,
+    is_singular,
     require_room,
     require_series,
     standardised,
@@ -149,9 +149,11 @@ def _orthonormalise(rows: Floats) -> float:
     r, scales = np.empty((m, m)), np.empty(m)
     status = orthogonalise(rows, m, r, scales)
     for i in range(m):
-        if status != WORKED or r[i, i] / scales[i] < NEGLIGIBLE * math.sqrt(count):
-            raise UnusableSeriesError(COLLINEAR)
-    return r[m - 1, m - 1] / scales[m - 1]
+        for j in range(i, m):
+            r[i, j] /= scales[j]
+    if status != WORKED or is_singular(r, count):
+        raise UnusableSeriesError(COLLINEAR)
+    return r[m - 1, m - 1]
 
 
 @subroutine

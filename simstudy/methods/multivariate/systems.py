@@ -14,17 +14,19 @@ import pandas as pd
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.factors import triangular_factor
+from simstudy.numerics.factors import invert_upper, triangular_factor
 from simstudy.numerics.sums import WORKED, rescale
 from simstudy.numerics.var import labels
 
 MAX_SERIES = 100
 MAX_REGRESSORS = 1000
-NEGLIGIBLE = 1e-13
-"""Of a `standardised` series, variation below this is rounding error."""
 COLLINEAR = (
     "the columns are collinear: one is an exact combination of the others, the lags and the trend"
 )
+
+# Of series that are scaled to within ±1:
+_NEGLIGIBLE = 1e-13
+_CLEARLY_INDEPENDENT = 1e-5
 
 
 def require_series(rows: Floats, name: str, least: int = 2, most: int = MAX_SERIES) -> None:
@@ -130,8 +132,24 @@ def factor(rows: Floats) -> Floats:
     """R of these rows, which may be overwritten."""
     size, count = rows.shape
     r = np.empty((size, size))
-    status = triangular_factor(rows, r, np.empty(size))
-    for i in range(size):
-        if status != WORKED or r[i, i] < NEGLIGIBLE * math.sqrt(count):
-            raise UnusableSeriesError(COLLINEAR)
+    if triangular_factor(rows, r, np.empty(size)) != WORKED or is_singular(r, count):
+        raise UnusableSeriesError(COLLINEAR)
     return r
+
+
+@subroutine
+def is_singular(r: Floats, count: int) -> bool:
+    """Whether some combination of `standardised` rows, whose factor is R, is rounding error.
+
+    R's diagonal alone misses it when a series of a large level comes before those that it sums.
+    """
+    least = math.inf
+    for i in range(len(r)):
+        least = min(least, r[i, i])
+    if least > _CLEARLY_INDEPENDENT * math.sqrt(count):
+        return False
+    inverse, sound = np.empty_like(r), True
+    invert_upper(r, inverse)
+    for value in inverse.flat:
+        sound &= abs(value) * _NEGLIGIBLE * math.sqrt(count) < 1
+    return not sound
