@@ -34,6 +34,7 @@ from .hypothesis.unit_root.verdict import JointVerdict as JointVerdict
 from .multivariate.autoregression import VAR as VAR
 from .multivariate.granger import Granger as Granger
 from .multivariate.local_projection import LocalProjection as LocalProjection
+from .multivariate.panel import Panel as Panel
 from .multivariate.residual_tests import EngleGranger as EngleGranger
 from .multivariate.residual_tests import PhillipsOuliaris as PhillipsOuliaris
 from .regression.autoregression import AR as AR
