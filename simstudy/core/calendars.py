@@ -1,5 +1,6 @@
 """What a pandas series says of itself: its dates, its season, and the dates that follow it."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from simstudy.core.arrays import Booleans
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.core.spacing import spacing_of
 
+_LABELLED = (pd.Series, pd.DataFrame)
 _SKIP = 1.5  # steps between two dates, beyond which a row is missing and not merely late
 
 
 def index_of(y: Any) -> pd.Index | None:
     """The labels of a pandas series, whose dates must run forward."""
-    if not isinstance(y, pd.Series | pd.DataFrame):
+    if not isinstance(y, _LABELLED):
         return None
     index = pd.DatetimeIndex(y.index) if y.index.inferred_type == "date" else y.index
     dated = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
@@ -32,7 +34,8 @@ def index_of(y: Any) -> pd.Index | None:
 
 def unbroken_index(y: Any) -> pd.Index | None:
     """`index_of`, where a missing row is refused, as it would shift the seasons and horizons."""
-    index = index_of(y)
+    if (index := index_of(y)) is None:
+        return None
     times = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
     if not isinstance(times, pd.DatetimeIndex) or len(times) < 3 or times.freq:
         return index
@@ -55,6 +58,12 @@ def future_index(index: pd.Index | None, h: int) -> pd.Index:
         return pd.date_range(index[-1], periods=h + 1, freq=index.freq, name=index.name)[1:]
     if isinstance(index, pd.DatetimeIndex) and len(index) > 2:
         return spacing_of(index).after(index[-1], h).rename(index.name)
+    return _steps(h).view()
+
+
+@functools.lru_cache
+def _steps(h: int) -> pd.Index:
+    """Making an index takes longer than a simple forecast does."""
     return pd.RangeIndex(1, h + 1, name="h")
 
 

@@ -10,6 +10,7 @@ _HOLIDAY_SHARE = 0.15  # of the days; more than that are missing data
 _ENOUGH_DAYS = 20  # with fewer, a day of the week may be absent through holidays alone
 _LONGEST_SEASON = 400
 _DAY = pd.Timedelta(days=1)
+_ALMOST_A_DAY = pd.Timedelta(hours=22)  # a day on which the clocks change has 23 hours
 _UNITS_OF_MONTHS = {1: "month", 3: "quarter", 6: "half-year", 12: "year"}
 
 
@@ -42,15 +43,14 @@ class Spacing(NamedTuple):
 
 def spacing_of(dates: pd.DatetimeIndex) -> Spacing:
     """For at least two dates, in order and without repeats. Closures are not gaps."""
-    elapsed = _gaps(dates)
-    if (usual := _usual(elapsed)) < 0.9 * _DAY:
-        return _within_days(dates, elapsed, usual)
-    dates = dates.tz_localize(None)  # by the local clock, on which every day has 24 hours
     gaps = _gaps(dates)
-    usual = _usual(gaps)
-    if usual >= 27 * _DAY and not _wanders(dates, _in_steps(gaps, usual)):
+    if (usual := _usual(gaps)) < _ALMOST_A_DAY:
+        return _within_days(dates, gaps, usual)
+    if dates.tz:  # by the local clock every day has 24 hours
+        return spacing_of(dates.tz_localize(None))
+    if usual.days >= 27 and not _wanders(dates, _in_steps(gaps, usual)):
         return _in_months(dates)
-    if 13 * _DAY <= usual <= 17 * _DAY and (halves := _in_half_months(dates)):
+    if 13 <= usual.days <= 17 and (halves := _in_half_months(dates)):
         return halves
     if usual == _DAY:
         return _in_days(dates)
@@ -83,7 +83,7 @@ def _wanders(dates: pd.DatetimeIndex, steps: np.ndarray) -> bool:
 
 
 def _in_months(dates: pd.DatetimeIndex) -> Spacing:
-    gaps = np.diff(dates.year * 12 + dates.month)
+    gaps = np.diff(_month_numbers(dates))
     months = max(_commonest(gaps), 1)
     period = 1 if 12 % months else 12 // months
     step = _place_in_month(dates, months)
@@ -92,7 +92,10 @@ def _in_months(dates: pd.DatetimeIndex) -> Spacing:
 
 def _place_in_month(dates: pd.DatetimeIndex, months: int) -> pd.DateOffset:
     """The first of these rules that fits the most dates, as holidays move a few."""
-    day, weekday = dates.day.to_numpy(), dates.day_of_week.to_numpy()
+    day = dates.day.to_numpy()
+    if (day == 1).all():  # by far the commonest
+        return pd.offsets.MonthBegin(months)
+    weekday = dates.day_of_week.to_numpy()
     left, working = dates.days_in_month.to_numpy() - day, weekday < 5
     usual_day, usual_weekday = _commonest(day), _commonest(weekday)
     week, on_weekday = (usual_day - 1) // 7, weekday == usual_weekday
@@ -120,7 +123,7 @@ def _in_half_months(dates: pd.DatetimeIndex) -> Spacing | None:
         step, second = pd.offsets.SemiMonthEnd(), dates.day > 15
     else:
         return None
-    return Spacing("half-month", 24, step, np.diff(2 * (dates.year * 12 + dates.month) + second))
+    return Spacing("half-month", 24, step, np.diff(2 * _month_numbers(dates) + second))
 
 
 def _in_days(dates: pd.DatetimeIndex) -> Spacing:
@@ -167,6 +170,10 @@ def _in_sessions(dates: pd.DatetimeIndex, unit: str, each_day: float) -> Spacing
     in_step = (steps[reopens] == 1).all()  # a day that closes early shifts the daily season
     period = len(times) if in_step and len(times) <= _LONGEST_SEASON else 1
     return Spacing(unit, period, daily.step, np.where(reopens, 1, steps), opening_times=times)
+
+
+def _month_numbers(dates: pd.DatetimeIndex) -> np.ndarray:
+    return dates.to_numpy().astype("datetime64[M]").view(np.int64)
 
 
 def _gaps(dates: pd.DatetimeIndex) -> np.ndarray:

@@ -117,9 +117,9 @@ def _from_origins(
                 by_fold = part[..., -size:].reshape(
                     len(able), len(numbers), *part.shape[1:-1], size
                 )
-                whole[able[:, None, None], ..., points] = np.moveaxis(by_fold, -1, 2)
+                whole[able[:, None, None], ..., points] = by_fold.swapaxes(2, -1)
             failures[able[:, None], numbers] = failure.reshape(len(able), -1)
-        outcomes = Outcomes(real[:, position], forecasts, levels, naive.mean)
+        outcomes = Outcomes(real.take(position, axis=1), forecasts, levels, naive.mean)
         return Trial(outcomes, number + 1, h, position, failures)
 
     return run

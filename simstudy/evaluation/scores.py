@@ -36,15 +36,24 @@ class NaiveErrors:
     _means: dict[int, Floats] = field(default_factory=dict)
 
     def mean(self, power: int) -> Floats:
-        """Of their sizes to this power, for each row and test point; 0 if there is no change."""
+        """Of their sizes (1) or squares (2), for each row and test point; 0 without change."""
         if power not in self._means:
-            later = self.rows[:, self.period :]
-            changes = np.abs(later - self.rows[:, : -self.period])
-            unknown = np.isnan(changes)
-            changes[unknown | (changes <= _ROUNDING * np.abs(later))] = 0
-            counts = self._sums(~unknown if unknown.any() else ~unknown[:1])
-            self._means[power] = (self._sums(changes**power) / np.maximum(counts, 1))[:, self.fold]
+            changes = self.rows[:, self.period :] - self.rows[:, : -self.period]
+            (np.abs if power == 1 else np.square)(changes, out=changes)
+            known = np.ones((1, changes.shape[1]), dtype=bool)
+            if np.isnan(self.rows).any():
+                known = ~np.isnan(changes)
+                changes[~known] = 0
+            means = self._sums(changes) / np.maximum(self._sums(known), 1)
+            means[means <= (_ROUNDING * self._sizes()) ** power] = 0
+            self._means[power] = means.take(self.fold, axis=1)
         return self._means[power]
+
+    def _sizes(self) -> Floats:
+        """The largest value in each set's last period: in the whole set, if nothing changes."""
+        ends = np.array([points[-1] if len(points) else 0 for points in self.training])
+        last = np.maximum(ends[:, None] - np.arange(min(self.period, self.rows.shape[1])), 0)
+        return np.fmax.reduce(np.abs(self.rows.take(last, axis=1)), axis=2, initial=0)
 
     def _sums(self, changes: Floats | Booleans) -> Floats:
         sums = np.empty((len(changes), len(self.training)))
@@ -70,12 +79,22 @@ class Outcomes:
     scale: Callable[[int], Floats]
 
     @cached_property
+    def error(self) -> Floats:
+        return self.actual - self.forecasts.mean
+
+    @cached_property
     def scored(self) -> Booleans:
         return ~np.isnan(self.actual)
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.scored.all())
 
     def scored_by(self, labels: Integers) -> Booleans:
         """For each row and label, whether any of its points is scored."""
         order, starts, _ = _grouped(labels)
+        if self.complete:
+            return np.ones((len(self.actual), len(starts)), dtype=bool)
         return np.logical_or.reduceat(self.scored.take(order, axis=1), starts, axis=1)
 
     def score(self, score: Score) -> Floats:
@@ -92,7 +111,7 @@ class Outcomes:
             return np.add.reduceat(terms.take(order, axis=1), starts, axis=1)
 
         def means(terms: Floats) -> Floats:
-            if self.scored.all():
+            if self.complete:
                 return sums(terms) / sizes
             return _ratio(sums(np.where(self.scored, terms, 0)), sums(self.scored.astype(float)))
 
@@ -108,8 +127,7 @@ class Outcomes:
 
     def terms(self, name: str) -> Floats:
         """What each point adds to a score: NaN where that is undefined."""
-        actual, mean = self.actual, self.forecasts.mean
-        error = actual - mean
+        actual, mean, error = self.actual, self.forecasts.mean, self.error
         match name:
             case "me":
                 return error
@@ -164,9 +182,9 @@ class Outcomes:
 
 def _grouped(labels: Integers) -> tuple[Integers, Integers, Integers]:
     """The order that sorts the labels, and where each then starts and how often it occurs."""
-    order = np.argsort(labels, kind="stable")
-    _, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
-    return order, starts, sizes
+    sizes = np.bincount(labels)
+    sizes = sizes[sizes > 0]
+    return np.argsort(labels, kind="stable"), sizes.cumsum() - sizes, sizes
 
 
 def _ratio(numerator: Floats, denominator: Floats) -> Floats:

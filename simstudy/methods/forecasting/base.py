@@ -314,10 +314,10 @@ class FittedModel:
         return self.summary()
 
     def _ahead(self, h: int, X_future: Any) -> Fits:
-        if X_future is not None:
-            X_future = aligned(X_future, self.names, future_index(self.index, h))
-        if (X := extended(self.X, X_future, h)) is None:
+        if self.X is None and X_future is None:
             return self.fits
+        X = extended(self.X, aligned(X_future, self.names, future_index(self.index, h)), h)
+        assert X is not None
         only_row({"failure": gaps(X[:, -h:], "X_future")})
         return self.fits.with_regressors(X)
 
@@ -329,7 +329,8 @@ def read_data(
     batch, single = method.as_batch(data)
     X = batch[1].copy() if len(batch) > 1 else None
     y = data if X is None else data[0]
-    index, filled = unbroken_index(y), filled_in(y)
+    index = unbroken_index(y)
+    filled = None if index is None else filled_in(y)
     rngs = as_generators(rng, batch) if method.random else None
     return batch[0], Context(index, X, rngs, None if filled is None else filled[None]), single
 
@@ -342,7 +343,7 @@ def unusable(method: Method, rows: Floats, X: Floats | None) -> Causes:
 
 
 def require_usable(method: Method, rows: Floats, context: Context) -> None:
-    if context.X is not None or not np.isfinite(rows).all():
+    if context.X is not None or np.count_nonzero(np.isfinite(rows)) < rows.size:
         only_row({"failure": unusable(method, rows, context.X)})
 
 
@@ -400,14 +401,14 @@ def blank_forecasts(rows: int, levels: int, *points: int) -> Forecasts:
 
 
 def normal_intervals(mean: Floats, deviation: Floats, levels: tuple[float, ...]) -> Forecasts:
-    quantiles = _normal_quantiles(levels).reshape(len(levels), *[1] * (mean.ndim - 1))
-    centre, half_width = mean[:, None], quantiles * deviation[:, None]
+    centre, half_width = mean[:, None], _normal_quantiles(levels, mean.ndim) * deviation[:, None]
     return Forecasts(mean, centre - half_width, centre + half_width)
 
 
 @functools.lru_cache
-def _normal_quantiles(levels: tuple[float, ...]) -> Floats:
-    return np.array([NormalDist().inv_cdf(0.5 + level / 200) for level in levels])
+def _normal_quantiles(levels: tuple[float, ...], axes: int) -> Floats:
+    quantiles = np.array([NormalDist().inv_cdf(0.5 + level / 200) for level in levels])
+    return np.expand_dims(quantiles, tuple(range(1, axes)))
 
 
 def named_columns(forecasts: Forecasts, levels: tuple[float, ...]) -> dict[str, Floats]:

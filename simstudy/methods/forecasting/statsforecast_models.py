@@ -49,7 +49,10 @@ class StatsforecastModel:
     def residuals(self) -> Floats:
         if self.applied:
             raise UnusableSeriesError(f"{self.model.alias} has no residuals for new points")
-        return self.y - self.model.predict_in_sample()["fitted"]
+        try:
+            return self.y - self.model.predict_in_sample()["fitted"]
+        except NotImplementedError:
+            raise UnusableSeriesError(f"{self.model.alias} has no residuals") from None
 
     def simulate(
         self, h: int, paths: int, rng: np.random.Generator, X_future: Floats | None
