@@ -48,7 +48,7 @@ def run_race(
             folder,
             "errors",
             errors_by_horizon(race, y.attrs["unit"]),
-            "The lines are those of the best four.",
+            "The best four are in colour.",
         ),
     }
     notes = [*y.attrs["notes"], *(f"Not ranked: {n} ({why})." for n, why in race.failures.items())]

@@ -148,7 +148,7 @@ def horse_race(
     series = y[0] if is_pair(y) else y
     kind = rules.kind_of(one_series(series, with_gaps=True)[0], period_of(series, period))
     race = rules.race(kind)
-    if "pair" not in race.takes:
+    if is_pair(y) and "pair" not in race.takes:
         y, X_future = series, None
     rows, context = one_replicate(race, y, rng)
     extended(context.X, X_future, rules.h)  # refuses before the work is done

@@ -230,6 +230,8 @@ def levels_for(scores: Iterable[Score]) -> tuple[float, ...]:
             levels.update(map(_level_of, _PINBALL_QUANTILES))
         elif not callable(score) and score not in POINT_SCORES:
             kind, percentage = _kind_and_percentage(score)
+            if not 1 <= percentage < 100:
+                raise OptionError(f"{score} must end in a percentage, as {kind}_90 does.")
             levels.add(_level_of(percentage) if kind == "pinball" else percentage)
     return as_levels(sorted(levels - {0}))
 
@@ -246,8 +248,6 @@ def _level_of(quantile: float) -> float:
 def _kind_and_percentage(name: str) -> tuple[str, float]:
     if not (match := _WITH_PERCENTAGE.fullmatch(str(name))):
         raise OptionError(f"There is no score {name!r}. {suggest(name, score_names((80, 95)))}")
-    if not 0 < float(match[2]) < 100:
-        raise OptionError(f"{name} must end in a percentage, as {match[1]}_90 does.")
     return match[1], float(match[2])
 
 

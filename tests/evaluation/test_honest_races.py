@@ -115,6 +115,11 @@ def test_each_can_rank_a_race(score):
     assert horse_race(WALK + 3 * np.arange(48), 3, SIMPLE, score=score).winner == "drift"
 
 
+def test_a_quantile_given_as_a_share_is_refused():
+    with pytest.raises(OptionError, match="as pinball_90 does"):
+        horse_race(WALK, 3, SIMPLE, score="pinball_0.9")
+
+
 def test_a_function_is_a_score():
     def shortfall(actual, forecast):
         return np.mean(forecast - actual)

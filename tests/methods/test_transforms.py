@@ -13,6 +13,7 @@ from simstudy import Grid, Param, Study, batched
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.core.protocol import resolve
 from simstudy.evaluation.backtests import backtest
+from simstudy.evaluation.held_back import against_future
 from simstudy.evaluation.splits import ExpandingWindow
 from simstudy.methods import (
     ADF,
@@ -21,6 +22,7 @@ from simstudy.methods import (
     ETS,
     KPSS,
     OLS,
+    VAR,
     BoxCox,
     Detrend,
     DieboldMariano,
@@ -304,3 +306,20 @@ def test_then_takes_what_its_last_step_declares():
         growth.then(OLS())((y, X * [1, -1]))
     tested = growth.then(KPSS())
     assert (tested.takes, tested.tail, tested.null_differences) == (("series",), "upper", 1)
+
+
+def test_a_forecaster_of_several_series_is_undone_column_by_column():
+    table = pd.DataFrame(
+        prices(2, 120).T, pd.period_range("2020", periods=120, freq="M"), ["a", "b"]
+    )
+    growth = Log().then(Difference())
+    model = growth.then(VAR(lags=1)).fit(table)
+    forecast, paths = model.forecast(5, 80), model.simulate(5, 10_000, 1)
+    steps = VAR(lags=1).forecast(np.log(table).diff()[1:], 5)["mean"]
+    assert_allclose(forecast["mean"], table.iloc[-1] * np.exp(steps.cumsum()))
+    assert list(forecast["mean"]) == list(model.residuals) == ["a", "b"]
+    for column, share in [("lower_80", 0.1), ("upper_80", 0.9)]:
+        assert_allclose((paths < forecast[column].to_numpy()).mean(axis=0), share, atol=0.02)
+    scored, data = against_future(growth.then(VAR(lags=1)), 5), table.to_numpy()[None]
+    found = scored.scorer(scored.method(data), {"future": paths[:1]})
+    assert_allclose(found["me_by_variable"].iloc[0], (paths[0] - forecast["mean"]).mean())
