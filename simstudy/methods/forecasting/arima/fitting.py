@@ -8,6 +8,7 @@ import numpy as np
 from simstudy.core.arrays import Floats, Integers
 from simstudy.methods.forecasting.arima.differencing import difference, is_flat
 from simstudy.methods.forecasting.arima.estimation import fill_coefficients, variance_at
+from simstudy.methods.forecasting.arima.given_order import fit_order
 from simstudy.methods.forecasting.arima.kalman import Filter, Order, new_filter, size_of
 from simstudy.methods.forecasting.arima.likelihood import Problem, Series
 from simstudy.methods.forecasting.arima.search import (
@@ -15,7 +16,6 @@ from simstudy.methods.forecasting.arima.search import (
     AICC,
     BIC,
     Scope,
-    fit_order,
     penalty,
     search,
 )

@@ -48,9 +48,28 @@ from simstudy.numerics.lanes import (
 
 TOLERANCE = 1e-4
 """A climb ends when its next step promises to lower the deviance by less than this."""
+STEP_TOLERANCE = TOLERANCE / 100
+"""How closely each step is worked out."""
 MAX_STEPS = 100
 HOPE, MARGIN = 10.0, 4.0
 """A climb is given up when this many times its promise, plus this margin, would not win."""
+FAR_OFF = 0.2
+"""With a promise above this for each observation, a climb is too far from its peak to judge."""
+
+# A step is judged by the share of its promised fall that it delivers. After a good one the damping
+# eases, and after a poor one it doubles and gains a little, so that it can rise from zero.
+GOOD_SHARE, POOR_SHARE = 0.75, 0.3
+EASING, LEAST_DAMPING = 0.3, 0.2
+# A fall of about twice the promise means that the surface is flatter than it seemed, so the next
+# step is twice as long. A step that fails is cut short.
+FLAT_SHARES, LONGEST_STEP, RETREAT = (1.5, 3), 64, 0.3
+
+# The least share of the squared errors that new initial states are believed to leave. Relative
+# errors are not linear in the states, so a large promise about them is not believed.
+LEAST_LEFT, LEAST_RELATIVE_LEFT = 1e-10, 0.7
+# A relative error below -1 is a negative forecast, which no climb gets away from. Relative errors
+# whose squares sum to less than this are well clear of that.
+SAFE_SQUARES = 0.5
 
 
 class Climb(NamedTuple):
@@ -133,8 +152,7 @@ def _scan(task: Task, scan: Floats, start: Table, climb: Climb) -> None:
         promised, _ = _profile(task, candidate, False, climb)
         if task.relative:
             promised, squares = _profile(task, candidate, True, climb)
-            # A relative error below -1 is a negative forecast, which no climb gets away from.
-            if any_lane((squares > 0.5) | (promised >= INVALID)):
+            if any_lane((squares > SAFE_SQUARES) | (promised >= INVALID)):  # try the plain start
                 best = _keep_best(promised, best, task.size, climb)
                 _reset_states(candidate, start, task.size)
                 promised, _ = _profile(task, candidate, True, climb)
@@ -166,8 +184,8 @@ def _profile(task: Task, point: Table, relative: bool, climb: Climb) -> tuple[La
         solve_states(products, LEVEL, task.size, climb.step)
         for coordinate in range(LEVEL, task.size):
             point[coordinate] += climb.step[coordinate]
-    # Relative errors are not linear in the states, so a large promise is not believed.
-    return value + n * log(clip(left, 0.7 if relative else 1e-10, 1)), n * variance
+    least = LEAST_RELATIVE_LEFT if relative else LEAST_LEFT
+    return value + n * log(clip(left, least, 1)), n * variance
 
 
 @borrowing
@@ -182,8 +200,9 @@ def _climb(task: Task, penalty: Lanes, to_win: float, perfect: float, climb: Cli
     for _ in range(MAX_STEPS):
         reached, variance = normal_equations(task, climb.trial, first, task.relative, climb.work)
         taken = clip(length, 0, 1)
-        kept = (value - reached) / (promise * length * (2 - taken))  # the share of the promise
-        damping = where(kept > 0.75, damping * 0.3, where(kept > 0.3, damping, 2 * damping + 0.2))
+        share = (value - reached) / (promise * length * (2 - taken))
+        damping = where(share > POOR_SHARE, damping, 2 * damping + LEAST_DAMPING)
+        damping = where(share > GOOD_SHARE, damping * EASING, damping)
         trial_promise = _plan_step(task, first, variance, damping, climb)
 
         better = climbing & (reached < value)
@@ -191,14 +210,14 @@ def _climb(task: Task, penalty: Lanes, to_win: float, perfect: float, climb: Cli
         _copy_where(better, climb.trial_step, climb.step, size)
         value = where(better, clip(reached, perfect, INVALID), value)
         promise = where(better, trial_promise, promise)
-        # A fall of nearly twice the promise means that the surface is flatter than it seemed.
-        onward = where((kept > 1.5) & (kept < 3), clip(2 * length, 1, 64), 1)
-        length = where(better, onward, taken * 0.3)
+        flat = (share > FLAT_SHARES[0]) & (share < FLAT_SHARES[1])
+        onward = where(flat, clip(2 * length, 1, LONGEST_STEP), 1)
+        length = where(better, onward, taken * RETREAT)
 
         to_win = min(to_win, _lowest(value + penalty))
         undamped = promise * (1 + damping)
         climbing = climbing & (undamped * length > TOLERANCE) & (value > perfect)
-        far_off = promise > 0.2 * len(task.y)
+        far_off = promise > FAR_OFF * len(task.y)
         hopeful = far_off | (value + penalty - HOPE * undamped - MARGIN < to_win)
         if not any_lane(climbing & hopeful):
             break
@@ -215,7 +234,7 @@ def _plan_step(task: Task, first: int, variance: Lanes, damping: Lanes, climb: C
     gain = eliminate_states(products, climb.trial, first, size)
     for i in range(first, LEVEL):
         products[i * size + i] *= 1 + damping
-    negligible = variance * (0.01 * TOLERANCE)
+    negligible = variance * STEP_TOLERANCE
     gain += solve_smoothing(products, climb.trial, task.period, negligible, climb.polytope, step)
     solve_states(products, first, size, step)
     return gain / variance

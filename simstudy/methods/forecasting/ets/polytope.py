@@ -41,6 +41,8 @@ from simstudy.numerics.lanes import (
 )
 
 MAX_SWEEPS = 30
+LEAST_PROGRESS = 0.002
+"""Sweeps end when one adds less than this share to the gain."""
 SMOOTHING = LEVEL
 """How many coordinates are smoothing parameters: gamma, alpha, beta and phi."""
 
@@ -112,7 +114,7 @@ def solve_smoothing(
                 step[i] = fma(amount, polytope.directions[edge * SMOOTHING + i], step[i])
                 downhill[i] = fma(-amount, polytope.pulls[edge * SMOOTHING + i], downhill[i])
             gain = fma(amount, slope + _dot(polytope.directions, edge, downhill), gain)
-        if not any_lane(gain - before > 0.002 * gain + negligible):
+        if not any_lane(gain - before > LEAST_PROGRESS * gain + negligible):
             break
     return gain
 

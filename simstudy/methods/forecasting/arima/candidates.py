@@ -1,0 +1,45 @@
+"""One model's fit, by conditional least squares and then by exact likelihood."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.methods.forecasting.arima.estimation import (
+    make_invertible,
+    to_exact_parameters,
+)
+from simstudy.methods.forecasting.arima.kalman import Filter, Order, size_of
+from simstudy.methods.forecasting.arima.likelihood import Problem, Series
+from simstudy.methods.forecasting.arima.optimizer import STANDARD, minimize
+from simstudy.numerics.compiling import subroutine
+
+
+class Candidate(NamedTuple):
+    order: Order
+    score: float  # infinite for a model that is rejected
+    objective: float
+    x: Floats
+    errors: Floats
+    converged: bool
+
+
+@subroutine
+def conditional_fit(series: Series, kalman: Filter, order: Order) -> Candidate:
+    x = np.zeros(size_of(order))
+    objective, converged = minimize(Problem(series, kalman, order, np.bool_(False)), x, STANDARD)
+    return Candidate(order, math.inf, objective, x, np.empty(len(x)), converged)
+
+
+@subroutine
+def exact_fit(series: Series, kalman: Filter, start: Candidate, warm: bool | np.bool_) -> Candidate:
+    """Go on from a conditional fit, or from zero. A start that is not stationary gives NaN."""
+    order, x, objective, converged = start.order, np.zeros(len(start.x)), math.nan, False
+    if warm:
+        for i in range(len(x)):
+            x[i] = start.x[i]
+    if to_exact_parameters(x, order):
+        objective, converged = minimize(Problem(series, kalman, order, np.bool_(True)), x, STANDARD)
+        make_invertible(x, order)
+    return Candidate(order, math.inf, objective, x, start.errors, converged)

@@ -1,0 +1,85 @@
+"""The fit of one given order: the highest of the likelihood's maxima that several starts find."""
+
+import math
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.methods.forecasting.arima.candidates import Candidate, conditional_fit, exact_fit
+from simstudy.methods.forecasting.arima.estimation import (
+    back_from_the_edge,
+    clear_of_unit_circle,
+    fill_standard_errors,
+    make_invertible,
+    pull_inside,
+)
+from simstudy.methods.forecasting.arima.kalman import Filter, Order, size_of
+from simstudy.methods.forecasting.arima.likelihood import Problem, Series
+from simstudy.methods.forecasting.arima.optimizer import STANDARD, THOROUGH, minimize, place
+from simstudy.numerics.compiling import subroutine
+
+# The first two AR parameters (as the exact likelihood takes them) and the first MA coefficient.
+_NEAR_CANCELLING = ((1.5, 0.0, -0.95), (4.0, -2.0, -0.9))
+_HOPELESS = 300.0  # in log-likelihood; a start that ends so far behind a sound fit is not polished
+_CLEARLY_HIGHER = 2.0  # in log-likelihood; below it, keep the estimates that other packages give
+
+
+@subroutine
+def _near_cancelling(order: Order, start: int, seasonal: bool) -> Floats:
+    """A start at which the ordinary or the seasonal AR and MA parts both have a root near 1."""
+    first_ar, second_ar, first_ma = _NEAR_CANCELLING[start]
+    first, count = (order.p + order.q, order.P) if seasonal else (0, order.p)
+    x = np.zeros(size_of(order))
+    x[first], x[first + count] = first_ar, first_ma
+    if count > 1:
+        x[first + 1] = second_ar
+    return x
+
+
+@subroutine
+def _try_cancelling(problem: Problem, x: Floats, objective: float) -> Floats:
+    """The maximum so far, or a clearly higher one at which AR and MA roots nearly cancel.
+
+    A trend, a fixed season or a difference too many puts one there, out of reach from white noise.
+    """
+    order, margin = problem.order, _CLEARLY_HIGHER / len(problem.series.w)
+    sound = clear_of_unit_circle(problem, x)
+    to_beat = objective - margin if sound else objective
+    for seasonal, ar, ma in ((False, order.p, order.q), (True, order.P, order.Q)):
+        for start in range(len(_NEAR_CANCELLING) if ar and ma else 0):
+            other = _near_cancelling(order, start, seasonal)
+            rival, converged = minimize(problem, other, STANDARD)
+            make_invertible(other, order)
+            if sound and rival > to_beat + _HOPELESS / len(problem.series.w):
+                continue
+            if rival < to_beat or not (converged and clear_of_unit_circle(problem, other)):
+                rival = minimize(problem, other, THOROUGH)[0]
+            if rival < to_beat or math.isnan(to_beat):
+                x, to_beat = other, rival
+    return x
+
+
+@subroutine
+def fit_order(series: Series, kalman: Filter, order: Order) -> Candidate:
+    """The maximum of the exact likelihood for one model, however near the unit circle."""
+    problem = Problem(series, kalman, order, np.bool_(True))
+    start = conditional_fit(series, kalman, order)
+    pull_inside(start.x, order)
+    fit = exact_fit(series, kalman, start, np.bool_(True))
+    x, objective = fit.x, minimize(problem, fit.x, THOROUGH)[0]
+    if not (start.converged and math.isfinite(objective) and clear_of_unit_circle(problem, x)):
+        # Such a maximum is often a false one. Start again from white noise, freeing the parameters
+        # all at once, and then one after another.
+        for freed_first in (len(x), 1):
+            other = np.zeros(len(x))
+            for free in range(freed_first, len(x) + 1):
+                place(kalman.parameters, other)
+                minimize(problem, other[:free], STANDARD)
+            rival = minimize(problem, other, THOROUGH)[0]
+            if rival < objective or math.isnan(objective):
+                x, objective = other, rival
+    x = _try_cancelling(problem, x, objective)
+    make_invertible(x, order)
+    objective = back_from_the_edge(problem, x)
+    fill_standard_errors(problem, x, fit.errors)
+    return Candidate(order, 0.0, objective, x, fit.errors, fit.converged)
