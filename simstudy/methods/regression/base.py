@@ -21,6 +21,7 @@ class Line(Method):
     level: float = 0.05
     takes = ("pair",)
     tail = "upper"
+    null_restricts = "coefficients"
 
     def check_options(self) -> None:
         options.one_of("intercept", self.intercept, (True, False))

@@ -21,7 +21,7 @@ class Candidate(NamedTuple):
     score: float  # infinite for a model that is rejected
     objective: float
     x: Floats
-    errors: Floats
+    covariance: Floats  # filled in only for a model that may be chosen
     converged: bool
 
 
@@ -29,7 +29,7 @@ class Candidate(NamedTuple):
 def conditional_fit(series: Series, kalman: Filter, order: Order) -> Candidate:
     x = np.zeros(size_of(order))
     objective, converged = minimize(Problem(series, kalman, order, np.bool_(False)), x, STANDARD)
-    return Candidate(order, math.inf, objective, x, np.empty(len(x)), converged)
+    return Candidate(order, math.inf, objective, x, np.empty((len(x), len(x))), converged)
 
 
 @subroutine
@@ -42,4 +42,4 @@ def exact_fit(series: Series, kalman: Filter, start: Candidate, warm: bool | np.
     if to_exact_parameters(x, order):
         objective, converged = minimize(Problem(series, kalman, order, np.bool_(True)), x, STANDARD)
         make_invertible(x, order)
-    return Candidate(order, math.inf, objective, x, start.errors, converged)
+    return Candidate(order, math.inf, objective, x, start.covariance, converged)

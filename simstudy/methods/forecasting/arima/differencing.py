@@ -83,3 +83,13 @@ def count_differences(rows: Floats, D: Integers, period: int, max_d: int, d: Int
             if not kpss_statistic(w, 1, lags, np.empty(len(w)))[0] > _KPSS_AT_5_PERCENT:
                 break
             d[row] += 1
+
+
+@kernel
+def spare_regressors(X: Floats, d: Integers, D: Integers, period: int, counts: Integers) -> None:
+    """Take one from `counts`, which is d or D, where a regressor's differences are constant."""
+    for row in range(len(X)):
+        for x in X[row]:
+            if counts[row] and is_flat(difference(x, d[row], D[row], period)[0], d[row] + D[row]):
+                counts[row] -= 1
+                break

@@ -17,6 +17,7 @@ from simstudy.methods.forecasting.arima.optimizer import (
 )
 from simstudy.numerics.arma import roots_beyond, step_down
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.sums import dot
 
 SMALLEST_ROOT = 1.01
 _NEAR_ONE = math.atanh(0.99)
@@ -124,10 +125,10 @@ def clear_of_unit_circle(problem: Problem, x: Floats) -> bool:
 
 
 @subroutine
-def fill_standard_errors(problem: Problem, x: Floats, errors: Floats) -> bool:
-    """The coefficients' errors, from the observed information; False if any is not a number."""
+def fill_covariance(problem: Problem, x: Floats, covariance: Floats) -> bool:
+    """The coefficients', from the observed information; False unless each variance is positive."""
     k, kalman = len(x), problem.kalman
-    covariance, jacobian = inverse_hessian(problem, x), np.empty((k, k))
+    of_parameters, jacobian, row = inverse_hessian(problem, x), np.empty((k, k)), np.empty(k)
     for first in range(0, k, PAIRS):
         pairs = min(PAIRS, k - first)
         place(kalman.parameters, x)
@@ -138,13 +139,11 @@ def fill_standard_errors(problem: Problem, x: Floats, errors: Floats) -> bool:
                 jacobian[i, first + pair] = slope_of(kalman.coefficients, i, pair, STANDARD.step)
     valid = True
     for i in range(k):
-        variance = 0.0
         for j in range(k):
-            for m in range(k):
-                variance += jacobian[i, j] * covariance[j, m] * jacobian[i, m]
-        positive = 0 < variance < math.inf
-        errors[i] = math.sqrt(variance / len(problem.series.w)) if positive else math.nan
-        valid &= positive
+            row[j] = dot(jacobian[i], 0, of_parameters[j], 0, k)
+        for j in range(k):
+            covariance[i, j] = dot(row, 0, jacobian[j], 0, k) / len(problem.series.w)
+        valid &= 0 < covariance[i, i] < math.inf
     return valid
 
 

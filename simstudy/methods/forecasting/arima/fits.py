@@ -12,7 +12,7 @@ from simstudy.methods.forecasting.arima.prediction import predict, propagate
 from simstudy.methods.forecasting.arima.search import CRITERIA
 from simstudy.methods.forecasting.base import Fits, Forecasts, normal_intervals
 
-_KINDS = ("ar", "ma", "sar", "sma", "constant")  # one for each field of Order
+_KINDS = ("ar", "ma", "sar", "sma", "constant", "slope")  # one for each field of Order
 
 
 class FittedProcess(NamedTuple):
@@ -27,6 +27,7 @@ class FittedProcess(NamedTuple):
     period: int
     constant: float
     sigma: float
+    slopes: Floats
 
 
 @dataclass(eq=False)
@@ -36,17 +37,21 @@ class ARIMAFits(Fits):
     reported: Order  # the coefficients that have an output, whether or not a row has them
     estimates: Estimates
     failure: Causes
+    X: Floats | None  # (rows, points, regressors), up to the last point that is forecast
 
     def process(self, row: int = 0) -> FittedProcess:
         """The coefficients of one row's model."""
         e = self.estimates
-        ar, ma, sar, sma, constant, _ = np.split(e.coefficients[row].copy(), e.orders[row].cumsum())
+        parts = np.split(e.coefficients[row].copy(), e.orders[row].cumsum())
+        ar, ma, sar, sma, constant, slopes, _ = parts
         d, D, sigma = int(e.d[row]), int(e.D[row]), float(e.sigma[row])
-        return FittedProcess(ar, ma, sar, sma, d, D, self.period, float(constant.sum()), sigma)
+        return FittedProcess(
+            ar, ma, sar, sma, d, D, self.period, float(constant.sum()), sigma, slopes
+        )
 
     def outputs(self) -> Outputs:
         e = self.estimates
-        p, q, P, Q, constant = e.orders.T
+        p, q, P, Q, constant, _ = e.orders.T
         drift = (constant == 1) & (e.d + e.D == 1)
         with np.errstate(over="ignore"):
             sigma2 = e.sigma**2
@@ -76,23 +81,41 @@ class ARIMAFits(Fits):
 
     def _name(self, row: int) -> str:
         e = self.estimates
-        (p, q, P, Q, constant), d, D = e.orders[row].tolist(), e.d.item(row), e.D.item(row)
+        (p, q, P, Q, constant, k), d, D = e.orders[row].tolist(), e.d.item(row), e.D.item(row)
         season = f"({P},{D},{Q})[{self.period}]" if P or D or Q else ""
         ending = "" if not constant else " with drift" if d + D else " with mean"
-        return f"ARIMA({p},{d},{q}){season}{ending}"
+        name = f"ARIMA({p},{d},{q}){season}"
+        return (
+            f"Regression with {name} errors{ending.replace('with', 'and')}" if k else name + ending
+        )
 
-    def _predict(self, h: int, standardise: bool = False) -> tuple[Floats, Floats, Floats]:
+    def _predict(self, ahead: int, standardise: bool = False) -> tuple[Floats, Floats, Floats]:
         residuals = np.full(self.rows.shape, np.nan)
-        mean, deviation = np.empty((2, len(self.rows), h))
-        predict(self.rows, self.estimates, self.period, standardise, residuals, mean, deviation)
+        mean, deviation = np.empty((2, len(self.rows), max(ahead, 1)))
+        n, effects = self.rows.shape[1], self._effects(self.rows.shape[1] + ahead)
+        disturbances = self.rows if effects is None else self.rows - effects[:, :n]
+        predict(disturbances, self.estimates, self.period, standardise, residuals, mean, deviation)
+        if ahead and effects is not None:
+            mean += effects[:, n:]
         return residuals, mean, deviation * self.estimates.sigma[:, None]
 
+    def _effects(self, points: int) -> Floats | None:
+        """The regressors times their slopes."""
+        if self.X is None:
+            return None
+        first = self.estimates.orders[:, :-1].sum(axis=1, keepdims=True)
+        slopes = np.take_along_axis(self.estimates.coefficients, first + range(self.X.shape[2]), 1)
+        return (self.X[:, :points] * slopes[:, None]).sum(axis=2)
+
+    def with_regressors(self, X: Floats | None) -> "ARIMAFits":
+        return self if self.X is None or X is None else replace(self, X=X)
+
     def residuals(self) -> Floats:
-        return self._predict(1)[0]
+        return self._predict(0)[0]
 
     def innovations(self) -> Floats:
         """The residuals, with the larger variances of the first ones divided out, as in R."""
-        return self._predict(1, standardise=True)[0]
+        return self._predict(0, standardise=True)[0]
 
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
         _, mean, deviation = self._predict(h)
@@ -100,7 +123,8 @@ class ARIMAFits(Fits):
 
     def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
         estimates = Estimates._make(part[row : row + 1] for part in self.estimates)
-        alone = replace(self, rows=self.rows[row : row + 1], estimates=estimates)
+        X = None if self.X is None else self.X[row : row + 1]
+        alone = replace(self, rows=self.rows[row : row + 1], estimates=estimates, X=X)
         # Drawn a step at a time, so that a shorter horizon gives the start of the same paths.
         errors = rng.standard_normal((h, paths)).T.copy()
         propagate(self.rows[row], estimates, self.period, errors)
@@ -129,7 +153,7 @@ class ARIMAFits(Fits):
 
 def _names(order: Order) -> list[str]:
     return [
-        kind if kind == "constant" else f"{kind}{lag + 1}"
+        kind if kind in ("constant", "slope") and lag == 0 else f"{kind}{lag + 1}"
         for kind, count in zip(_KINDS, order, strict=True)
         for lag in range(count)
     ]

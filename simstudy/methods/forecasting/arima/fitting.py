@@ -5,24 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.core.arrays import Floats, Integers
-from simstudy.methods.forecasting.arima.differencing import difference, is_flat
+from simstudy.core.arrays import Booleans, Floats, Integers
+from simstudy.methods.forecasting.arima.candidates import Candidate
 from simstudy.methods.forecasting.arima.estimation import fill_coefficients, variance_at
 from simstudy.methods.forecasting.arima.given_order import fit_order
 from simstudy.methods.forecasting.arima.kalman import Filter, Order, new_filter, size_of
-from simstudy.methods.forecasting.arima.likelihood import Problem, Series
+from simstudy.methods.forecasting.arima.likelihood import Problem
+from simstudy.methods.forecasting.arima.regression import Regression, regress, restore
 from simstudy.methods.forecasting.arima.search import (
     AIC,
     AICC,
     BIC,
+    TINY,
     Scope,
+    empty_order,
     penalty,
     search,
 )
 from simstudy.numerics.compiling import kernel, subroutine
-from simstudy.numerics.sums import ROUNDING
 
-_EPSILON = 2.0**-52
 _LONGEST_EXACT_SEARCH = 150
 _LONGEST_EXACT_PERIOD = 12
 
@@ -38,6 +39,7 @@ class Estimates(NamedTuple):
     sigma: Floats
     loglik: Floats
     criteria: Floats
+    collinear: Booleans
 
 
 class Request(NamedTuple):
@@ -48,100 +50,90 @@ class Request(NamedTuple):
     automatic: bool
 
 
-def estimate(rows: Floats, d: Integers, D: Integers, request: Request) -> Estimates:
+def estimate(rows: Floats, X: Floats, d: Integers, D: Integers, request: Request) -> Estimates:
+    """X has shape (rows, regressors, n)."""
     count, width = len(rows), sum(request.largest)
     estimates = Estimates(
         d,
         D,
-        orders=np.empty((count, len(Order._fields)), dtype=np.int64),
+        orders=np.zeros((count, len(Order._fields)), dtype=np.int64),
         coefficients=np.zeros((count, width)),
         errors=np.full((count, width), np.nan),
-        sigma=np.empty(count),
-        loglik=np.empty(count),
-        criteria=np.empty((count, 3)),
+        sigma=np.full(count, np.nan),
+        loglik=np.full(count, np.nan),
+        criteria=np.full((count, 3), np.nan),
+        collinear=np.zeros(count, dtype=bool),
     )
-    _fit_rows(rows, request, estimates)
+    _fit_rows(rows, X, request, estimates)
     return estimates
 
 
 @kernel
-def _fit_rows(rows: Floats, request: Request, out: Estimates) -> None:
+def _fit_rows(rows: Floats, X: Floats, request: Request, out: Estimates) -> None:
     kalman = new_filter(request.largest, request.period)
     for row in range(len(rows)):
-        _fit_row(rows[row], request, kalman, out, row)
-
-
-@subroutine(inline="always")
-def _fit_row(y: Floats, request: Request, kalman: Filter, out: Estimates, row: int) -> None:
-    differences = out.d[row] + out.D[row]
-    w, unit = difference(y, out.d[row], out.D[row], request.period)
-    n, scope = len(w), _scope(request, len(y), len(w), differences)
-    coefficients, errors = out.coefficients[row], out.errors[row]
-    flat, centre = is_flat(w, differences), _mean(w)
-    vanishes = abs(centre) <= ROUNDING * (1 << differences)
-    if flat and (request.automatic or scope.largest.constant or vanishes):
-        order = _flat_order(request, scope, vanishes and differences > 0)
-        # Nothing is left but rounding error, which keeps the likelihood finite.
-        scale = _EPSILON if order.constant or vanishes else abs(centre)
-        objective, variance, mean_unit = 0.0, 1.0, 0.0
-    else:
-        scale = abs(centre) if flat else _deviation(w, centre)
-        for t in range(n):
-            w[t] = (w[t] - centre) / scale
-        mean_unit = 10 / math.sqrt(n)
-        series = Series(w, request.period, -centre / scale, mean_unit)
+        y, d, D, order = rows[row], out.d[row], out.D[row], request.largest
         if request.automatic:
-            fit = search(series, kalman, scope)
+            plain = regress(y, X[row], d, D, request.period, np.int64(0))
+            centred = regress(y, X[row], d, D, request.period, np.int64(1))
+            scope = _scope(request, len(y), d + D, centred)
+            regression = centred if scope.needs_constant else plain
+            if not (regression.collinear or plain.perfect or centred.perfect):
+                fit = search((plain.series, centred.series), kalman, scope)
+                _record(fit, centred if fit.order.constant else plain, kalman, out, row)
+                continue
+            # No ARMA terms are needed, nor a drift or an intercept of zero.
+            needless = plain.perfect and d + D + order.regressors > 0
+            order = empty_order(scope.needs_constant if needless else scope.largest.constant, scope)
+        regression = regress(y, X[row], d, D, request.period, order.constant)
+        if regression.collinear:
+            out.collinear[row] = True
+        elif regression.perfect:
+            _record(_perfect_fit(order), regression, kalman, out, row)
         else:
-            fit = fit_order(series, kalman, scope.largest)
-        order, objective = fit.order, fit.objective
-        problem = Problem(series, kalman, order, np.bool_(True))
-        variance = variance_at(problem, fit.x)
-        fill_coefficients(problem, fit.x, coefficients)
-        for i in range(len(fit.x)):
-            errors[i] = fit.errors[i]
+            _record(fit_order(regression.series, kalman, order), regression, kalman, out, row)
+
+
+@subroutine
+def _scope(request: Request, length: int, differences: int, centred: Regression) -> Scope:
+    p, q, P, Q, constant, regressors = request.largest
+    if differences > 1 or (centred.collinear and not request.needs_constant):
+        constant = 0
+    free = len(centred.series.w) - regressors
+    # With so few points AICc's correction would outweigh the plainest evidence for a mean.
+    needed = constant if request.needs_constant or (differences == 0 and free < TINY) else 0
+    criterion = AIC if request.criterion == AICC and free <= 3 else request.criterion
+    approximate = length > _LONGEST_EXACT_SEARCH or request.period > _LONGEST_EXACT_PERIOD
+    return Scope(Order(p, q, P, Q, constant, regressors), needed, criterion, approximate)
+
+
+@subroutine
+def _perfect_fit(order: Order) -> Candidate:
     k = size_of(order)
-    if order.constant:
-        per_step = unit / request.period if out.D[row] else unit
-        coefficients[k - 1] = (centre + scale * mean_unit * coefficients[k - 1]) * per_step
-        errors[k - 1] *= scale * mean_unit * per_step
+    return Candidate(order, 0.0, 0.0, np.zeros(k), np.zeros((k, k)), np.bool_(True))
+
+
+@subroutine
+def _record(
+    fit: Candidate, regression: Regression, kalman: Filter, out: Estimates, row: int
+) -> None:
+    series, order, k, unit = regression.series, fit.order, len(fit.x), regression.units[-1]
+    n, problem = len(series.w), Problem(series, kalman, order, np.bool_(True))
+    coefficients, errors = out.coefficients[row, :k], out.errors[row, :k]
+    fill_coefficients(problem, fit.x, coefficients)
+    for i in range(k):
+        errors[i] = (
+            math.sqrt(fit.covariance[i, i]) if 0 < fit.covariance[i, i] < math.inf else math.nan
+        )
+    restore(regression, fit.covariance, coefficients, errors)
+    if order.constant and out.D[row]:  # from the drift in a season to that in a step
+        coefficients[k - order.regressors - 1] /= series.period
+        errors[k - order.regressors - 1] /= series.period
     for i in range(len(order)):
         out.orders[row, i] = order[i]
-    out.sigma[row] = math.sqrt(variance * n / (n - k)) * scale * unit
-    log_units = math.log(scale) + math.log(unit)
-    out.loglik[row] = -n * (objective + log_units + (1 + math.log(2 * math.pi)) / 2)
+    variance = 1.0 if regression.perfect else variance_at(problem, fit.x)
+    out.sigma[row] = math.sqrt(variance * n / (n - k)) * series.scale * unit
+    log_units = math.log(series.scale) + math.log(unit)
+    out.loglik[row] = -n * (fit.objective + log_units + (1 + math.log(2 * math.pi)) / 2)
     for criterion in (AICC, AIC, BIC):
         out.criteria[row, criterion] = penalty(criterion, k, n) - 2 * out.loglik[row]
-
-
-@subroutine
-def _scope(request: Request, length: int, n: int, differences: int) -> Scope:
-    p, q, P, Q, constant = request.largest
-    constant = constant if differences <= 1 else 0
-    criterion = AIC if request.criterion == AICC and n <= 3 else request.criterion
-    approximate = length > _LONGEST_EXACT_SEARCH or request.period > _LONGEST_EXACT_PERIOD
-    needed = min(request.needs_constant, constant)
-    return Scope(Order(p, q, P, Q, constant), needed, criterion, approximate)
-
-
-@subroutine
-def _flat_order(request: Request, scope: Scope, no_drift: bool) -> Order:
-    if request.automatic:
-        return Order(0, 0, 0, 0, scope.needs_constant if no_drift else scope.largest.constant)
-    return scope.largest
-
-
-@subroutine
-def _mean(w: Floats) -> float:
-    total = 0.0
-    for value in w:
-        total += value - w[0]
-    return w[0] + total / len(w)
-
-
-@subroutine
-def _deviation(w: Floats, mean: float) -> float:
-    squares = 0.0
-    for value in w:
-        squares += (value - mean) * (value - mean)
-    return math.sqrt(squares / (len(w) - 1))

@@ -9,7 +9,7 @@ from simstudy.methods.forecasting.arima.candidates import Candidate, conditional
 from simstudy.methods.forecasting.arima.estimation import (
     back_from_the_edge,
     clear_of_unit_circle,
-    fill_standard_errors,
+    fill_covariance,
     make_invertible,
     pull_inside,
 )
@@ -73,13 +73,14 @@ def fit_order(series: Series, kalman: Filter, order: Order) -> Candidate:
         for freed_first in (len(x), 1):
             other = np.zeros(len(x))
             for free in range(freed_first, len(x) + 1):
-                place(kalman.parameters, other)
-                minimize(problem, other[:free], STANDARD)
+                if free == len(x) or free <= len(x) - order.regressors:  # the slopes go together
+                    place(kalman.parameters, other)
+                    minimize(problem, other[:free], STANDARD)
             rival = minimize(problem, other, THOROUGH)[0]
             if rival < objective or math.isnan(objective):
                 x, objective = other, rival
     x = _try_cancelling(problem, x, objective)
     make_invertible(x, order)
     objective = back_from_the_edge(problem, x)
-    fill_standard_errors(problem, x, fit.errors)
-    return Candidate(order, 0.0, objective, x, fit.errors, fit.converged)
+    fill_covariance(problem, x, fit.covariance)
+    return Candidate(order, 0.0, objective, x, fit.covariance, fit.converged)

@@ -8,6 +8,8 @@ Variances are in units of the innovation variance.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from simstudy.core.arrays import Floats
 from simstudy.numerics.arma import fill_autocovariances
 from simstudy.numerics.compiling import subroutine
@@ -18,6 +20,7 @@ from simstudy.numerics.lanes import (
     borrowing,
     broadcast,
     fma,
+    inlined,
     new_table,
     where,
 )
@@ -37,6 +40,17 @@ class Order(NamedTuple):
     P: int
     Q: int
     constant: int
+    regressors: int
+
+
+class Disturbances(NamedTuple):
+    """The ARMA part of a series: w less a mean and its regressors' effect, in each lane."""
+
+    w: Floats
+    mean: Lanes
+    regressors: Floats  # a row for each point
+    coefficients: Table
+    first_slope: int  # where in those the regressors' begin
 
 
 class Filter(NamedTuple):
@@ -54,7 +68,15 @@ class Filter(NamedTuple):
 
 @subroutine
 def size_of(order: Order) -> int:
-    return order.p + order.q + order.P + order.Q + order.constant
+    return order.p + order.q + order.P + order.Q + order.constant + order.regressors
+
+
+@inlined
+def disturbance(u: Disturbances, t: int) -> Lanes:
+    x = u.w[np.uint64(t)] - u.mean
+    for j in range(u.regressors.shape[1]):
+        x = fma(-u.regressors[np.uint64(t), j], u.coefficients[u.first_slope + j], x)
+    return x
 
 
 @subroutine
@@ -62,8 +84,8 @@ def new_filter(largest: Order, period: int) -> Filter:
     """A filter with room for any model up to this order."""
     rows = 2 * (largest.p + largest.q + period * (largest.P + largest.Q)) + _REGISTER_STATES + 1
     return Filter(
-        parameters=new_table(rows, WIDTH),
-        coefficients=new_table(rows, WIDTH),
+        parameters=new_table(size_of(largest) + 1, WIDTH),
+        coefficients=new_table(size_of(largest) + 1, WIDTH),
         phi=new_table(rows, WIDTH),
         theta=new_table(rows, WIDTH),
         state=new_table(rows, WIDTH),
@@ -140,16 +162,16 @@ def still_changing(change: Table, r: int) -> bool:
 
 
 @borrowing
-def steady_squares(kalman: Filter, r: int, w: Floats, mean: Lanes) -> Lanes:
-    """The sum of squared errors over w, with the gain fixed at theta."""
+def steady_squares(kalman: Filter, r: int, u: Disturbances, first: int) -> Lanes:
+    """The sum of squared errors from `first` on, with the gain fixed at theta."""
     if r <= 2:
-        return _squares_of_two(kalman, w, mean)
+        return _squares_of_two(kalman, u, first)
     if r <= _REGISTER_STATES:
-        return _squares_of_five(kalman, w, mean)
+        return _squares_of_five(kalman, u, first)
     state, phi, theta = kalman.state, kalman.phi, kalman.theta
     squares = broadcast(0.0, WIDTH)
-    for value in w:
-        x = value - mean
+    for t in range(first, len(u.w)):
+        x = disturbance(u, t)
         error = x - state[0]
         squares = fma(error, error, squares)
         for j in range(r):
@@ -158,14 +180,14 @@ def steady_squares(kalman: Filter, r: int, w: Floats, mean: Lanes) -> Lanes:
 
 
 @borrowing
-def _squares_of_two(kalman: Filter, w: Floats, mean: Lanes) -> Lanes:
+def _squares_of_two(kalman: Filter, u: Disturbances, first: int) -> Lanes:
     """Most of a search is spent here, so each forecast follows the last in one operation."""
     theta0, theta1 = kalman.theta[0], kalman.theta[1]
     both0, both1 = kalman.phi[0] + theta0, kalman.phi[1] + theta1
     forecast, carried = kalman.state[0], kalman.state[1]
     squares = previous = broadcast(0.0, WIDTH)
-    for value in w:
-        x = value - mean
+    for t in range(first, len(u.w)):
+        x = disturbance(u, t)
         error = x - forecast
         squares = fma(error, error, squares)
         rest = fma(-theta1, previous, fma(both0, x, carried))
@@ -174,12 +196,12 @@ def _squares_of_two(kalman: Filter, w: Floats, mean: Lanes) -> Lanes:
 
 
 @borrowing
-def _squares_of_five(kalman: Filter, w: Floats, mean: Lanes) -> Lanes:
+def _squares_of_five(kalman: Filter, u: Disturbances, first: int) -> Lanes:
     state, phi, theta = kalman.state, kalman.phi, kalman.theta
     a0, a1, a2, a3, a4 = state[0], state[1], state[2], state[3], state[4]
     squares = broadcast(0.0, WIDTH)
-    for value in w:
-        x = value - mean
+    for t in range(first, len(u.w)):
+        x = disturbance(u, t)
         error = x - a0
         squares = fma(error, error, squares)
         a0 = fma(theta[0], error, fma(phi[0], x, a1))

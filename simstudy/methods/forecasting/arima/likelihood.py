@@ -10,9 +10,11 @@ from simstudy.methods.forecasting.arima.kalman import (
     OBJECTIVE,
     VARIANCE,
     WIDTH,
+    Disturbances,
     Filter,
     Order,
     advance,
+    disturbance,
     expand,
     size_of,
     start,
@@ -28,12 +30,13 @@ _LEAST_VARIANCE = 1e-30  # keeps the likelihood of a perfect fit finite
 
 
 class Series(NamedTuple):
-    """A differenced series, less its mean and over its standard deviation."""
+    """A differenced series, as standardised residuals from any constant and regressors."""
 
     w: Floats
-    period: int
-    zero: float  # where zero lies on this scale: the mean of a model without a constant
+    regressors: Floats  # orthogonal, with a row for each point
     mean_unit: float  # the mean is this times its parameter
+    period: int
+    scale: float  # by what the residuals were divided
 
 
 class Problem(NamedTuple):
@@ -75,13 +78,14 @@ def evaluate(problem: Problem) -> None:
     series, kalman, order, exact = problem
     set_coefficients(problem)
     p, q = expand(kalman, order, series.period)
-    mean = broadcast(series.zero, WIDTH)
+    first_slope, mean = size_of(order) - order.regressors, broadcast(0.0, WIDTH)
     if order.constant:
-        mean = series.mean_unit * kalman.coefficients[size_of(order) - 1]
+        mean = series.mean_unit * kalman.coefficients[first_slope - 1]
+    u = Disturbances(series.w, mean, series.regressors, kalman.coefficients, first_slope)
     if exact:
-        variance, log_scale = _exact_variance(kalman, p, q, series.w, mean)
+        variance, log_scale = _exact_variance(kalman, p, q, u)
     else:
-        variance = _conditional_variance(kalman, p, q, series.w, mean)
+        variance = _conditional_variance(kalman, p, q, u)
         log_scale = broadcast(0.0, WIDTH)
     variance += _LEAST_VARIANCE
     kalman.results[VARIANCE] = variance
@@ -94,25 +98,25 @@ def _log(x: Lanes) -> Lanes:
 
 
 @borrowing
-def _conditional_variance(kalman: Filter, p: int, q: int, w: Floats, mean: Lanes) -> Lanes:
+def _conditional_variance(kalman: Filter, p: int, q: int, u: Disturbances) -> Lanes:
     """The mean squared error, given the first p points and no errors before them."""
-    for t in range(min(p, len(w))):
-        x = w[t] - mean
+    for t in range(min(p, len(u.w))):
+        x = disturbance(u, t)
         for j in range(t + 1):
             kalman.state[j] = fma(kalman.phi[p - 1 - t + j], x, kalman.state[j])
-    return steady_squares(kalman, max(p, q), w[p:], mean) / max(len(w) - p, 0)
+    return steady_squares(kalman, max(p, q), u, p) / max(len(u.w) - p, 0)
 
 
 @borrowing
-def _exact_variance(kalman: Filter, p: int, q: int, w: Floats, mean: Lanes) -> tuple[Lanes, Lanes]:
+def _exact_variance(kalman: Filter, p: int, q: int, u: Disturbances) -> tuple[Lanes, Lanes]:
     """The variance's estimate, and the mean log of the errors' variances relative to it."""
-    n, r, t = len(w), max(p, q), 0
+    n, r, t = len(u.w), max(p, q), 0
     variance = lowest = start(kalman, p, q)
     squares = doublings = broadcast(0.0, WIDTH)
     product = broadcast(1.0, WIDTH)
     while t < n and still_changing(kalman.change, r):
         for _ in range(min(_STEPS_BETWEEN_CHECKS, n - t)):
-            x = w[t] - mean
+            x = disturbance(u, t)
             error = x - kalman.state[0]
             weighted_error = error * (1.0 / variance)
             squares = fma(error, weighted_error, squares)
@@ -126,7 +130,7 @@ def _exact_variance(kalman: Filter, p: int, q: int, w: Floats, mean: Lanes) -> t
     if t < n:
         for j in range(r):
             kalman.theta[j] = kalman.gain[j] / variance
-        squares += steady_squares(kalman, r, w[t:], mean) / variance
+        squares += steady_squares(kalman, r, u, t) / variance
         logs += (n - t) * _log(variance)
     # No true variance is below 1: where one has been, rounding error has taken over.
     return where(lowest > 0.99, squares / n, math.nan), logs / n

@@ -8,39 +8,84 @@ import numpy as np
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Integers
-from simstudy.core.errors import OptionError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.base import require_length
-from simstudy.methods.forecasting.arima.differencing import count_differences, seasonal_differences
+from simstudy.methods.forecasting.arima.differencing import (
+    count_differences,
+    seasonal_differences,
+    spare_regressors,
+)
 from simstudy.methods.forecasting.arima.fits import ARIMAFits
 from simstudy.methods.forecasting.arima.fitting import Request, estimate
 from simstudy.methods.forecasting.arima.kalman import Order
+from simstudy.methods.forecasting.arima.regression import unexplained
 from simstudy.methods.forecasting.arima.search import CRITERIA
-from simstudy.methods.forecasting.base import Forecaster
+from simstudy.methods.forecasting.base import Context, ForecasterWithContext
 
 MAX_PERIOD = 1_000
+MAX_REGRESSORS = 100
+_COLLINEAR = (
+    "the regressors are collinear: after any differencing, one is zero, or a combination of the "
+    "others and the model's constant"
+)
 _LIMITS = {"p": 50, "d": 4, "q": 50, "P": 5, "D": 2, "Q": 5}
 _SEARCH_OPTIONS = ("d", "D", "max_p", "max_d", "max_q", "max_P", "max_Q", "criterion")
 
 
 @dataclass(frozen=True)
-class ARIMA(Forecaster):
-    """A seasonal ARIMA model, fitted by exact Gaussian likelihood.
+class ARIMA(ForecasterWithContext):
+    """A seasonal ARIMA model, or a regression with ARIMA errors, by exact Gaussian likelihood.
 
-    Give `order=(p, d, q)`, with `seasonal_order=(P, D, Q)` and `period` for a season, to fit one
-    model. Without them the model is chosen as R's `auto.arima` chooses it (Hyndman and Khandakar
-    2008): `D` by the strength of the season and `d` by KPSS tests, unless you set them, then a
-    stepwise search up to `max_p`, `max_q`, `max_P` and `max_Q` for the lowest `criterion`, which is
-    `"aicc"`, `"aic"` or `"bic"`.
+    It takes a series or the pair `(y, X)`, with up to 100 regressors. Without `order`, the model
+    is chosen as R's `auto.arima` chooses it.
 
-    The constant is the mean when d + D = 0 and the drift a step when d + D = 1; beyond that there
-    is none. `constant=True` or `False` puts it in or leaves it out. By default the search decides,
-    and a given order has a mean but no drift.
+    Parameters
+    ----------
+    order, seasonal_order : three ints, optional
+        (p, d, q) and (P, D, Q). With `order` alone there is no seasonal part. p and q go up to
+        50, P and Q to 5, d to 4 and D to 2.
+    period : int
+        The points in a season, up to 1,000.
+    constant : bool, optional
+        A mean when d + D = 0 and a drift a step when d + D = 1; beyond that there is none. By
+        default the search decides, and a given order has a mean but no drift.
+    d, D : int, optional
+        The differences that the search uses. By default KPSS tests choose d, and the strength of
+        the season D.
+    max_p, max_d, max_q, max_P, max_Q : int
+        The largest orders that the search tries.
+    criterion : {"aicc", "aic", "bic"}
+        What the search minimises.
 
-    Outputs: `model` (as `"ARIMA(0,1,1) with drift"`); the orders `p`, `d`, `q`, `P`, `D`, `Q`;
-    `drift`; `trend` (a drift, or d + D >= 2); `loglik`, `aicc`, `aic`, `bic`; `sigma2` (the
-    innovation variance, with a degree of freedom given up for each coefficient); and `ar1`...,
-    `ma1`..., `sar1`..., `sma1`... up to the largest orders and `constant`, each with its standard
-    error as `ar1_se` and so on, NaN where the model has no such term.
+    Returns
+    -------
+    model
+        As `"ARIMA(0,1,1)(0,1,1)[12]"` or `"ARIMA(1,1,0) with drift"`.
+    p, d, q, P, D, Q
+        The orders.
+    drift, trend
+        Whether there is a drift; whether there is a drift or d + D >= 2.
+    loglik, aicc, aic, bic
+        Of the differences, so they compare only models with the same d and D. The variance counts
+        as a parameter.
+    sigma2
+        The innovation variance, with a degree of freedom given up for each coefficient.
+    ar1, ..., ma1, ..., sar1, ..., sma1, ..., constant, slope, slope2, ...
+        The coefficients up to the largest orders, NaN where a model has no such term. Each has a
+        standard error from the observed information, as `ar1_se`.
+
+    References
+    ----------
+    Hyndman, R. J. and Khandakar, Y. (2008). Automatic time series forecasting: the forecast
+    package for R. Journal of Statistical Software 27(3).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp, methods
+    >>> y = dgp.arima(np.random.default_rng(1), 500, phi=0.6, d=1, drift=0.5)
+    >>> methods.ARIMA(criterion="bic")(y)["model"]
+    'ARIMA(1,1,0) with drift'
     """
 
     order: Sequence[int] | None = None
@@ -56,6 +101,7 @@ class ARIMA(Forecaster):
     max_P: int = 2
     max_Q: int = 2
     criterion: str = "aicc"
+    takes = ("series", "pair")
 
     def check_options(self) -> None:
         period = options.whole_number("period", self.period, 1, MAX_PERIOD)
@@ -89,46 +135,61 @@ class ARIMA(Forecaster):
         seasonal = (0, 0, 0) if self.seasonal_order is None else self.seasonal_order
         return _triple("order", self.order, "pdq"), _triple("seasonal_order", seasonal, "PDQ")
 
-    def fit_rows(self, rows: Floats) -> ARIMAFits:
-        automatic, period = self.order is None, int(self.period)
-        d, D, largest, reported = self._search_space(rows) if automatic else self._one_model(rows)
-        needs_constant = int(bool(self.constant))
+    def fit_with(self, rows: Floats, context: Context) -> ARIMAFits:
+        automatic, period, (count, n) = self.order is None, int(self.period), rows.shape
+        X = np.empty((count, 0, n)) if context.X is None else context.X.mT.copy()
+        if X.shape[1] > MAX_REGRESSORS:
+            raise UnusableSeriesError(
+                f"ARIMA takes up to {MAX_REGRESSORS} regressors, not {X.shape[1]:,}"
+            )
+        d, D, largest, reported = (self._search_space if automatic else self._one_model)(rows, X)
         criterion = CRITERIA.index(self.criterion)
-        estimates = estimate(
-            rows, d, D, Request(period, largest, needs_constant, criterion, automatic)
-        )
-        failure = np.full(len(rows), None, dtype=object)
+        request = Request(period, largest, int(bool(self.constant)), criterion, automatic)
+        estimates = estimate(rows, X, d, D, request)
+        failure = np.full(count, None, dtype=object)
         computed = np.isfinite(estimates.loglik) & ~np.isnan(estimates.sigma)
         failure[~computed] = "the ARIMA likelihood could not be computed"
-        return ARIMAFits(rows, period, reported, estimates, failure)
+        failure[estimates.collinear] = _COLLINEAR
+        return ARIMAFits(rows, period, reported, estimates, failure, context.X)
 
-    def _one_model(self, rows: Floats) -> tuple[Integers, Integers, Order, Order]:
+    def _one_model(self, rows: Floats, X: Floats) -> tuple[Integers, Integers, Order, Order]:
         (p, d, q), (P, D, Q) = self._orders()
-        period = int(self.period)
-        order = Order(p, q, P, Q, int(d + D == 0 if self.constant is None else self.constant))
+        period, constant = int(self.period), d + D == 0 if self.constant is None else self.constant
+        order = Order(p, q, P, Q, int(constant), X.shape[1])
         # A seasonal coefficient can be estimated only from points that lie that far apart.
         needed = d + D * period + max(sum(order) + 2, period * max(P, Q) + 1)
         require_length(rows, needed, "this ARIMA model")
         differences = np.full(len(rows), d, np.int64), np.full(len(rows), D, np.int64)
         return *differences, order, order._replace(constant=1)
 
-    def _search_space(self, rows: Floats) -> tuple[Integers, Integers, Order, Order]:
-        (count, n), period = rows.shape, int(self.period)
-        require_length(rows, int((self.d or 0) + (self.D or 0) * period) + 2, "automatic ARIMA")
-        if self.D is None:
-            D = seasonal_differences(rows, period)
-            D[:] *= n >= (self.d or 0) + period + 2
-        else:
-            D = np.full(count, self.D, np.int64)
-        d = np.full(count, self.d or 0, np.int64)
-        if self.d is None:
-            count_differences(rows, D, period, int(self.max_d), d)
+    def _search_space(self, rows: Floats, X: Floats) -> tuple[Integers, Integers, Order, Order]:
+        n, period, k = rows.shape[1], int(self.period), X.shape[1]
+        d, D = self._differences(rows, X)
         P, Q = (int(self.max_P), int(self.max_Q)) if period > 1 else (0, 0)
-        reported = Order(int(self.max_p), int(self.max_q), P, Q, 1)
+        reported = Order(int(self.max_p), int(self.max_q), P, Q, 1, k)
         P, Q = min(P, n // (3 * period)), min(Q, n // (3 * period))
         p = min(reported.p, n // 3, period - 1 if P else n)
         q = min(reported.q, n // 3, period - 1 if Q else n)
-        return d, D, Order(p, q, P, Q, int(self.constant is None or self.constant)), reported
+        return d, D, Order(p, q, P, Q, int(self.constant is None or self.constant), k), reported
+
+    def _differences(self, rows: Floats, X: Floats) -> tuple[Integers, Integers]:
+        """As in R, the tests look at least-squares residuals, and never remove a regressor."""
+        (count, k, n), period = X.shape, int(self.period)
+        given_d, given_D, kept = int(self.d or 0), int(self.D or 0), k + 2
+        require_length(rows, given_d + given_D * period + kept, "automatic ARIMA")
+        tested = unexplained(rows, X) if k else rows
+        d, D = np.zeros(count, np.int64), np.full(count, given_D, np.int64)
+        if self.D is None and n >= given_d + period + kept:
+            D = seasonal_differences(tested, period)
+            if k:
+                spare_regressors(X, d, D, period, D)
+        if self.d is not None:
+            return d + given_d, D
+        count_differences(tested, D, period, int(self.max_d), d)
+        if k:
+            np.minimum(d, n - D * period - kept, out=d)
+            spare_regressors(X, d, D, period, d)
+        return d, D
 
 
 def _triple(name: str, value: Any, letters: str) -> list[int]:

@@ -134,12 +134,12 @@ def _update(inverse: Floats, move: Floats, turn: Floats, image: Floats) -> bool:
 @subroutine
 def minimize(problem: Problem, x: Floats, effort: Effort) -> tuple[float, bool]:
     """Move x to a minimum. Returns the objective there, and whether the search converged."""
-    k = len(x)
+    k, order = len(x), problem.order
     place(problem.kalman.parameters, x)
     evaluate(problem)
     value = problem.kalman.results[OBJECTIVE, 0]
-    if size_of(problem.order) == problem.order.constant or not math.isfinite(value):
-        return value, math.isfinite(value)  # a mean alone starts at its estimate
+    if size_of(order) == order.constant + order.regressors or not math.isfinite(value):
+        return value, math.isfinite(value)  # without ARMA terms, least squares is the estimate
     inverse = np.empty((k, k))
     gradient, move, turn, image = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
     updates, iteration, known, moved = 0, 0, 0, True

@@ -33,9 +33,9 @@ class _Model(NamedTuple):
 
 @subroutine
 def _model(estimates: Estimates, period: int, row: int) -> _Model:
-    p, q, P, Q, constant = estimates.orders[row]
+    p, q, P, Q, constant, k = estimates.orders[row]
     d, D = estimates.d[row], estimates.D[row]
-    return _Model(Order(p, q, P, Q, constant), d, D, period, estimates.coefficients[row])
+    return _Model(Order(p, q, P, Q, constant, k), d, D, period, estimates.coefficients[row])
 
 
 @subroutine
@@ -48,7 +48,7 @@ def _filter(
     the size of the state; and the variance of the next error. The first errors have larger
     variances than the innovations, which `standardise` divides out.
     """
-    p, q, P, Q, constant = model.order
+    p, q, P, Q, constant, _ = model.order
     extended = np.empty(len(y) + h)
     for t in range(len(extended)):
         extended[t] = y[t] if t < len(y) else 0.0

@@ -9,8 +9,9 @@ from simstudy.core.arrays import Integers
 from simstudy.methods.forecasting.arima.candidates import Candidate, conditional_fit, exact_fit
 from simstudy.methods.forecasting.arima.estimation import (
     clear_of_unit_circle,
-    fill_standard_errors,
+    fill_covariance,
 )
+from simstudy.methods.forecasting.arima.given_order import fit_order
 from simstudy.methods.forecasting.arima.kalman import Filter, Order
 from simstudy.methods.forecasting.arima.likelihood import Problem, Series
 from simstudy.numerics.compiling import subroutine
@@ -25,6 +26,10 @@ _OPENINGS = ((2, 2), (0, 0), (1, 0), (0, 1), (0, 0))
 # Changes in the AR and MA orders: to the seasonal ones, then the ordinary. The constant is last.
 _STEPS = ((-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1))
 _NEIGHBOURS = 2 * len(_STEPS) + 1
+
+
+Both = tuple[Series, Series]
+"""A series as models without a constant see it, and as those with one do."""
 
 
 class Scope(NamedTuple):
@@ -45,33 +50,39 @@ def penalty(criterion: int, coefficients: int, n: int) -> float:
 
 
 @subroutine
-def search(series: Series, kalman: Filter, scope: Scope) -> Candidate:
+def search(both: Both, kalman: Filter, scope: Scope) -> Candidate:
     """The best model that the search finds, fitted by exact likelihood."""
-    n = len(series.w)
+    n, plainest = len(both[0].w), empty_order(scope.needs_constant, scope)
     # The first entry has no score. It is what remains if every model is rejected.
-    tried = [conditional_fit(series, kalman, Order(0, 0, 0, 0, scope.needs_constant))]
+    tried = [conditional_fit(both[plainest.constant], kalman, plainest)]
     seen, best = np.zeros(MAX_MODELS, np.int64), np.int64(0)
 
     centre = _opening(0, scope, n)
     for opening in range(len(_OPENINGS)):
         order = _opening(opening, scope, n)
         if _is_new(order, scope, seen):
-            tried.append(_fit(series, kalman, order, scope, tried[best].score))
+            tried.append(_fit(both, kalman, order, scope, tried[best].score))
             if tried[-1].score < tried[best].score:
                 # As in R, an opening without the constant does not take it from the neighbours.
                 best = len(tried) - 1
-                centre = Order(order.p, order.q, order.P, order.Q, centre.constant)
+                centre = Order(*order[:4], centre.constant, order.regressors)
 
     neighbour = 0
     while neighbour < _NEIGHBOURS:
         order = _neighbour(neighbour, centre)
         neighbour += 1
         if _is_new(order, scope, seen):
-            tried.append(_fit(series, kalman, order, scope, tried[best].score))
+            tried.append(_fit(both, kalman, order, scope, tried[best].score))
             if tried[-1].score < tried[best].score:  # move there, and look around afresh
                 best, centre, neighbour = len(tried) - 1, order, 0
 
-    return _refit(series, kalman, scope, tried) if scope.approximate else tried[best]
+    fit = _refit(both, kalman, scope, tried) if scope.approximate else tried[best]
+    return fit if math.isfinite(fit.score) else fit_order(both[plainest.constant], kalman, plainest)
+
+
+@subroutine
+def empty_order(constant: int, scope: Scope) -> Order:
+    return Order(0, 0, 0, 0, constant, scope.largest.regressors)
 
 
 @subroutine
@@ -81,18 +92,19 @@ def _opening(opening: int, scope: Scope, n: int) -> Order:
         ar, ma = min(ar, 1), min(ma, 1)
     top = scope.largest
     constant = top.constant if opening < len(_OPENINGS) - 1 else scope.needs_constant
-    return Order(min(ar, top.p), min(ma, top.q), min(ar, 1, top.P), min(ma, 1, top.Q), constant)
+    P, Q = min(ar, 1, top.P), min(ma, 1, top.Q)
+    return Order(min(ar, top.p), min(ma, top.q), P, Q, constant, top.regressors)
 
 
 @subroutine
 def _neighbour(neighbour: int, order: Order) -> Order:
-    p, q, P, Q, constant = order
+    p, q, P, Q, constant, k = order
     ar, ma = _STEPS[neighbour % len(_STEPS)]
     if neighbour < len(_STEPS):
-        return Order(p, q, P + ar, Q + ma, constant)
+        return Order(p, q, P + ar, Q + ma, constant, k)
     if neighbour < 2 * len(_STEPS):
-        return Order(p + ar, q + ma, P, Q, constant)
-    return Order(p, q, P, Q, 1 - constant)
+        return Order(p + ar, q + ma, P, Q, constant, k)
+    return Order(p, q, P, Q, 1 - constant, k)
 
 
 @subroutine
@@ -118,7 +130,8 @@ def _is_new(order: Order, scope: Scope, seen: Integers) -> bool:
 
 
 @subroutine
-def _fit(series: Series, kalman: Filter, order: Order, scope: Scope, to_beat: float) -> Candidate:
+def _fit(both: Both, kalman: Filter, order: Order, scope: Scope, to_beat: float) -> Candidate:
+    series = both[order.constant]
     fit = conditional_fit(series, kalman, order)
     if not scope.approximate:
         fit = exact_fit(series, kalman, fit, fit.converged)
@@ -129,18 +142,19 @@ def _fit(series: Series, kalman: Filter, order: Order, scope: Scope, to_beat: fl
 def _scored(problem: Problem, fit: Candidate, scope: Scope, to_beat: float) -> Candidate:
     """The fit with its score. Standard errors are slow, so only a winner's are checked."""
     n = len(problem.series.w)
-    score = 2 * n * fit.objective + penalty(scope.criterion, len(fit.x), n)
+    deviance = 2 * n * (fit.objective + math.log(problem.series.scale))
+    score = deviance + penalty(scope.criterion, len(fit.x), n)
     if not (
         math.isfinite(score)
         and clear_of_unit_circle(problem, fit.x)
-        and (score >= to_beat or fill_standard_errors(problem, fit.x, fit.errors))
+        and (score >= to_beat or fill_covariance(problem, fit.x, fit.covariance))
     ):
         score = math.inf
-    return Candidate(fit.order, score, fit.objective, fit.x, fit.errors, fit.converged)
+    return Candidate(fit.order, score, fit.objective, fit.x, fit.covariance, fit.converged)
 
 
 @subroutine
-def _refit(series: Series, kalman: Filter, scope: Scope, tried: list[Candidate]) -> Candidate:
+def _refit(both: Both, kalman: Filter, scope: Scope, tried: list[Candidate]) -> Candidate:
     """Fit the conditional models exactly, best first, until one is not rejected."""
     while True:
         best = 0
@@ -150,6 +164,7 @@ def _refit(series: Series, kalman: Filter, scope: Scope, tried: list[Candidate])
         start = tried[best]
         if best == 0:
             return start
+        series = both[start.order.constant]
         conditional = Problem(series, kalman, start.order, np.bool_(False))
         if math.isfinite(_scored(conditional, start, scope, math.inf).score):
             exact = Problem(series, kalman, start.order, np.bool_(True))
