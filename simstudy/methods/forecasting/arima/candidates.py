@@ -28,7 +28,9 @@ class Candidate(NamedTuple):
 @subroutine
 def conditional_fit(series: Series, kalman: Filter, order: Order) -> Candidate:
     x = np.zeros(size_of(order))
-    objective, converged = minimize(Problem(series, kalman, order, np.bool_(False)), x, STANDARD)
+    objective, converged = minimize(
+        Problem(series, kalman, order, np.bool_(False)), x, STANDARD, math.inf
+    )
     return Candidate(order, math.inf, objective, x, np.empty((len(x), len(x))), converged)
 
 
@@ -40,6 +42,8 @@ def exact_fit(series: Series, kalman: Filter, start: Candidate, warm: bool | np.
         for i in range(len(x)):
             x[i] = start.x[i]
     if to_exact_parameters(x, order):
-        objective, converged = minimize(Problem(series, kalman, order, np.bool_(True)), x, STANDARD)
+        objective, converged = minimize(
+            Problem(series, kalman, order, np.bool_(True)), x, STANDARD, math.inf
+        )
         make_invertible(x, order)
     return Candidate(order, math.inf, objective, x, start.covariance, converged)

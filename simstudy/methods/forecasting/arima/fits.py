@@ -1,5 +1,6 @@
 """Fitted ARIMA models: their outputs, residuals, forecasts and summaries."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ class ARIMAFits(Fits):
         with np.errstate(over="ignore"):
             sigma2 = e.sigma**2
         return {
-            "model": np.array([self._name(row) for row in range(len(p))], dtype=object),
+            "model": np.array(self._models(), dtype=object),
             **{"p": p, "d": e.d, "q": q, "P": P, "D": e.D, "Q": Q},
             "drift": drift,
             "trend": drift | (e.d + e.D >= 2),
@@ -79,15 +80,9 @@ class ARIMAFits(Fits):
             outputs[name], outputs[f"{name}_se"] = value, error
         return outputs
 
-    def _name(self, row: int) -> str:
+    def _models(self) -> list[str]:
         e = self.estimates
-        (p, q, P, Q, constant, k), d, D = e.orders[row].tolist(), e.d.item(row), e.D.item(row)
-        season = f"({P},{D},{Q})[{self.period}]" if P or D or Q else ""
-        ending = "" if not constant else " with drift" if d + D else " with mean"
-        name = f"ARIMA({p},{d},{q}){season}"
-        return (
-            f"Regression with {name} errors{ending.replace('with', 'and')}" if k else name + ending
-        )
+        return [_name(self.period, *row) for row in np.column_stack([e.d, e.D, e.orders]).tolist()]
 
     def _predict(self, ahead: int, standardise: bool = False) -> tuple[Floats, Floats, Floats]:
         residuals = np.full(self.rows.shape, np.nan)
@@ -139,7 +134,7 @@ class ARIMAFits(Fits):
 
     def describe(self, row: int) -> str:
         e = self.estimates
-        lines = [self._name(row), ""]
+        lines = [self._models()[row], ""]
         if names := _names(Order(*e.orders[row])):
             lines.append(f"{'':<10}{'estimate':>12}{'std. error':>12}")
             table = zip(names, e.coefficients[row], e.errors[row], strict=False)
@@ -149,6 +144,17 @@ class ARIMAFits(Fits):
         lines.append(f"n {self.rows.shape[1]:,}, sigma {e.sigma[row]:.5g}")
         lines.append(f"loglik {e.loglik[row]:.2f}, AICc {aicc:.2f}, AIC {aic:.2f}, BIC {bic:.2f}")
         return "\n".join(lines)
+
+
+@functools.cache
+def _name(period: int, d: int, D: int, *order: int) -> str:
+    p, q, P, Q, constant, regressors = order
+    name = f"ARIMA({p},{d},{q})" + (f"({P},{D},{Q})[{period}]" if P or D or Q else "")
+    if regressors:
+        name = f"Regression with {name} errors"
+    if constant:
+        name += f" {'and' if regressors else 'with'} {'drift' if d + D else 'mean'}"
+    return name
 
 
 def _names(order: Order) -> list[str]:

@@ -37,6 +37,15 @@ def _near_cancelling(order: Order, start: int, seasonal: bool) -> Floats:
 
 
 @subroutine
+def _target(order: Order, to_beat: float) -> float:
+    """What a further start must look like beating, if it is not to be given up.
+
+    Where complex roots can cancel, a search often crawls for long before it finds a high peak.
+    """
+    return math.inf if min(order.p, order.q) > 1 or min(order.P, order.Q) > 1 else to_beat
+
+
+@subroutine
 def _try_cancelling(problem: Problem, x: Floats, objective: float) -> Floats:
     """The maximum so far, or a clearly higher one at which AR and MA roots nearly cancel.
 
@@ -48,12 +57,14 @@ def _try_cancelling(problem: Problem, x: Floats, objective: float) -> Floats:
     for seasonal, ar, ma in ((False, order.p, order.q), (True, order.P, order.Q)):
         for start in range(len(_NEAR_CANCELLING) if ar and ma else 0):
             other = _near_cancelling(order, start, seasonal)
-            rival, converged = minimize(problem, other, STANDARD)
+            target = _target(order, to_beat)
+            rival, converged = minimize(problem, other, STANDARD, target)
             make_invertible(other, order)
             if sound and rival > to_beat + _HOPELESS / len(problem.series.w):
                 continue
-            if rival < to_beat or not (converged and clear_of_unit_circle(problem, other)):
-                rival = minimize(problem, other, THOROUGH)[0]
+            finished = converged or target < math.inf
+            if rival < to_beat or not (finished and clear_of_unit_circle(problem, other)):
+                rival = minimize(problem, other, THOROUGH, target)[0]
             if rival < to_beat or math.isnan(to_beat):
                 x, to_beat = other, rival
     return x
@@ -64,19 +75,24 @@ def fit_order(series: Series, kalman: Filter, order: Order) -> Candidate:
     """The maximum of the exact likelihood for one model, however near the unit circle."""
     problem = Problem(series, kalman, order, np.bool_(True))
     start = conditional_fit(series, kalman, order)
+    if len(start.x) == order.constant + order.regressors:  # least squares is exact
+        fill_covariance(problem, start.x, start.covariance)
+        return start
     pull_inside(start.x, order)
     fit = exact_fit(series, kalman, start, np.bool_(True))
-    x, objective = fit.x, minimize(problem, fit.x, THOROUGH)[0]
+    x, objective = fit.x, minimize(problem, fit.x, THOROUGH, math.inf)[0]
     if not (start.converged and math.isfinite(objective) and clear_of_unit_circle(problem, x)):
         # Such a maximum is often a false one. Start again from white noise, freeing the parameters
         # all at once, and then one after another.
         for freed_first in (len(x), 1):
-            other = np.zeros(len(x))
+            other, target = np.zeros(len(x)), _target(order, objective)
             for free in range(freed_first, len(x) + 1):
                 if free == len(x) or free <= len(x) - order.regressors:  # the slopes go together
                     place(kalman.parameters, other)
-                    minimize(problem, other[:free], STANDARD)
-            rival = minimize(problem, other, THOROUGH)[0]
+                    minimize(
+                        problem, other[:free], STANDARD, target if free == len(x) else math.inf
+                    )
+            rival = minimize(problem, other, THOROUGH, target)[0]
             if rival < objective or math.isnan(objective):
                 x, objective = other, rival
     x = _try_cancelling(problem, x, objective)

@@ -97,7 +97,7 @@ def new_filter(largest: Order, period: int) -> Filter:
     )
 
 
-@borrowing
+@inlined
 def expand(kalman: Filter, order: Order, period: int) -> tuple[int, int]:
     """Multiply the coefficients out into phi and theta, clear the state, and give their degrees."""
     p, q = order.p + period * order.P, order.q + period * order.Q
@@ -121,7 +121,7 @@ def expand(kalman: Filter, order: Order, period: int) -> tuple[int, int]:
     return p, q
 
 
-@borrowing
+@inlined
 def start(kalman: Filter, p: int, q: int) -> Lanes:
     """Start from the stationary distribution. Returns the first error's variance."""
     r, phi, of_ar, gamma = max(p, q), kalman.phi, kalman.of_ar, kalman.gamma
@@ -147,7 +147,7 @@ def advance(kalman: Filter, r: int, x: Lanes, weighted_error: Lanes, variance: L
         kalman.state[j] = fma(gain, weighted_error, fma(kalman.phi[j], x, kalman.state[j + 1]))
         kalman.gain[j] = fma(-partial, change, gain)
         kalman.change[j] = fma(-partial, gain, change)
-    return fma(-partial, leading, variance)
+    return fma(-leading * leading, 1.0 / variance, variance)
 
 
 @borrowing
@@ -161,7 +161,7 @@ def still_changing(change: Table, r: int) -> bool:
     return any_lane(size >= _SETTLED)
 
 
-@borrowing
+@inlined
 def steady_squares(kalman: Filter, r: int, u: Disturbances, first: int) -> Lanes:
     """The sum of squared errors from `first` on, with the gain fixed at theta."""
     if r <= 2:
@@ -179,7 +179,7 @@ def steady_squares(kalman: Filter, r: int, u: Disturbances, first: int) -> Lanes
     return squares
 
 
-@borrowing
+@inlined
 def _squares_of_two(kalman: Filter, u: Disturbances, first: int) -> Lanes:
     """Most of a search is spent here, so each forecast follows the last in one operation."""
     theta0, theta1 = kalman.theta[0], kalman.theta[1]
@@ -195,7 +195,7 @@ def _squares_of_two(kalman: Filter, u: Disturbances, first: int) -> Lanes:
     return squares
 
 
-@borrowing
+@inlined
 def _squares_of_five(kalman: Filter, u: Disturbances, first: int) -> Lanes:
     state, phi, theta = kalman.state, kalman.phi, kalman.theta
     a0, a1, a2, a3, a4 = state[0], state[1], state[2], state[3], state[4]

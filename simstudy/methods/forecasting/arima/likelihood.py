@@ -22,7 +22,16 @@ from simstudy.methods.forecasting.arima.kalman import (
     still_changing,
 )
 from simstudy.numerics.arma import levinson_step
-from simstudy.numerics.lanes import Lanes, borrowing, broadcast, fma, log, split_exponent, where
+from simstudy.numerics.lanes import (
+    Lanes,
+    borrowing,
+    broadcast,
+    fma,
+    inlined,
+    log,
+    split_exponent,
+    where,
+)
 
 _STEPS_BETWEEN_CHECKS = 8
 _LARGEST_PARTIAL = 1 - 1e-11  # tanh itself rounds to 1
@@ -46,7 +55,7 @@ class Problem(NamedTuple):
     exact: bool | np.bool_  # Numba would compile a copy of each function for a literal True
 
 
-@borrowing
+@inlined
 def set_coefficients(problem: Problem) -> None:
     """Turn parameters into coefficients.
 
@@ -58,15 +67,24 @@ def set_coefficients(problem: Problem) -> None:
         c[i] = problem.kalman.parameters[i]
     if not problem.exact:
         return
-    last = partial = 0.0
     for first, count in ((0, order.p), (order.p + order.q, order.P)):
         for k in range(count):
-            for lane in range(WIDTH):
-                if c[first + k, lane] != last:  # most lanes of a gradient are alike
-                    last = c[first + k, lane]
-                    partial = _LARGEST_PARTIAL * math.tanh(last)
-                c[first + k, lane] = partial
+            c[first + k] = _LARGEST_PARTIAL * _tanh(c[first + k])
             levinson_step(c, first, k, c[first + k], 1.0)
+
+
+@inlined
+def _tanh(x: Lanes) -> Lanes:
+    """From the series for sinh and cosh at x / 64, and six doublings of that argument."""
+    z = where(x > 20.0, 20.0, where(x < -20.0, -20.0, x)) * (1 / 64)  # beyond 20 it rounds to 1
+    sinh = cosh = broadcast(1.0, WIDTH)
+    for power in range(12, 0, -2):
+        sinh = fma(sinh, z * z * (1 / (power * (power + 1))), 1.0)
+        cosh = fma(cosh, z * z * (1 / (power * (power - 1))), 1.0)
+    sinh *= z
+    for _ in range(6):
+        sinh, cosh = (sinh + sinh) * cosh, fma(sinh, sinh, cosh * cosh)
+    return sinh / cosh
 
 
 @borrowing
@@ -74,6 +92,7 @@ def evaluate(problem: Problem) -> None:
     """Fill in the filter's results at its parameters.
 
     The objective is minus the log-likelihood over n, without its constant (1 + log 2 pi) / 2.
+    What takes the filter is inlined here, as handing it on costs more than a short series does.
     """
     series, kalman, order, exact = problem
     set_coefficients(problem)
@@ -97,7 +116,7 @@ def _log(x: Lanes) -> Lanes:
     return where((x > 0.0) & (x < math.inf), log(x), math.nan)
 
 
-@borrowing
+@inlined
 def _conditional_variance(kalman: Filter, p: int, q: int, u: Disturbances) -> Lanes:
     """The mean squared error, given the first p points and no errors before them."""
     for t in range(min(p, len(u.w))):
@@ -107,7 +126,7 @@ def _conditional_variance(kalman: Filter, p: int, q: int, u: Disturbances) -> La
     return steady_squares(kalman, max(p, q), u, p) / max(len(u.w) - p, 0)
 
 
-@borrowing
+@inlined
 def _exact_variance(kalman: Filter, p: int, q: int, u: Disturbances) -> tuple[Lanes, Lanes]:
     """The variance's estimate, and the mean log of the errors' variances relative to it."""
     n, r, t = len(u.w), max(p, q), 0

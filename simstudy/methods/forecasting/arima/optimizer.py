@@ -14,22 +14,25 @@ from simstudy.methods.forecasting.arima.kalman import OBJECTIVE, WIDTH, size_of
 from simstudy.methods.forecasting.arima.likelihood import Problem, evaluate
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.factors import invert_symmetric
-from simstudy.numerics.lanes import Table, borrowing
+from simstudy.numerics.lanes import Table, borrowing, inlined
 
 PAIRS = WIDTH // 2
 _SHRINK = 0.2
 _SUFFICIENT_DECREASE = 1e-4
 _SHORTEST_MOVE = 1e-15
+# A search gives up if this many more stretches of iterations like the last would not be enough.
+_HOPE, _STRETCH = 20, 5
 
 
 class Effort(NamedTuple):
     step: float  # of the finite differences
     tolerance: float  # on the objective, which does not depend on the data's units
     iterations: int
+    memory: int  # the updates for each parameter before it starts afresh
 
 
-STANDARD = Effort(1e-3, 1.49e-8, 100)
-THOROUGH = Effort(1e-6, 1e-12, 500)
+STANDARD = Effort(1e-3, 1.49e-8, 100, 2)
+THOROUGH = Effort(1e-6, 1e-12, 500, 10)
 
 
 @borrowing
@@ -51,7 +54,7 @@ def slope_of(table: Table, row: int, pair: int, step: float) -> float:
     return (table[row, 2 * pair] - table[row, 2 * pair + 1]) / (2 * step)
 
 
-@borrowing
+@inlined
 def _fill_gradient(problem: Problem, x: Floats, step: float, known: int, gradient: Floats) -> None:
     for first in range(known, len(x), PAIRS):
         pairs = min(PAIRS, len(x) - first)
@@ -62,7 +65,7 @@ def _fill_gradient(problem: Problem, x: Floats, step: float, known: int, gradien
             gradient[first + pair] = slope_of(problem.kalman.results, OBJECTIVE, pair, step)
 
 
-@borrowing
+@inlined
 def _backtrack(
     problem: Problem,
     x: Floats,
@@ -98,7 +101,7 @@ def _backtrack(
     return 0.0, value, 0
 
 
-@borrowing
+@inlined
 def _descend(inverse: Floats, gradient: Floats, restart: bool, direction: Floats) -> float:
     """Fill in the direction of search, and return the slope along it."""
     slope = 0.0
@@ -112,7 +115,7 @@ def _descend(inverse: Floats, gradient: Floats, restart: bool, direction: Floats
     return slope
 
 
-@borrowing
+@inlined
 def _update(inverse: Floats, move: Floats, turn: Floats, image: Floats) -> bool:
     """The BFGS update of the inverse Hessian; False if the move found no upward curvature."""
     curvature = weight = 0.0
@@ -132,8 +135,11 @@ def _update(inverse: Floats, move: Floats, turn: Floats, image: Floats) -> bool:
 
 
 @subroutine
-def minimize(problem: Problem, x: Floats, effort: Effort) -> tuple[float, bool]:
-    """Move x to a minimum. Returns the objective there, and whether the search converged."""
+def minimize(problem: Problem, x: Floats, effort: Effort, to_beat: float) -> tuple[float, bool]:
+    """Move x to a minimum. Returns the objective there, and whether the search converged.
+
+    It gives up once its pace shows that it will not get below `to_beat`.
+    """
     k, order = len(x), problem.order
     place(problem.kalman.parameters, x)
     evaluate(problem)
@@ -143,16 +149,21 @@ def minimize(problem: Problem, x: Floats, effort: Effort) -> tuple[float, bool]:
     inverse = np.empty((k, k))
     gradient, move, turn, image = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
     updates, iteration, known, moved = 0, 0, 0, True
+    earlier = value
     while True:
         if moved:
             iteration += 1
             if iteration == effort.iterations:
                 return value, False
+            if iteration % _STRETCH == 0:
+                if value - _HOPE * (earlier - value) > to_beat:
+                    return value, False
+                earlier = value
             _fill_gradient(problem, x, effort.step, known, turn)
             for i in range(k):
                 gradient[i], turn[i] = turn[i], turn[i] - gradient[i]
             learned = iteration > 1 and _update(inverse, move, turn, image)
-            updates = updates + 1 if learned and updates < 2 * k else 0
+            updates = updates + 1 if learned and updates < effort.memory * k else 0
         slope = _descend(inverse, gradient, updates == 0, move)
         moved = False
         if slope < 0:
