@@ -9,6 +9,7 @@ from benchmarks.harness import Figure
 from simstudy import dgp
 from simstudy.methods import ARIMA
 from tests.reference import r_fits
+from tests.reference.regressors import r_regressions
 
 # auto.arima's MASE, from Hyndman (2018), "A forecast ensemble benchmark".
 M3_MASE = {"yearly": 2.959, "quarterly": 1.189, "monthly": 0.867, "other": 1.841}
@@ -54,6 +55,21 @@ def agreement() -> Iterator[Figure]:
     yield share("ARIMA: log-likelihood at R's order as high as R's", likelihood, 0.99)
 
 
+def agreement_with_regressors() -> Iterator[Figure]:
+    order, likelihood = [], []
+    for r in r_regressions():
+        pair, period = (r["y"], r["X"]), r["period"]
+        ours = ARIMA(period=period)(pair)
+        same = [ours[name] for name in "pdqPDQ"] == r["order"] + r["seasonal_order"]
+        order.append(same and np.isfinite(ours["constant"]) == r["constant"])
+        given = ARIMA(
+            r["order"], seasonal_order=r["seasonal_order"], period=period, constant=r["constant"]
+        )
+        likelihood.append(given(pair)["loglik"] >= r["loglik"] - 0.01)
+    yield share("ARIMA with regressors: order and constant as in R", order, 0.9)
+    yield share("ARIMA with regressors: log-likelihood as high as R's", likelihood, 0.99)
+
+
 def m3_accuracy() -> Iterator[Figure]:
     errors = {group: [] for group in M3_MASE}
     for number in range(1, 3004):
@@ -94,5 +110,6 @@ def coverage(count=4000, n=1000, h=18) -> Iterator[Figure]:
 
 def measure() -> Iterator[Figure]:
     yield from agreement()
+    yield from agreement_with_regressors()
     yield from m3_accuracy()
     yield from coverage()

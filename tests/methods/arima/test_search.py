@@ -129,3 +129,11 @@ def test_ljung_box_gives_up_a_degree_of_freedom_for_each_arma_term():
     tests = [LjungBox(lags=12)(ARIMA((1, 0, 0)).fit(y)) for y in rows]
     assert tests[0]["df"] == 11
     assert np.mean([test["reject"] for test in tests]) == pytest.approx(0.05, abs=0.025)
+
+
+def test_a_tiny_series_keeps_its_mean():
+    forecast = ARIMA().forecast([131000, 142000, 225000, 210000], 1)["mean"]
+    assert forecast.item() == pytest.approx(177000)
+    for n in range(2, 10):
+        out = ARIMA()(np.exp(noise(100, n)))
+        assert np.isfinite(out["constant"][out["d"] == 0]).all()

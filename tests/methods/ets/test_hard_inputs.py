@@ -126,3 +126,14 @@ def test_impossible_options_are_refused(options, message):
 def test_options_may_come_from_the_grid():
     ets = cloudpickle.loads(cloudpickle.dumps(ETS(Param("m"), model=Param("form"))))
     assert resolve(ets, {"m": 4.0, "form": "ANA"})(NOISE[:30])["model"] == "ETS(A,N,A)"
+
+
+def test_multiplicative_errors_need_positive_forecasts():
+    y = [170, 31, 203, 24, 287, 35, 34, 93, 92, 15, 9, 81]
+    y += [1, 13, 46, 107, 18, 232, 352, 9, 154, 16, 62, 30]
+    np.testing.assert_allclose(ETS(period=12).forecast(y, 12)["mean"], 88, rtol=0.05)
+    rows = np.random.default_rng(1).exponential(size=(300, 24)) ** 1.5
+    for model in ("ZZZ", "MAN", "MZA", "MZM"):
+        fits = ETS(period=4, model=model).fit_rows(rows)
+        relative = fits.initial.relative & ~fits.failure.astype(bool)
+        assert relative.sum() > 100 and (fits.fitted[relative] > 0).all()

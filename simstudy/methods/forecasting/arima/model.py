@@ -83,9 +83,10 @@ class ARIMA(ForecasterWithContext):
     --------
     >>> import numpy as np
     >>> from simstudy import dgp, methods
-    >>> y = dgp.arima(np.random.default_rng(1), 500, phi=0.6, d=1, drift=0.5)
-    >>> methods.ARIMA(criterion="bic")(y)["model"]
-    'ARIMA(1,1,0) with drift'
+    >>> y = dgp.arima(np.random.default_rng(1), 2000, phi=0.6, d=1, drift=0.5)
+    >>> fit = methods.ARIMA((1, 1, 0), constant=True)(y)
+    >>> fit["model"], round(fit["ar1"], 1)
+    ('ARIMA(1,1,0) with drift', 0.6)
     """
 
     order: Sequence[int] | None = None

@@ -4,6 +4,7 @@ Beside the states runs their derivative along each coordinate. Those give the de
 forecasts, whose cross-products are the normal equations of a Gauss-Newton (or scoring) step.
 """
 
+import math
 from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
@@ -130,8 +131,11 @@ def normal_equations(
 
 @inlined
 def _weigh(sums: Sums, error: Lanes, forecast: Lanes, relative: bool) -> tuple[Sums, Lanes, Lanes]:
-    """Count an error; give the weight of this step's columns, and its response."""
-    weight = 1 / forecast if relative else broadcast(1, WIDTH)
+    """Count an error; give the weight of this step's columns, and its response.
+
+    An error relative to a forecast that is not positive makes the whole point invalid.
+    """
+    weight = where(forecast > 0, 1 / forecast, math.nan) if relative else broadcast(1, WIDTH)
     scaled = error * weight
     response = fma(scaled, scaled, scaled) if relative else scaled
     return add_error(sums, scaled, forecast, relative), weight, response

@@ -67,7 +67,7 @@ FLAT_SHARES, LONGEST_STEP, RETREAT = (1.5, 3), 64, 0.3
 # The least share of the squared errors that new initial states are believed to leave. Relative
 # errors are not linear in the states, so a large promise about them is not believed.
 LEAST_LEFT, LEAST_RELATIVE_LEFT = 1e-10, 0.7
-# A relative error below -1 is a negative forecast, which no climb gets away from. Relative errors
+# A relative error below -1 is a negative forecast, which is not allowed. Relative errors
 # whose squares sum to less than this are well clear of that.
 SAFE_SQUARES = 0.5
 

@@ -18,21 +18,46 @@ OPTIMISERS = {"ml": maximum_likelihood.optimise, "classic": classic.optimise}
 
 @dataclass(frozen=True)
 class ETS(Forecaster):
-    """Exponential smoothing state space models, chosen by AICc (Hyndman et al. 2002, 2008).
+    """Exponential smoothing state space models, chosen by AICc.
 
-    `period` is the number of points in a season, up to 400; 1 means none. `model` names the error
-    (A or M), the trend (N, A or Ad, for damped) and the season (N, A or M), as in "AAdN" or
-    "ETS(A,Ad,N)"; a part that is "Z" is chosen. A choice leaves out the multiplicative forms unless
-    every value is positive, and the forms that have too many parameters for the series.
+    Parameters
+    ----------
+    period : int
+        The points in a season, up to 400; 1 means none.
+    optimizer : {"ml", "classic"}
+        `"ml"` finds the maximum of the likelihood, whatever the units of the data, and allows
+        multiplicative errors only where every one-step forecast is positive. `"classic"` follows
+        the search of R's `ets()`, which often stops short of the maximum, and so reproduces
+        results that were published with R.
+    model : str
+        The error (A or M), the trend (N, A or Ad, for damped) and the season (N, A or M), as in
+        `"AAdN"` or `"ETS(A,Ad,N)"`; a part that is `"Z"` is chosen. A choice leaves out the
+        multiplicative forms unless every value is positive, and the forms that have too many
+        parameters for the series.
 
-    `optimizer="ml"` finds the maximum of the likelihood, whatever the units of the data.
-    `"classic"` follows the search of R's `ets()`, which often stops short of it, and so reproduces
-    results that were published with R.
+    Returns
+    -------
+    model
+        As `"ETS(A,Ad,N)"`.
+    trend, damped, seasonal
+        Whether it has a trend (damped or not), damping and a season.
+    aicc, loglik
+        From the full Gaussian likelihood.
+    alpha, beta, gamma, phi
+        NaN where the form has none.
+    sigma
+        The standard deviation of the errors, or of the relative errors if they are multiplicative.
 
-    Outputs: `model`, as in "ETS(A,Ad,N)"; whether it has a `trend` (damped or not), is `damped`
-    and is `seasonal`; `aicc` and `loglik`, from the full Gaussian likelihood; `alpha`, `beta`,
-    `gamma` and `phi`, which are NaN where the form has none; and `sigma`, the standard deviation
-    of the errors (of the relative errors, if they are multiplicative).
+    References
+    ----------
+    Hyndman, R. J., Koehler, A. B., Ord, J. K. and Snyder, R. D. (2008). Forecasting with
+    Exponential Smoothing: The State Space Approach. Springer.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> methods.ETS().forecast(range(1, 21), 2)["mean"].round(2).tolist()
+    [21.0, 22.0]
     """
 
     period: int = 1

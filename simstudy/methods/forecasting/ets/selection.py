@@ -145,4 +145,6 @@ def _why_not(y: Floats, forms: tuple[Form, ...]) -> str:
             f"the series' largest magnitude is {magnitude:.3g}: "
             f"rescale it to lie between {1 / LARGEST:g} and {LARGEST:g}"
         )
+    if all(form.needs_positive_data for form in forms):
+        return "the search found no multiplicative model whose one-step forecasts are all positive"
     return "the search found no admissible parameters with a finite likelihood"
