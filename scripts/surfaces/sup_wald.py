@@ -29,13 +29,18 @@ def simulate() -> Iterator[tuple[SupWaldNull, Floats]]:
         by_regime = {shortest_regime(n, trim, q): trim for trim in TRIMS}
         for regime, trim in by_regime.items():
             if n >= max(2 * regime + 1, 2 * q + 6):
-                rng = np.random.default_rng([SEED, hac, q, n, regime])
-                X = np.ones((draws, n, q))
-                X[:, :, 1:] = rng.standard_normal((draws, n, q - 1))
-                test = SupWald(trim=trim, errors="hac" if hac else "ordinary")
-                found = test.search(rng.standard_normal((draws, n)), X)
-                yield SupWaldNull(size=n, coefficients=q, trim=trim, hac=hac), found["statistic"]
+                yield simulate_cell(hac, q, n, trim, draws)
     yield from simulate_long()
+    yield simulate_cell(True, 1, 500, 0.15, 10_000)
+
+
+def simulate_cell(hac: bool, q: int, n: int, trim: float, draws: int) -> tuple[SupWaldNull, Floats]:
+    rng = np.random.default_rng([SEED, hac, q, n, shortest_regime(n, trim, q)])
+    X = np.ones((draws, n, q))
+    X[:, :, 1:] = rng.standard_normal((draws, n, q - 1))
+    test = SupWald(trim=trim, errors="hac" if hac else "ordinary")
+    found = test.search(rng.standard_normal((draws, n)), X)
+    return SupWaldNull(size=n, coefficients=q, trim=trim, hac=hac), found["statistic"]
 
 
 def simulate_long() -> Iterator[tuple[SupWaldNull, Floats]]:
