@@ -62,8 +62,28 @@ def _yes(name: str, assessments: list[Assessment]) -> Figure:
     )
 
 
+def _least_favourable(rng: np.random.Generator) -> Figure:
+    """Whether the false trends that `assess` warns of are as many as there really are."""
+    make, arima = walk(WHITE, 0.1**0.5, WHITE), methods.ARIMA()
+    true, claims = arima(make(rng, DIRECT, 60))["trend"].mean(), []
+    for y in make(rng, 2 * SERIES, 60):
+        found = _assessed(y, 1, [])
+        noises = [found.process.using(**noise) for noise in ({}, *found.noises.values())]
+        rates = [arima(noise(rng.spawn(REPLICATES), drift=0))["trend"].mean() for noise in noises]
+        claims.append((rates[0], max(rates)))
+    fitted, worst = np.transpose(claims)
+    return Figure(
+        "assess on noisy walks: ARIMA's false trends are put at under half the true rate",
+        np.mean(worst < true / 2),
+        at_most=0.1,
+        form="{:.1%}",
+        detail=f"true {true:.0%}; from the fitted noise alone, {np.mean(fitted < true / 2):.0%}",
+    )
+
+
 def measure() -> Iterator[Figure]:
     rng = np.random.default_rng(1)
+    yield _least_favourable(rng)
     for name, make in TRENDLESS.items():
         yield _yes(name, [_assessed(y, 1, []) for y in make(rng, VERDICTS, 60)])
     for name, (process, n, drift, period) in PROCESSES.items():

@@ -1,5 +1,6 @@
 """Running an assessment's study, and saying what it found in plain words."""
 
+import dataclasses
 import runpy
 import shlex
 from typing import Any
@@ -76,8 +77,9 @@ def _simulate(
 ) -> pd.DataFrame:
     """The summaries of the file's two studies. Slow methods get only the smaller."""
     quick = [name for name in found.methods if name not in found.slow]
+    curves = dataclasses.replace(studies["study"], plots=[])  # as the report draws its own
     runs = {
-        "simulation": (studies["study"], quick, replicates),
+        "simulation": (curves, quick, replicates),
         "simulation_noises": (studies["under_each_noise"], quick, replicates),
         "simulation_slow": (studies["under_each_noise"], found.slow, _for_slow(replicates)),
     }
@@ -240,7 +242,7 @@ def _checks(found: Assessment) -> Listing:
 
 
 def _by_noise(found: Assessment, judged: list[Verdict]) -> Listing:
-    noises = {FITTED: f"As fitted: {found.process.model}"}
+    noises = {FITTED: "As fitted"}
     noises |= {
         name: _described(noise["phi"], noise["theta"]) for name, noise in found.noises.items()
     }
@@ -248,15 +250,17 @@ def _by_noise(found: Assessment, judged: list[Verdict]) -> Listing:
         [Cell(words), *(_rate(verdict.by_noise, name) for verdict in judged)]
         for name, words in noises.items()
     ]
-    note = "The other noises run from the one that wanders least to the one that wanders most."
-    return Listing(["Noise", *map(_heading, judged)], rows, note if found.noises else "")
+    note = 'For ADF and KPSS, how often they say "not stationary".'
+    if found.noises:
+        note += " The other noises are ARIMA(1,1,1), from the one that wanders least."
+    return Listing(["Noise", *(verdict.name for verdict in judged)], rows, note)
 
 
 def _described(phi: float, theta: float) -> str:
     if theta == -1:
-        return f"Stationary: AR(1) with ar {phi:g}"
+        return f"Stationary (ar {phi:g}, ma -1)"
     kind = "A walk under noise" if phi + theta < 0 else "Steps that persist"
-    return f"{kind}: ARIMA(1,1,1) with ar {phi:g} and ma {theta:.4g}" if phi + theta else "A walk"
+    return f"{kind} (ar {phi:g}, ma {theta:.4g})" if phi + theta else "A walk"
 
 
 def _rates(judged: list[Verdict]) -> Listing:
@@ -270,11 +274,8 @@ def _rates(judged: list[Verdict]) -> Listing:
         for n, drift in sorted(fitted[0].index)
     ]
     note = "How often each method finds a trend, under the fitted noise."
-    return Listing(["Length", "Drift", *map(_heading, judged)], rows, note)
-
-
-def _heading(verdict: Verdict) -> str:
-    return verdict.name if verdict.tests_trend else f"{verdict.name}: not stationary"
+    names = [v.name if v.tests_trend else f"{v.name}: not stationary" for v in judged]
+    return Listing(["Length", "Drift", *names], rows, note)
 
 
 def _rate(rates: pd.DataFrame, key: Any) -> Cell:

@@ -25,7 +25,7 @@ from simstudy.methods.hypothesis.unit_root.dickey_fuller import ADF
 from simstudy.methods.hypothesis.unit_root.kpss import KPSS
 
 MIN_POINTS, MAX_POINTS = 12, 100_000
-_LONGEST, _LONGEST_SEASONAL = 4000, 1000  # of the lengths that are tried beyond the series' own
+_LONGEST, _LONGEST_SEASONAL = 4000, 500  # of the lengths that are tried beyond the series' own
 _COSTLY_PERIOD = 24  # above it, seasonal ETS takes as long as seasonal ARIMA
 
 
@@ -86,8 +86,9 @@ def assess(y: pd.Series, other_drifts: list[float]) -> Assessment:
         # Zeros rule out relative errors, which simulated values just above zero would let back in.
         methods["ets"] = ETS(model="AZN" if y.min() == 0 else "ZZN")
     if seasonal or outputs["arima"]["D"]:
-        # A search among fewer seasonal orders would be quicker, but finds far fewer false trends.
-        methods["arima"] = ARIMA(period=period, D=outputs["arima"]["D"])
+        # Fewer ordinary orders save time and find as many false trends. Fewer seasonal ones do not.
+        p, q = (max(outputs["arima"][order], 2) for order in "pq")
+        methods["arima"] = ARIMA(period=period, D=outputs["arima"]["D"], max_p=p, max_q=q)
         slow.append("arima")
     else:
         methods["arima"] = ARIMA()
@@ -105,7 +106,7 @@ def assess(y: pd.Series, other_drifts: list[float]) -> Assessment:
         drifts=sorted({*_drifts(drift, error, blatant), *other_drifts}),
         lengths=lengths,
         noises={f"noise_{k}": noise for k, noise in enumerate(noises, 1)},
-        shift=level_shift(adjusted),
+        shift=level_shift(adjusted, trend["reject"]),
     )
 
 

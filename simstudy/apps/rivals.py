@@ -9,11 +9,13 @@ from simstudy.apps.likeness import Like
 from simstudy.core.arrays import Floats
 from simstudy.methods.hypothesis.breaks.sup_wald import SupWald
 from simstudy.methods.hypothesis.trend.noise import Fits, LineFitter, Noises
+from simstudy.numerics.series import autocorrelations, detrend
+from simstudy.numerics.sums import ROUNDING
 
 _PLAUSIBLE = 3.0  # in log likelihood below the best: a 95% region for two coefficients
 _PHIS = np.r_[np.arange(-8, 10) / 10, 0.95, 0.98]
 _MODELS_AT_ONCE = 16
-_CLEAR_SHIFT = 0.01
+_CLEAR_SHIFT = 13  # about the 1% point of the sup-Wald statistic
 
 
 class Shift(NamedTuple):
@@ -22,14 +24,20 @@ class Shift(NamedTuple):
     size: float
 
 
-def level_shift(y: Floats) -> Shift | None:
-    """A clear shift in level, if it leaves no more unexplained than a straight line does."""
-    found, n = SupWald(trim=0.1, level=_CLEAR_SHIFT)(y), len(y)
-    left_by_shift = 1 / (1 + found["statistic"] / (n - 2))
-    left_by_line = 1 - np.corrcoef(np.arange(n), y / np.abs(y).max())[0, 1] ** 2
-    if not found["reject"] or left_by_shift > left_by_line:
+def level_shift(y: Floats, trending: bool) -> Shift | None:
+    """The best shift in level, if it leaves no more unexplained than a straight line does.
+
+    Without a trend for it to explain, it must also stand out from the autocorrelated noise.
+    """
+    found = SupWald(trim=0.1)(y)
+    date, unit = found["date"], np.abs(y).max()
+    before, after = y[:date].mean(), y[date:].mean()
+    left = np.r_[y[:date] - before, y[date:] - after] / unit
+    if left @ left > np.square(detrend(y / unit, "ct")).sum():
         return None
-    return Shift(found["date"], y[found["date"] :].mean() - y[: found["date"]].mean())
+    r = autocorrelations(left, 1)[1] if np.ptp(left) > ROUNDING else 0
+    clear = found["statistic"] * (1 - r) / (1 + r) > _CLEAR_SHIFT
+    return Shift(date, after - before) if trending or clear else None
 
 
 def plausible_noises(y: Floats, fitted: Like) -> list[dict[str, Any]]:
