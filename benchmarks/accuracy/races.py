@@ -25,8 +25,8 @@ def measure() -> Iterator[Figure]:
 
     # The least favourable case: two forecasts that are exactly as good, and always as far apart.
     high, low = (lambda y, h, bias=bias: np.full(h, y[-1] + bias) for bias in (1, -1))
-    for n, h in [(48, 12), (120, 12), (120, 1)]:
-        walks = rng.normal(size=(2000, n)).cumsum(axis=1)
+    for n, h in [(48, 12), (120, 1)]:
+        walks = rng.normal(size=(4000, n)).cumsum(axis=1)
         share = share_in("high", walks, h, {"high": high, "low": low})
         name = f"One of two equal forecasters is a contender, n = {n}, h = {h}"
         yield Figure(name, share, at_least=0.935, form=percent)

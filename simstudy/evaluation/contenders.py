@@ -8,6 +8,7 @@ from simstudy.evaluation.trials import Trial
 
 LEVEL = 0.05
 _FEWEST_FOLDS = 3
+_FEWEST_INDEPENDENT = 1.5  # folds that are worth fewer than this reject far too often
 _FAVOURITES_SHARE = 0.75
 _ROUNDING = 1e-9  # a relative difference below this is none
 
@@ -73,7 +74,7 @@ class Overlap:
             R = R[folds][:, folds]
         sums = R.sum(axis=1)
         mean = sums.sum() / count**2
-        if mean > 1 - _ROUNDING:  # the folds all test the same points
+        if mean > 1 / _FEWEST_INDEPENDENT:
             return np.inf, 1
         squares = np.square(R.data).sum() - 2 * np.square(sums).sum() / count + (count * mean) ** 2
         return mean / (1 - mean), (count * (1 - mean)) ** 2 / squares

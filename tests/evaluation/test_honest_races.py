@@ -28,6 +28,11 @@ def test_naive_stays_a_contender_on_walks_whoever_wins(h):
     assert found["contenders"].str.contains("naive").mean() > 0.95
 
 
+def test_folds_that_are_nearly_one_exclude_nothing():
+    assert len(horse_race(np.arange(30.0), 12, SIMPLE).contenders) == 3
+    assert horse_race(np.arange(60.0), 12, SIMPLE).contenders == ["drift"]
+
+
 def test_without_overlap_the_pvalue_is_that_of_a_paired_t_test():
     split = ExpandingWindow(horizon=2, step=2, folds=12)
     race = horse_race(WALK + np.arange(48), 2, SIMPLE | {"mean": methods.Naive()}, split=split)

@@ -1,5 +1,7 @@
 """Forecasters that ask for regressors or random numbers, take gaps, or come from statsforecast."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -79,6 +81,14 @@ def test_regressors_reach_each_fold_and_the_forecast(forecaster):
     assert_allclose(race.forecast["mean"], EXACT[40:])
 
 
+def test_regressors_that_the_user_has_fixed_are_left_alone():
+    def by_position(y, h, X=X):
+        return regression(y, h, X[: len(y)], X[len(y) : len(y) + h])
+
+    for own in (by_position, functools.partial(by_position, X=2 * X)):
+        assert backtest(own, EXACT, SPLIT).scores["mae"] < 1e-9
+
+
 def test_a_model_that_is_not_refitted_gets_the_later_regressors():
     split = ExpandingWindow(horizon=2, folds=5, refit=0)
     assert backtest(Regression(), (EXACT, X), split).scores["mae"] < 1e-9
@@ -140,7 +150,16 @@ class Noisy:
         return self.level + rng.normal(size=h)
 
 
-@pytest.mark.parametrize("forecaster", [noisy, Noisy(), methods.Difference().then(noisy)])
+class MakesNoisy:
+    def fit(self, y):
+        model = Noisy()
+        model.level = y[-1]
+        return model
+
+
+@pytest.mark.parametrize(
+    "forecaster", [noisy, Noisy(), MakesNoisy(), methods.Difference().then(noisy)]
+)
 def test_a_forecaster_draws_from_its_own_replicates_generator(forecaster):
     method, rows = Backtest(forecaster, SPLIT), np.stack([WALK] * 3)
     batch = method.on_batch(rows, [1, 2, 3])["me"]

@@ -22,7 +22,9 @@ from simstudy.methods.forecasting.base import (
 )
 from simstudy.methods.forecasting.statsforecast_models import StatsforecastModel, is_statsforecast
 
-_OPTIONAL = ("level", "dates", "rng", "X", "X_future")
+_OPTIONAL = {"level", "dates", "rng", "X", "X_future"}
+Asks = dict[str, bool]
+"""The optional arguments that a function names, and whether each has a default."""
 
 
 @dataclass(frozen=True)
@@ -85,17 +87,20 @@ class Custom(ForecasterWithContext):
 
     @property
     def random(self) -> bool:
-        return "rng" in self._asks
+        # A model that `fit` has yet to return may ask for the generator.
+        unseen = hasattr(self.forecaster, "fit") and not hasattr(self.forecaster, "forecast")
+        return unseen or "rng" in self._asks
 
     @property
     def takes(self) -> tuple[str, ...]:
-        asks = self._asks & {"X", "X_future"}
-        if is_statsforecast(self.forecaster) and not getattr(self.forecaster, "uses_exog", False):
-            asks = set()
-        return ("series", "pair") if asks else ("series",)
+        if is_statsforecast(self.forecaster):
+            asked = getattr(self.forecaster, "uses_exog", False)
+        else:
+            asked = self._asks.keys() & {"X", "X_future"}
+        return ("series", "pair") if asked else ("series",)
 
     @property
-    def _asks(self) -> set[str]:
+    def _asks(self) -> Asks:
         if not hasattr(self.forecaster, "fit"):
             return _asked(self.forecaster, after=2)
         return _asked(self.forecaster.fit) | _asked(getattr(self.forecaster, "forecast", None))
@@ -175,15 +180,17 @@ def _takes_y_and_h(function: Any) -> bool:
     return True
 
 
-def _asked(function: Any, after: int = 1) -> set[str]:
-    """The optional arguments that it names, after the first ones, which may have any name."""
+def _asked(function: Any, after: int = 1) -> Asks:
+    """Of the arguments after the first ones, which may have any name, those not already fixed."""
     if function is None:
-        return set()
-    return set(list(inspect.signature(function).parameters)[after:]).intersection(_OPTIONAL)
+        return {}
+    fixed = getattr(function, "keywords", {}).keys() - {"level"}  # by a functools.partial
+    later = list(inspect.signature(function).parameters.values())[after:]
+    return {p.name: p.default is not p.empty for p in later if p.name in _OPTIONAL - fixed}
 
 
-def _only(asks: set[str], known: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in known.items() if name in asks}
+def _only(asks: Asks, known: dict[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in known.items() if k in asks and (v is not None or not asks[k])}
 
 
 @dataclass(frozen=True)
@@ -191,7 +198,7 @@ class _FunctionModel:
     function: Callable[..., Any]
     y: Floats
     known: dict[str, Any]
-    asks: set[str]
+    asks: Asks
 
     def forecast(self, h: int, level: tuple[float, ...], X_future: Floats | None) -> Any:
         known = self.known | {"level": level, "X_future": X_future}
