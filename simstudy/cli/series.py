@@ -98,8 +98,11 @@ class Source:
 
         values = (pair.partition("=")[2] for pair in self.where or ())
         stretch = (self.start and f"from {self.start}", self.end and f"to {self.end}")
+        table = f"table {self.table}" if self.table else None
         return slug(
-            *filter(None, (self.file.stem, self.sheet, self.column, *values, *stretch, *more))
+            *filter(
+                None, (self.file.stem, self.sheet, table, self.column, *values, *stretch, *more)
+            )
         )
 
 

@@ -214,3 +214,16 @@ def test_a_model_of_statsforecasts_kind_plugs_in_with_its_intervals():
     ours, theirs = (backtest(each, WALK, once).scores for each in (Library(False), methods.Naive()))
     assert ours["mae"] == theirs["mae"]
     assert np.isnan(ours["coverage_80"])
+
+
+def test_the_default_race_hands_regressors_to_arima():
+    y = 100 + 5 * EXACT[:40] + RNG.normal(0, 0.1, 40)
+    race = horse_race((y, X[:40]), 3, X_future=X[40:])
+    assert race.contenders == [race.chosen] == ["ARIMA"]
+    assert_allclose(race.forecast["mean"], 100 + 5 * EXACT[40:], atol=0.15)
+    composed = methods.Difference().then(methods.ARIMA((0, 0, 0), constant=False))
+    ours, direct = (
+        each.forecast((y, X[:40]), 3, X_future=X[40:])
+        for each in (composed, methods.ARIMA((0, 1, 0)))
+    )
+    assert_allclose(ours, direct, rtol=1e-5)
