@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.factors import SMALL_PIVOT, cholesky, rotate_in, solve_lower
+from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.sums import COLLINEAR, PERFECT_FIT, ROUNDING, WORKED, dot
 
 FIXED, AIC, BIC, T_STATISTIC = range(4)
 SEARCHES = {"aic": AIC, "bic": BIC, "t-stat": T_STATISTIC}
 MAX_LAGS = 250
 
-_SMALL_PIVOT = 1e-5  # below this share of a column, cross-products keep too few digits
 _SIGNIFICANT = 1.6448536269514722  # two-sided 10%
 
 
@@ -39,7 +39,7 @@ def new_regression(length: int, terms: int, others: int, max_lags: int) -> Regre
     return Regression(np.empty(length), given, np.empty((size, size)), np.empty(size))
 
 
-@subroutine
+@borrowing
 def factorise(model: Regression, lags: int, first: int) -> None:
     """Compute R for the observations from `first` on."""
     _cross_products(model, lags, first)
@@ -47,7 +47,7 @@ def factorise(model: Regression, lags: int, first: int) -> None:
         _givens(model, lags, first)
 
 
-@subroutine
+@borrowing
 def _cross_products(model: Regression, lags: int, first: int) -> None:
     x, given, gram, _ = model
     m, n = len(given), len(x)
@@ -67,29 +67,18 @@ def _cross_products(model: Regression, lags: int, first: int) -> None:
             gram[m + lag - 1, m + lag - 1 + gap] = total
 
 
-@subroutine
+@borrowing
 def _cholesky(model: Regression, lags: int) -> bool:
     """Turn the cross-products into R, unless a pivot is too small to trust."""
-    x, given, r, floor = model
-    m = len(given)
-    size = m + lags + 1
-    whole = dot(x, 0, x, 0, len(x))  # the running sums carry the rounding error of all of x
-    for i in range(size):
-        floor[i] = _SMALL_PIVOT * (r[i, i] if i < m else whole)
-    for i in range(size):
-        if not r[i, i] > floor[i]:
-            return False
-        inverse = 1 / math.sqrt(r[i, i])
-        for j in range(i, size):
-            r[i, np.uint64(j)] *= inverse
-        for below in range(i + 1, size):
-            multiple = r[i, below]
-            for j in range(below, size):
-                r[np.uint64(below), np.uint64(j)] -= multiple * r[i, np.uint64(j)]
-    return True
+    x, r, m = model.x, model.factor, len(model.given)
+    trusted = cholesky(r, m + lags + 1, SMALL_PIVOT)
+    floor = SMALL_PIVOT * dot(x, 0, x, 0, len(x))  # running sums carry the rounding of all of x
+    for i in range(m, m + lags + 1):
+        trusted &= r[i, i] * r[i, i] > floor
+    return trusted
 
 
-@subroutine
+@borrowing
 def _givens(model: Regression, lags: int, first: int) -> None:
     """QR by rotating in one observation at a time, which keeps its digits on explosive series."""
     x, given, r, row = model
@@ -102,24 +91,16 @@ def _givens(model: Regression, lags: int, first: int) -> None:
         for i in range(size - 1):
             row[i] = given[i, t] if i < m else x[t - 1 - (i - m)]
         row[size - 1] = x[t]
-        for i in range(size):
-            if abs(row[i]) > 1e-100:  # anything smaller is dust, and its square may underflow
-                length = math.sqrt(r[i, i] * r[i, i] + row[i] * row[i])
-                cosine, sine = r[i, i] / length, row[i] / length
-                for column in range(i, size):
-                    k = np.uint64(column)
-                    above = r[i, k]
-                    r[i, k] = cosine * above + sine * row[k]
-                    row[k] = cosine * row[k] - sine * above
+        rotate_in(r, row, size)
 
 
-@subroutine
+@borrowing
 def _negligible(count: int) -> float:
     """The length of a column of rounding errors: those of the data, and those of the rotations."""
     return ROUNDING * math.sqrt(count * (1 + count / 1000))
 
 
-@subroutine
+@borrowing
 def choose_lags(model: Regression, max_lags: int, search: int) -> int:
     """The best number of lags, with every candidate fitted to the same observations."""
     factorise(model, max_lags, max_lags)
@@ -147,9 +128,9 @@ def choose_lags(model: Regression, max_lags: int, search: int) -> int:
     return best
 
 
-@subroutine
+@borrowing
 def fit(model: Regression, lags: int) -> tuple[float, int]:
-    """Fit all the observations that these lags allow. Returns the residual s.d. and the fate."""
+    """Fit all the observations that these lags allow. Returns the residual s.d. and a status."""
     factorise(model, lags, lags)
     r, count, target = model.factor, len(model.x) - lags, len(model.given) + lags
     negligible = _negligible(count)
@@ -161,7 +142,7 @@ def fit(model: Regression, lags: int) -> tuple[float, int]:
     return r[target, target] / math.sqrt(count - target), WORKED
 
 
-@subroutine
+@borrowing
 def coefficient_sum(model: Regression, lags: int, start: int, stop: int) -> tuple[float, float]:
     """After `fit`, the `combination` that adds the coefficients from `start` up to `stop`."""
     for i in range(len(model.given) + lags):
@@ -169,18 +150,16 @@ def coefficient_sum(model: Regression, lags: int, start: int, stop: int) -> tupl
     return combination(model, lags)
 
 
-@subroutine
+@borrowing
 def combination(model: Regression, lags: int) -> tuple[float, float]:
     """After `fit`, the coefficients' sum weighted by `model.vector`, which is overwritten.
 
     Returns the estimate, and its standard error for a residual s.d. of 1.
     """
     r, z, target = model.factor, model.vector, len(model.given) + lags
+    solve_lower(r, z[:target])
     estimate = variance = 0.0
     for i in range(target):
-        solved = z[i] / r[i, i]
-        for j in range(i + 1, target):
-            z[np.uint64(j)] -= solved * r[i, np.uint64(j)]
-        estimate += solved * r[i, target]
-        variance += solved * solved
+        estimate += z[i] * r[i, target]
+        variance += z[i] * z[i]
     return estimate, math.sqrt(variance)

@@ -57,18 +57,18 @@ class DriftTest(HypothesisTest):
     def compute(self, rows: Floats) -> Outputs:
         require_length(rows, 3, "DriftTest")
         count, n = rows.shape
-        (t, mean), fate = np.full((2, count), np.nan), np.empty(count, np.int64)
-        _test_steps(rows, np.empty(n), np.empty(n - 1), t, mean, fate)
+        (t, mean), status = np.full((2, count), np.nan), np.empty(count, np.int64)
+        _test_steps(rows, np.empty(n), np.empty(n - 1), t, mean, status)
         if self.alternative == "two-sided":
             pvalue = 2 * scipy.special.stdtr(n - 2, -np.abs(t))
         else:
             pvalue = scipy.special.stdtr(n - 2, t if self.alternative == "less" else -t)
-        return self.decide(t, pvalue, mean_step=mean, failure=CAUSES[fate])
+        return self.decide(t, pvalue, mean_step=mean, failure=CAUSES[status])
 
 
 @kernel
 def _test_steps(
-    rows: Floats, y: Floats, steps: Floats, t: Floats, mean: Floats, fate: Integers
+    rows: Floats, y: Floats, steps: Floats, t: Floats, mean: Floats, status: Integers
 ) -> None:
     n = len(steps)
     for row in range(len(rows)):
@@ -77,8 +77,8 @@ def _test_steps(
             steps[i] = y[i + 1] - y[i]
         detrend(steps, 1)
         deviation = math.sqrt(dot(steps, 0, steps, 0, n) / (n - 1))
-        fate[row] = CONSTANT if factor == 0 else PERFECT_FIT if deviation <= ROUNDING else WORKED
-        if fate[row] == WORKED:
+        status[row] = CONSTANT if factor == 0 else PERFECT_FIT if deviation <= ROUNDING else WORKED
+        if status[row] == WORKED:
             step = (y[n] - y[0]) / n
             t[row], mean[row] = step * math.sqrt(n) / deviation, step / factor
 
@@ -145,7 +145,7 @@ class LjungBox(HypothesisTest):
             require_length(rows, fitted + 3, "LjungBox")
             usual = min(max(10, 2 * int(self.period)), n // 5)
             wanted = usual if self.lags == "auto" else schwert_lags(self.lags, n)
-            lags = enough_lags(wanted, fitted, n)
+            lags = _enough_lags(wanted, fitted, n)
         else:
             lags = int(self.lags)
             require_length(rows, max(lags + 1, 3), f"LjungBox with {lags} lags")
@@ -190,7 +190,7 @@ class LjungBox(HypothesisTest):
         return outputs
 
 
-def enough_lags(wanted: int, fitted: int, n: int) -> int:
+def _enough_lags(wanted: int, fitted: int, n: int) -> int:
     """With fewer degrees of freedom than these, the test rejects a large model far too often."""
     return min(max(wanted, fitted + max(fitted, 3) if fitted else 1), n - 1)
 

@@ -48,5 +48,5 @@ class UnitRootTest(TabulatedTest):
             self.pvalue(statistic, self.null(rows.shape[1])),
             lags=found.lags,
             root=found.root,
-            failure=CAUSES[found.fate],
+            failure=CAUSES[found.status],
         )

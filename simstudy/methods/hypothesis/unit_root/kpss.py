@@ -91,7 +91,7 @@ class KPSS(TabulatedTest):
 def kpss_statistic(
     y: Floats, terms: int, lags: int, work: Floats, choose: bool = False
 ) -> tuple[float, int, int]:
-    """The statistic (NaN on failure), the lags used and the fate, for other kernels too.
+    """The statistic (NaN on failure), the lags used and the status, for other kernels too.
 
     `terms` is 1 for a level and 2 for a line. `work` is scratch space of the length of `y`.
     """
@@ -130,7 +130,9 @@ def _test_rows(
     work: Floats,
     statistic: Floats,
     lags: Integers,
-    fate: Integers,
+    status: Integers,
 ) -> None:
     for row in range(len(rows)):
-        statistic[row], lags[row], fate[row] = kpss_statistic(rows[row], terms, asked, work, choose)
+        statistic[row], lags[row], status[row] = kpss_statistic(
+            rows[row], terms, asked, work, choose
+        )

@@ -21,19 +21,20 @@ from simstudy.numerics.sums import (
     accumulate,
     detrend,
     dot,
+    gls_detrend,
     long_run_variance,
     rescale,
 )
 
 
 class Statistics(NamedTuple):
-    """For each row: the t and coefficient statistics, the estimated root, the lags and the fate."""
+    """For each row: the t and coefficient statistics, the estimated root, the lags and a status."""
 
     tau: Floats
     coefficient: Floats
     root: Floats
     lags: Integers
-    fate: Integers
+    status: Integers
 
 
 def adf(rows: Floats, terms: int, lags: int, search: int) -> Statistics:
@@ -57,8 +58,8 @@ def phillips_perron(rows: Floats, terms: int, lags: int) -> Statistics:
 
 def _blank(count: int) -> Statistics:
     numbers = np.full((3, count), np.nan)
-    lags, fate = np.zeros(count, np.int64), np.full(count, CONSTANT, np.int64)
-    return Statistics(numbers[0], numbers[1], numbers[2], lags, fate)
+    lags, status = np.zeros(count, np.int64), np.full(count, CONSTANT, np.int64)
+    return Statistics(numbers[0], numbers[1], numbers[2], lags, status)
 
 
 @subroutine
@@ -76,8 +77,8 @@ def _load(model: Regression, y: Floats) -> None:
 
 @subroutine
 def _record(model: Regression, lags: int, out: Statistics, row: int) -> None:
-    deviation, out.fate[row] = fit(model, lags)
-    if out.fate[row] == WORKED:
+    deviation, out.status[row] = fit(model, lags)
+    if out.status[row] == WORKED:
         m = len(model.given)
         gamma, error = coefficient_sum(model, lags, m - 1, m)
         short_run, _ = coefficient_sum(model, lags, m, m + lags)
@@ -109,29 +110,9 @@ def _dfgls_rows(
             if search != FIXED:
                 _load(model, y)
                 chosen = choose_lags(model, lags, search)
-            _gls_detrend(y, terms)
+            gls_detrend(y, terms, -7.0 if terms == 1 else -13.5)
             _load(model, y)
             _record(model, chosen, out, row)
-
-
-@subroutine
-def _gls_detrend(y: Floats, terms: int) -> None:
-    """Remove the level or line that fits best after quasi-differencing by 1 - c / n."""
-    n = len(y)
-    shrink = (7.0 if terms == 1 else 13.5) / n
-    # Sums of products of the quasi-differenced constant (c), time (t) and series (y).
-    cc, ct, tt, cy, ty = 1.0, 0.0, 0.0, y[0], 0.0
-    for t in range(1, n):
-        time, value = 1 + shrink * (t - 1), y[t] - y[t - 1] + shrink * y[t - 1]
-        cc += shrink * shrink
-        ct += shrink * time
-        tt += time * time
-        cy += shrink * value
-        ty += time * value
-    slope = (cc * ty - ct * cy) / (cc * tt - ct * ct) if terms == 2 else 0.0
-    level = (cy - ct * slope) / cc
-    for t in range(n):
-        y[t] -= level + slope * t
 
 
 @kernel
@@ -141,8 +122,8 @@ def _phillips_perron_rows(
     for row in range(len(rows)):
         if rescale(rows[row], y):
             _load(model, y)
-            deviation, out.fate[row] = fit(model, 0)
-            if out.fate[row] == WORKED:
+            deviation, out.status[row] = fit(model, 0)
+            if out.status[row] == WORKED:
                 _correct_for_autocorrelation(model, deviation, lags, out, row)
 
 
