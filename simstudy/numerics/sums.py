@@ -35,18 +35,20 @@ def dot(a: Floats, a_start: int, b: Floats, b_start: int, count: int) -> float:
     return total
 
 
-@subroutine(fastmath={"nnan", "nsz"})
+@subroutine
 def rescale(y: Floats, out: Floats) -> float:
     """Scale finite `y` exactly to within ±1. Returns the factor, or 0 if `y` is constant."""
-    size = spread = 0.0
+    # The largest of whole numbers is found in vector registers, and that of floats is not.
+    largest = 0
     for t in range(len(y)):
-        size = abs(y[t]) if abs(y[t]) > size else size
-        spread = abs(y[t] - y[0]) if abs(y[t] - y[0]) > spread else spread
-    exponent = math.frexp(size)[1]
+        largest = max(largest, np.float64(abs(y[t])).view(np.int64))
+    exponent = math.frexp(np.int64(largest).view(np.float64))[1]
     factor = math.ldexp(1.0, -exponent if exponent > -1000 else 1000)
+    first, moved = y[0] * factor, 0
     for t in range(len(y)):
-        out[t] = y[t] * factor
-    return factor if spread * factor > ROUNDING else 0.0
+        value = out[t] = y[t] * factor
+        moved += abs(value - first) > ROUNDING
+    return factor if moved else 0.0
 
 
 @subroutine(fastmath=False)
@@ -99,8 +101,17 @@ def gls_detrend(y: Floats, terms: int, cbar: float) -> None:
 
 @subroutine
 def accumulate(x: Floats) -> None:
-    total = 0.0
-    for t in range(len(x)):
+    total, in_fours = 0.0, len(x) // 4
+    # Four at a time, so that only one addition in four waits for the total.
+    for block in range(in_fours):
+        t = 4 * block
+        one = x[t]
+        two = one + x[t + 1]
+        three = two + x[t + 2]
+        x[t], x[t + 1], x[t + 2] = total + one, total + two, total + three
+        total += three + x[t + 3]
+        x[t + 3] = total
+    for t in range(4 * in_fours, len(x)):
         total += x[t]
         x[t] = total
 
