@@ -15,6 +15,7 @@ from benchmarks.harness import Figure
 from simstudy.cli.locate import load
 
 CHECKS = 20_000
+STUDIES = {"dickey_fuller": 50_000, "dickey_fuller_power": 10_000, "unit_root_ma": 10_000}
 
 
 def independent_kpss_size(cell) -> float:
@@ -26,7 +27,7 @@ def independent_kpss_size(cell) -> float:
 
 
 def measure() -> Iterator[Figure]:
-    for name, replicates in ("dickey_fuller", 50_000), ("dickey_fuller_power", 10_000):
+    for name, replicates in STUDIES.items():
         results = load(name).run(replicates=replicates, quiet=True)
         differ = (results.comparison()["verdict"] == "differs").sum()
         detail = results.verdicts()["detail"].iloc[0]

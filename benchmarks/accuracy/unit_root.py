@@ -26,6 +26,17 @@ def gap(name: str, pairs: list) -> Figure:
     return Figure(name, largest, at_most=1e-8, form="{:.1e}", detail=f"{len(pairs):,} comparisons")
 
 
+def size_range(name: str, sizes: list[float]) -> Figure:
+    return Figure(
+        f"{name}: the size furthest from 5%",
+        max(sizes, key=lambda size: abs(size - 0.05)),
+        at_least=0.04,
+        at_most=0.06,
+        form="{:.2%}",
+        detail=f"{min(sizes):.2%} to {max(sizes):.2%} over {len(sizes)} cells",
+    )
+
+
 def with_lags(found: dict) -> tuple[float, int]:
     return found["statistic"], found["lags"]
 
@@ -51,11 +62,16 @@ def against_peers() -> Iterator[Figure]:
             pairs.append((with_lags(m.KPSS(trend=trend, lags="hobijn")(y)), (statistic, lags)))
     yield gap("KPSS and its lags: gap from statsmodels", pairs)
 
-    for name, trends in ("DFGLS", TRENDS[1:]), ("PhillipsPerron", TRENDS):
+    for name, trends, options in [
+        ("DFGLS", TRENDS[1:], {"max_lags": "schwert"}),
+        ("PhillipsPerron", TRENDS, {}),
+    ]:
         pairs = []
         for y, trend in product(series, trends):
             theirs = getattr(unitroot, name)(y, trend=trend)
-            pairs.append((with_lags(getattr(m, name)(trend=trend)(y)), (theirs.stat, theirs.lags)))
+            pairs.append(
+                (with_lags(getattr(m, name)(trend=trend, **options)(y)), (theirs.stat, theirs.lags))
+            )
         yield gap(f"{name} and its lags: gap from arch", pairs)
 
     pairs = []
@@ -119,11 +135,28 @@ def under_the_null(n: int) -> Iterator[Figure]:
         )
 
 
+def on_short_series() -> Iterator[Figure]:
+    rng, sizes, powers = np.random.default_rng(), [], []
+    for n in 20, 22, 25, 28, 30, 37, 50, 75, 120, 500:
+        noise = rng.normal(size=(20_000, n))
+        for trend in TRENDS:
+            powers.append(m.KPSS(trend=trend)(noise.cumsum(axis=1))["reject"].mean())
+            for lags in "auto", "hobijn", "l4", "l12", 0:
+                sizes.append(m.KPSS(trend=trend, lags=lags)(noise)["reject"].mean())
+    yield size_range("KPSS on white noise, every trend and lag rule, n = 20 to 500", sizes)
+    yield Figure("KPSS on walks, default lags: the least power", min(powers), 0.3, form="{:.1%}")
+    noise = rng.normal(size=(20_000, 20))
+    power = m.ADF()(noise)["reject"].mean()
+    yield Figure("ADF on white noise, n = 20: power", power, at_least=0.7, form="{:.1%}")
+    yield size_range("ADF on walks, n = 20", [m.ADF()(noise.cumsum(axis=1))["reject"].mean()])
+
+
 def measure() -> Iterator[Figure]:
     with warnings.catch_warnings(record=True):  # statsmodels warns of each p-value that it clips
         figures = list(against_peers())
     yield from figures
     yield from against_r()
     yield against_mackinnon()
+    yield from on_short_series()
     for n in 25, 80:
         yield from under_the_null(n)

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 
 import numpy as np
+import tsecon
 from arch import unitroot
 from scipy import stats
 from statsmodels.stats.diagnostic import acorr_ljungbox
@@ -82,6 +83,34 @@ RACES = {
 }
 
 
+# The same work in tsecon, which is compiled, and the floor against it in batches.
+TSECON = {
+    "ADF": (tsecon.adf, 30),
+    "KPSS": (tsecon.kpss, 8),
+    "Phillips-Perron": (tsecon.phillips_perron, 8),
+    "DF-GLS": (tsecon.dfgls, 20),
+    "Joint verdict": (lambda y: (tsecon.adf(y), tsecon.kpss(y)), 20),
+    "Ljung-Box": (lambda y: tsecon.ljung_box(y, 10), 8),
+}
+NEWER = {
+    "Ng-Perron": (m.NgPerron(), 20, {"tsecon": tsecon.ng_perron}),
+    "Zivot-Andrews": (
+        m.ZivotAndrews(),
+        20,
+        {"tsecon": tsecon.zivot_andrews, "arch": lambda y: unitroot.ZivotAndrews(y).pvalue},
+    ),
+    "Variance ratio": (m.VarianceRatio(), 20, {"arch": lambda y: unitroot.VarianceRatio(y).pvalue}),
+}
+
+
+def walks(count: int, n: int) -> np.ndarray:
+    return np.random.default_rng().normal(size=(count, n)).cumsum(axis=1)
+
+
+def each(call, rows: np.ndarray, repeats: int = 3) -> float:
+    return seconds(lambda: [call(y) for y in rows], repeats) / len(rows)
+
+
 def on_design_walks() -> Iterator[Figure]:
     batches = design_walks(256)
     for name, (make, floor, peers) in RACES.items():
@@ -91,23 +120,54 @@ def on_design_walks() -> Iterator[Figure]:
             theirs["scipy, batched"] = per_series_batched(
                 lambda rows: stats.ttest_1samp(np.diff(rows), 0, axis=1), batches
             )
+        if name in TSECON:
+            yield speedup(f"{name}, batches, over the peers in Python", ours, theirs, floor)
+            call, floor = TSECON[name]
+            theirs["tsecon"] = per_series_looped(call, batches, 20)
         yield speedup(f"{name}, batches of the design's walks", ours, theirs, floor)
 
 
 def on_one_series(n: int) -> Iterator[Figure]:
-    walks = np.random.default_rng().normal(size=(max(1, min(30, 5000 // n)), n)).cumsum(axis=1)
-
-    def each(call, repeats: int) -> float:
-        return seconds(lambda: [call(y) for y in walks], repeats) / len(walks)
-
-    long = n > 10_000
+    rows, long, leads = walks(max(1, min(30, 5000 // n)), n), n > 10_000, {}
     for name, (make, _, peers) in RACES.items():
         # On a long series these two take many times as long as the other peer.
         slow = (
             {"ADF": "statsmodels", "PACF with bands": "statsmodels ldb"}.get(name) if long else ""
         )
-        theirs = {who: each(call, 1 if long else 3) for who, call in peers.items() if who != slow}
-        yield speedup(f"{name}, one series of {n:,}", each(make(walks[0]), 3), theirs)
+        repeats, ours = 1 if long else 3, each(make(rows[0]), rows)
+        theirs = {who: each(call, rows, repeats) for who, call in peers.items() if who != slow}
+        leads[name] = min(theirs.values()) / ours
+        if name in TSECON and not (long and name in ("ADF", "DF-GLS", "Joint verdict")):
+            theirs["tsecon"] = each(TSECON[name][0], rows, repeats)  # its lag search takes minutes
+        # Python's own overhead is more than all of tsecon's time for a very short series.
+        yield speedup(f"{name}, one series of {n:,}", ours, theirs, 0 if n < 100 else 1)
+    least = min(leads, key=leads.get)
+    name = f"One series of {n:,}: the least lead over the peers in Python"
+    yield Figure(name, leads[least], at_least=1, form="{:.1f}x", detail=least)
+
+
+def newer_tests() -> Iterator[Figure]:
+    rows = walks(1024, 200)
+    for name, (test, floor, peers) in NEWER.items():
+        theirs = {who: per_series_looped(call, [rows], 30) for who, call in peers.items()}
+        yield speedup(
+            f"{name}, batches at n = 200", per_series_batched(test, [rows]), theirs, floor
+        )
+        yield speedup(f"{name}, one series of 200", each(test, rows[:30]), theirs)
+
+
+def growth() -> Iterator[Figure]:
+    """Ten times the points bring 1.8 times the lags, and a search takes their product."""
+    short, long = walks(100, 2000), walks(10, 20_000)
+    for test in m.NgPerron(), m.PointOptimal(), m.ZivotAndrews(), m.VarianceRatio():
+        before, after = (per_series_batched(test, [rows]) for rows in (short, long))
+        yield Figure(
+            f"{type(test).__name__}: time at n = 20,000 over that at 2,000",
+            after / before,
+            at_most=25,
+            form="{:.1f}",
+            detail=f"ms: {1000 * before:.3g}, {1000 * after:.3g}",
+        )
 
 
 def measure() -> Iterator[Figure]:
@@ -115,3 +175,5 @@ def measure() -> Iterator[Figure]:
         warnings.simplefilter("ignore")
         figures = [*on_design_walks(), *(figure for n in LENGTHS for figure in on_one_series(n))]
     yield from figures
+    yield from newer_tests()
+    yield from growth()

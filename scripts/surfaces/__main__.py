@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.hypothesis.surfaces import ENDLESS, SCORES, TABLES, Null, surface
+from simstudy.methods.hypothesis.surfaces import ENDLESS, SCORES, TABLES, Null, sample_quantiles
 
 PROBABILITIES = np.array([0.05, 0.5, 0.95])
 HELD = 10**12  # as many draws as hold a surface to a known limit
@@ -32,22 +32,21 @@ class Cell(NamedTuple):
 
 def simulate(family: str) -> list[Cell]:
     return [
-        Cell(null, values.size, np.nanquantile(values, ndtr(SCORES), method="normal_unbiased"))
+        Cell(null, values.size, sample_quantiles(values))
         for null, values in importlib.import_module(f"scripts.surfaces.{family}").simulate()
     ]
 
 
-def fit(cells: list[Cell], fitted: dict[str, Floats]) -> Floats:
-    """One case's coefficients by weighted least squares, given the cases `fitted` so far."""
+def fit(cells: list[Cell]) -> Floats:
+    """One case's coefficients by weighted least squares."""
     terms = [cell.null.terms() for cell in cells]
     targets = [cell.null.straighten(cell.quantiles) for cell in cells]
     draws = [cell.draws * min(1, cell.null.size / FEW_DEGREES) ** 2 for cell in cells]
     for cell in cells:
         if (limit := cell.null.limit()).case() != cell.null.case():
-            terms.append(replace(cell.null, size=ENDLESS).terms())
-            here = limit.family == cell.null.family
-            known = fitted[limit.case()] if here else surface(limit.family, limit.case())
-            targets.append(limit.terms() @ known)
+            endless = replace(cell.null, size=ENDLESS)
+            terms.append(endless.terms())
+            targets.append(endless.straighten(limit.quantile(SCORES)))
             draws.append(HELD)
     weights = np.sqrt(draws)[:, None]
     return np.linalg.lstsq(weights * terms, weights * targets)[0]
@@ -73,12 +72,14 @@ def write(family: str, cells: list[Cell]) -> None:
     cases = defaultdict(list)
     for cell in cells:
         cases[cell.null.case()].append(cell)
-    table: dict[str, Floats] = {}
-    for case in sorted(cases, key=lambda case: cases[case][0].null.limit().case() != case):
-        table[case] = fit(cases[case], table)
-        report(case, cases[case], table[case])
-    single = {case: values.astype(np.float32) for case, values in table.items()}
-    np.savez_compressed(TABLES / f"{family}.npz", **single)
+    table = {}
+    for limits in True, False:  # first the cases that the others end at
+        for case, members in cases.items():
+            if (members[0].null.limit().case() == case) == limits:
+                coefficients = fit(members)
+                report(case, members, coefficients)
+                table[case] = coefficients.astype(np.float32)
+        np.savez_compressed(TABLES / f"{family}.npz", **table)
 
 
 if __name__ == "__main__":

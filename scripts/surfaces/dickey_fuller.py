@@ -7,7 +7,8 @@ from itertools import product
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.hypothesis.unit_root import regressions
+from simstudy.methods.hypothesis.unit_root import partial_sums, regressions
+from simstudy.methods.hypothesis.unit_root.augmented import USUAL_CBAR
 from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
 from simstudy.numerics.lag_regression import FIXED, SEARCHES
 from simstudy.numerics.sums import TREND_TERMS
@@ -48,8 +49,8 @@ def simulate_cell(lags: int, df: int, only_pp: bool) -> Iterator[tuple[DickeyFul
     for _ in range(walks // BATCH):
         paths = rng.standard_normal((BATCH, df + 2 * lags + 4)).cumsum(axis=1)
         for (test, trend, search), found in run_tests(paths, lags, df, only_pp).items():
-            draws[test, trend, "tau", search].append(found.tau)
-            draws[test, trend, "rho", search].append(found.coefficient)
+            draws[test, trend, "tau", search].append(found[0])
+            draws[test, trend, "rho", search].append(found[1])
     for (test, trend, statistic, search), values in draws.items():
         null = DickeyFullerNull(
             size=df, test=test, trend=trend, statistic=statistic, search=search, lags=lags
@@ -57,15 +58,13 @@ def simulate_cell(lags: int, df: int, only_pp: bool) -> Iterator[tuple[DickeyFul
         yield null, np.concatenate(values)
 
 
-def run_tests(
-    paths: Floats, lags: int, df: int, only_pp: bool
-) -> dict[tuple[str, ...], regressions.Statistics]:
-    """Each test on as much of the paths as leaves it `df` degrees of freedom."""
+def run_tests(paths: Floats, lags: int, df: int, only_pp: bool) -> dict[tuple[str, ...], tuple]:
+    """Tau, rho and more from each test, on as much of the paths as leaves it `df`."""
     found = {}
     for trend, terms in TREND_TERMS.items():
         if lags <= (n := df + 2 + terms) - 2:
-            found["pp", trend, "fixed"] = regressions.phillips_perron(
-                paths[:, :n].copy(), terms, lags
+            found["pp", trend, "fixed"] = partial_sums.phillips_perron(
+                paths[:, :n].copy(), terms, lags, None
             )
         if only_pp:
             continue
@@ -74,5 +73,7 @@ def run_tests(
         for name, search in ({"fixed": FIXED} | (SEARCHES if lags else {})).items():
             found["adf", trend, name] = regressions.adf(long, terms, lags, search)
             if terms and n >= terms + 3:
-                found["dfgls", trend, name] = regressions.dfgls(short, terms, lags, search)
+                found["dfgls", trend, name] = regressions.dfgls(
+                    short, terms, USUAL_CBAR[trend], lags, search, 0
+                )
     return found

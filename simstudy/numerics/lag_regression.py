@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.arrays import Floats
+from simstudy.numerics.compiling import kernel
 from simstudy.numerics.factors import SMALL_PIVOT, cholesky, rotate_in, solve_lower
 from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.sums import COLLINEAR, PERFECT_FIT, ROUNDING, WORKED, dot
 
-FIXED, AIC, BIC, T_STATISTIC = range(4)
+FIXED, AIC, BIC, T_STATISTIC, MAIC = range(5)
 SEARCHES = {"aic": AIC, "bic": BIC, "t-stat": T_STATISTIC}
 MAX_LAGS = 250
 
@@ -30,11 +31,13 @@ class Regression(NamedTuple):
     vector: Floats
 
 
+@kernel
 def new_regression(length: int, terms: int, others: int, max_lags: int) -> Regression:
     """A regression whose given rows are `terms` of a constant and centred time, then `others`."""
-    given = np.ones((terms + others, length))
-    if terms == 2:
-        given[1] = np.arange(length) - (length - 1) / 2
+    given = np.empty((terms + others, length))
+    for power in range(terms):
+        for t in range(length):
+            given[power, t] = t - (length - 1) / 2 if power else 1.0
     size = len(given) + max_lags + 1
     return Regression(np.empty(length), given, np.empty((size, size)), np.empty(size))
 
@@ -95,23 +98,29 @@ def _givens(model: Regression, lags: int, first: int) -> None:
 
 
 @borrowing
-def _negligible(count: int) -> float:
+def negligible_length(count: int) -> float:
     """The length of a column of rounding errors: those of the data, and those of the rotations."""
     return ROUNDING * math.sqrt(count * (1 + count / 1000))
 
 
 @borrowing
-def choose_lags(model: Regression, max_lags: int, search: int) -> int:
-    """The best number of lags, with every candidate fitted to the same observations."""
+def choose_lags(model: Regression, max_lags: int, search: int, min_lags: int = 0) -> int:
+    """The best number of lags, with every candidate fitted to the same observations.
+
+    MAIC is for a Dickey-Fuller regression, whose last given regressor is the lagged level.
+    """
     factorise(model, max_lags, max_lags)
     r, m, count = model.factor, len(model.given), len(model.x) - max_lags
-    target, negligible = m + max_lags, _negligible(count)
+    target, negligible = m + max_lags, negligible_length(count)
     usable = 0
     while usable < max_lags and r[m + usable, m + usable] > negligible:
         usable += 1
-    penalty = math.exp((2.0 if search == AIC else math.log(count)) / count)
-    best, lowest, squares, discount = 0, math.inf, 0.0, 1.0
-    for lags in range(max_lags, -1, -1):
+    if search == MAIC:
+        _level_coefficients(model, usable, target)
+    # A criterion is compared as its exponential, which spares a logarithm for each candidate.
+    penalty = math.exp((math.log(count) if search == BIC else 2.0) / count)
+    best, lowest, squares, discount = min_lags, math.inf, 0.0, 1.0
+    for lags in range(max_lags, min_lags - 1, -1):
         squares += r[m + lags, target] * r[m + lags, target]
         discount /= penalty
         if lags > usable:
@@ -119,9 +128,13 @@ def choose_lags(model: Regression, max_lags: int, search: int) -> int:
         if squares <= negligible * negligible:
             best, lowest = lags, 0.0
         elif search != T_STATISTIC:
-            if squares * discount <= lowest:
-                best, lowest = lags, squares * discount
-        elif lags > 0 and lowest > 0:
+            criterion = squares * discount
+            if search == MAIC:  # Ng and Perron's equation 12
+                pull = model.vector[m - 1 + lags] * r[m - 1, m - 1]
+                criterion *= math.exp(2 * pull * pull / squares)
+            if criterion <= lowest:
+                best, lowest = lags, criterion
+        elif lags > min_lags and lowest > 0:
             deviation = math.sqrt(squares / (count - m - lags))
             if abs(r[m + lags - 1, target]) >= _SIGNIFICANT * deviation:
                 return lags
@@ -129,11 +142,24 @@ def choose_lags(model: Regression, max_lags: int, search: int) -> int:
 
 
 @borrowing
+def _level_coefficients(model: Regression, most: int, target: int) -> None:
+    """Put in `vector[m - 1 + k]` the last given regressor's coefficient when there are k lags."""
+    r, z, m = model.factor, model.vector, len(model.given)
+    for i in range(m + most):
+        z[i] = 1.0 if i == m - 1 else 0.0
+    solve_lower(r, z[: m + most])
+    coefficient = 0.0
+    for i in range(m - 1, m + most):
+        coefficient += z[i] * r[i, target]
+        z[i] = coefficient
+
+
+@borrowing
 def fit(model: Regression, lags: int) -> tuple[float, int]:
     """Fit all the observations that these lags allow. Returns the residual s.d. and a status."""
     factorise(model, lags, lags)
     r, count, target = model.factor, len(model.x) - lags, len(model.given) + lags
-    negligible = _negligible(count)
+    negligible = negligible_length(count)
     if r[target, target] <= negligible:
         return math.nan, PERFECT_FIT
     for i in range(target):

@@ -39,9 +39,10 @@ def dot(a: Floats, a_start: int, b: Floats, b_start: int, count: int) -> float:
 def rescale(y: Floats, out: Floats) -> float:
     """Scale finite `y` exactly to within ±1. Returns the factor, or 0 if `y` is constant."""
     # The largest of whole numbers is found in vector registers, and that of floats is not.
-    largest = 0
+    largest = np.int64(0)
     for t in range(len(y)):
-        largest = max(largest, np.float64(abs(y[t])).view(np.int64))
+        bits = np.float64(abs(y[t])).view(np.int64)
+        largest = bits if bits > largest else largest
     exponent = math.frexp(np.int64(largest).view(np.float64))[1]
     factor = math.ldexp(1.0, -exponent if exponent > -1000 else 1000)
     first, moved = y[0] * factor, 0

@@ -16,6 +16,7 @@ from simstudy.methods.base import only_row, require_length, worked
 from simstudy.methods.forecasting.base import Fits, FittedModel, Forecaster
 from simstudy.methods.hypothesis.base import HypothesisTest
 from simstudy.methods.hypothesis.lag_rules import SCHWERT, check_lags, schwert_lags
+from simstudy.methods.hypothesis.trend.sided import SidedTest
 from simstudy.numerics.compiling import kernel
 from simstudy.numerics.correlations import autocorrelations
 from simstudy.numerics.sums import (
@@ -29,40 +30,42 @@ from simstudy.numerics.sums import (
     rescale,
 )
 
-_TAILS = {"two-sided": "both", "greater": "upper", "less": "lower"}
-
 
 @dataclass(frozen=True, kw_only=True)
-class DriftTest(HypothesisTest):
+class DriftTest(SidedTest):
     """Student's t test of the steps. The null hypothesis is a random walk with a mean step of 0.
 
     It is exact, and the most powerful unbiased test, when the steps are independent and normal.
-    `alternative` is `"two-sided"`, `"greater"` or `"less"`.
 
-    Outputs: `statistic`, `pvalue`, `reject` and `mean_step`.
+    Parameters
+    ----------
+    alternative : {"two-sided", "greater", "less"}
+        Of the mean step.
+    level : float
+        `reject` is `pvalue < level`.
+
+    Returns
+    -------
+    statistic, pvalue : float
+    reject : bool
+    mean_step : float
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> found = methods.DriftTest()([0, 1, 3, 4, 6, 7, 10])
+    >>> round(found["statistic"], 2), found["reject"]
+    (5.0, True)
     """
 
     null_differences = 1
-
-    alternative: str = "two-sided"
-
-    def check_options(self) -> None:
-        super().check_options()
-        options.one_of("alternative", self.alternative, _TAILS)
-
-    @property
-    def tail(self) -> str:
-        return _TAILS[self.alternative]
 
     def compute(self, rows: Floats) -> Outputs:
         require_length(rows, 3, "DriftTest")
         count, n = rows.shape
         (t, mean), status = np.full((2, count), np.nan), np.empty(count, np.int64)
         _test_steps(rows, np.empty(n), np.empty(n - 1), t, mean, status)
-        if self.alternative == "two-sided":
-            pvalue = 2 * scipy.special.stdtr(n - 2, -np.abs(t))
-        else:
-            pvalue = scipy.special.stdtr(n - 2, t if self.alternative == "less" else -t)
+        pvalue = self.sides * scipy.special.stdtr(n - 2, -self.evidence(t))
         return self.decide(t, pvalue, mean_step=mean, failure=CAUSES[status])
 
 
@@ -85,26 +88,60 @@ def _test_steps(
 
 @dataclass(frozen=True)
 class LjungBox(HypothesisTest):
-    """The test of Ljung and Box (1978). The null hypothesis is no autocorrelation up to `lags`.
+    """The Ljung-Box test. The null hypothesis is no autocorrelation up to `lags`.
 
     Residuals have fewer degrees of freedom than lags: one less for each AR or MA coefficient. To
-    have them counted, call the test on a fitted model, or give a forecaster as `model`, which is
-    then fitted to each series. For residuals from elsewhere, give the count as `fitted`. A model's
-    residuals are first brought to one variance: multiplicative ETS errors are taken as shares of
-    the forecast, the first ARIMA errors are scaled down, and a transform is not undone.
+    have them counted, call the test on a fitted model, or give a `model`. A model's residuals are
+    first brought to one variance: multiplicative ETS errors are taken as shares of the forecast,
+    the first ARIMA errors are scaled down, and a transform is not undone.
 
-    Options:
+    Parameters
+    ----------
+    lags : int, "auto", "l4" or "l12"
+        `"auto"` is 10 or two periods, whichever is more, but at most n / 5. l4 and l12 are as in
+        `ADF`. A rule leaves at least three degrees of freedom, and as many as the coefficients
+        take.
+    period : int
+        The number of seasons, for `"auto"`.
+    model : forecaster, optional
+        It is fitted to each series, and its residuals are tested.
+    fitted : int, optional
+        The number of coefficients, for residuals from elsewhere.
+    box_pierce : bool
+        Use the statistic of Box and Pierce, which has no small-sample weights.
+    demean : bool
+        Take autocorrelations around the mean, or else around zero.
+    level : float
+        `reject` is `pvalue < level`.
 
-    - `lags`: a number, Schwert's `"l4"` or `"l12"`, or `"auto"`: the smaller of 10 and n / 5. A
-      rule leaves at least three degrees of freedom, and as many as the coefficients take.
-    - `box_pierce`: use the statistic of Box and Pierce (1970), which has no small-sample weights.
-    - `demean`: whether autocorrelations are taken around the mean, or around zero.
+    Returns
+    -------
+    statistic, pvalue : float
+        The p-value is chi-squared.
+    reject : bool
+    lags, df : int
 
-    Outputs: `statistic`, `pvalue` (chi-squared), `reject`, `lags` and `df`.
+    References
+    ----------
+    Ljung, G. M. and Box, G. E. P. (1978). On a measure of lack of fit in time series models.
+    Biometrika 65, 297-303.
+
+    Box, G. E. P. and Pierce, D. A. (1970). Distribution of residual autocorrelations in
+    autoregressive-integrated moving average time series models. Journal of the American
+    Statistical Association 65, 1509-1526.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import methods
+    >>> found = methods.LjungBox(period=12, fitted=2)(np.random.default_rng(1).normal(size=200))
+    >>> found["lags"], found["df"]
+    (24, 22)
     """
 
     tail = "upper"
     null_differences = 0
+    null_restricts = "autocorrelation"
 
     lags: int | str = "auto"
     _: dataclasses.KW_ONLY

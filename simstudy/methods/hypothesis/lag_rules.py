@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -39,18 +40,21 @@ def affordable_lags(n: int) -> int:
 
 
 def require_points(n: int, needed: int, purpose: str) -> None:
-    require_length(np.empty((0, n)), needed, purpose)
+    if n < needed:
+        require_length(np.empty((0, n)), needed, purpose)
 
 
 @dataclass(frozen=True, kw_only=True)
 class LagOptions:
     """How many lagged differences a Dickey-Fuller regression has. See `ADF` for the options."""
 
+    searches: ClassVar[Collection[str]] = tuple(SEARCHES)
+
     lags: int | str = "aic"
     max_lags: int | str | None = None
 
     def check_lag_options(self) -> None:
-        check_lags(self.lags, (*SEARCHES, *SCHWERT), MAX_LAGS)
+        check_lags(self.lags, (*self.searches, *SCHWERT), MAX_LAGS)
         if isinstance(self.max_lags, str):
             options.one_of("max_lags", self.max_lags, ("schwert",))
         elif self.max_lags is not None:
@@ -60,7 +64,7 @@ class LagOptions:
         """The search or `"fixed"`, and the most lags, beside `terms` deterministic regressors."""
         name = type(self).__name__
         require_points(n, terms + 3, name)
-        search = str(self.lags) if self.lags in SEARCHES else "fixed"
+        search = str(self.lags) if self.lags in self.searches else "fixed"
         asked = self.lags if search == "fixed" else self.max_lags
         if asked is None:
             wanted = min(generous_lags(n), affordable_lags(n))

@@ -72,16 +72,22 @@ class Null:
 
     def curve(self) -> tuple[Floats, Floats]:
         """Rising values of the statistic and their normal scores, close enough to interpolate."""
-        q = np.sort((self.terms()[:, None] * surface(self.family, self.case())).sum(axis=0))
+        q = self.straight_quantiles()
         reach = (_FAR - SCORES[-1]) / (SCORES[4] - SCORES[0])
         q = np.r_[q[0] - reach * (q[4] - q[0]), q, q[-1] + reach * (q[-1] - q[-5])]
         scores = np.r_[-_FAR, SCORES, _FAR]
+        values = self.unstraighten(np.interp(_CURVE_SCORES, scores, q))
+        return values, np.interp(self.straighten(values), q, scores)
+
+    def straight_quantiles(self) -> Floats:
+        """The straightened quantiles at SCORES."""
+        return np.sort((self.terms()[:, None] * _surface(self.family, self.case())).sum(axis=0))
+
+    def unstraighten(self, targets: Any) -> Floats:
         with np.errstate(invalid="ignore"):  # a statistic may have no negative values
             straight = self.straighten(_VALUES)
         possible = np.isfinite(straight)
-        wanted = np.interp(_CURVE_SCORES, scores, q)
-        values = np.interp(wanted, straight[possible], _VALUES[possible])
-        return values, np.interp(self.straighten(values), q, scores)
+        return np.interp(targets, straight[possible], _VALUES[possible])
 
     def pvalue(self, values: Floats, tail: str) -> Floats:
         z = self.normal_score(values)
@@ -92,7 +98,7 @@ class Null:
 
 @dataclass(frozen=True, kw_only=True)
 class Adjusted(Null):
-    """`base`, with its probabilities moved as they move from `before` to `after`.
+    """`base`, with its quantiles moved as they move from `before` to `after`.
 
     It stands for a pair of options whose effects were each simulated alone.
     """
@@ -101,12 +107,21 @@ class Adjusted(Null):
     before: Null
     after: Null
 
-    def curve(self) -> tuple[Floats, Floats]:
-        values, scores = _curve(self.after)
-        return self.base.quantile(self.before.normal_score(values)), scores
+    def straighten(self, values: Floats) -> Floats:
+        return self.before.straighten(values)
+
+    def straight_quantiles(self) -> Floats:
+        base, before, after = (
+            self.straighten(null.quantile(SCORES)) for null in (self.base, self.before, self.after)
+        )
+        return np.sort(base + after - before)
 
     def limit(self) -> Any:
         return self.base.limit()
+
+
+def sample_quantiles(values: Floats) -> Floats:
+    return np.nanquantile(values, scipy.special.ndtr(SCORES), method="normal_unbiased")
 
 
 def size_terms(size: float, count: int = 3, rate: float = 1) -> Floats:
@@ -144,7 +159,7 @@ def vanishing(x: float, count: int) -> Floats:
     return x * polynomials(x, count)
 
 
-def crossed(first: ArrayLike, second: ArrayLike) -> Floats:
+def crossed(first: Floats | list[float], second: Floats | list[float]) -> Floats:
     """Each of the first terms times each of the second."""
     return np.outer(first, second).ravel()
 
@@ -155,7 +170,7 @@ def _curve(null: Null) -> tuple[Floats, Floats]:
 
 
 @functools.cache
-def surface(family: str, case: str) -> Floats:
+def _surface(family: str, case: str) -> Floats:
     """The shipped coefficients: a row for each term, and a column for each of SCORES."""
     with np.load(TABLES / f"{family}.npz") as table:
         return table[case].astype(np.float64)

@@ -3,8 +3,17 @@ import pytest
 from scipy import stats
 from statsmodels.tsa.adfvalues import mackinnoncrit, mackinnonp
 
-from simstudy.methods import ADF, DFGLS, PhillipsPerron
-from simstudy.methods.hypothesis.surfaces import TABLES
+from simstudy.methods import (
+    ADF,
+    DFGLS,
+    KPSS,
+    NgPerron,
+    PhillipsPerron,
+    PointOptimal,
+    VarianceRatio,
+    ZivotAndrews,
+)
+from simstudy.methods.hypothesis.surfaces import TABLES, Adjusted
 from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
 
 
@@ -47,6 +56,38 @@ def test_pvalues_are_uniform_under_the_null(test, n):
     found = test(walks)
     assert stats.kstest(found["pvalue"], "uniform").statistic < 0.015
     assert found["reject"].mean() == pytest.approx(0.05, abs=0.006)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        ADF(lags="maic"),
+        ADF(trend="ct", lags="bic", min_lags=3, max_lags=8),
+        DFGLS(trend="ct", lags="maic"),
+        DFGLS(cbar=-20),
+        ADF(lags="t-stat", min_lags=3, statistic="rho"),
+        NgPerron(),
+        NgPerron(trend="ct", cbar=-5),
+        PointOptimal(),
+        PointOptimal(trend="ct", min_lags=1),
+        ZivotAndrews(),
+        ZivotAndrews(trend="ct", lags=1, trim=0.3),
+        VarianceRatio(),
+        VarianceRatio(12, robust=False, alternative="less"),
+        PhillipsPerron(kernel="qs", lags="andrews", prewhiten=True),
+        PhillipsPerron(kernel="parzen", trend="ct"),
+        KPSS(kernel="qs", lags="newey-west", trend="ct"),
+        KPSS(kernel="parzen", prewhiten=True),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("n", [30, 75])
+def test_size_is_from_4_to_6_percent(test, n):
+    noise = np.random.default_rng(n).normal(size=(20_000, n))
+    found = test(noise.cumsum(axis=1) if test.null_differences else noise)
+    assert found["reject"].mean() == pytest.approx(0.05, abs=0.01)
+    approximate = isinstance(test.null(n), Adjusted)
+    assert stats.kstest(found["pvalue"], "uniform").statistic < (0.05 if approximate else 0.03)
 
 
 def test_every_distribution_rises_steadily_through_both_tails():

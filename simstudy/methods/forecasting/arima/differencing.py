@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from simstudy.core.arrays import Floats, Integers
-from simstudy.methods.hypothesis.unit_root.kpss import kpss_statistic
+from simstudy.methods.hypothesis.unit_root.partial_sums import kpss_statistic
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.sums import ROUNDING
 

@@ -1,52 +1,61 @@
-"""What the tests of the Dickey-Fuller family share."""
+"""What the tests of a unit root and of stationarity share."""
 
+import functools
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.methods.hypothesis.base import TabulatedTest
 from simstudy.methods.hypothesis.surfaces import Null
-from simstudy.methods.hypothesis.unit_root.regressions import Statistics
-from simstudy.numerics.sums import CAUSES, TREND_TERMS
 
 _TAILS = {"stationary": "lower", "explosive": "upper", "two-sided": "both"}
+
+for_each_length: Callable[[Any], Any] = functools.lru_cache(maxsize=4096)
+"""Keeps what a test works out from its options and a length, which outlasts a short series."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class UnitRootTest(TabulatedTest):
-    """A test whose null hypothesis is a unit root."""
+    """A test of one series whose null hypothesis is a unit root, unless it declares otherwise."""
 
     null_differences = 1
 
-    trend: str = "c"
+    @property
+    def tail(self) -> str:
+        return "lower"
+
+    @abstractmethod
+    def null(self, n: int) -> Null:
+        """The statistic's distribution at this length, when the shocks are Gaussian white noise."""
+
+    @abstractmethod
+    def statistics(self, rows: Floats) -> Outputs:
+        """The outputs other than `pvalue` and `reject`."""
+
+    def compute(self, rows: Floats) -> Outputs:
+        found = self.statistics(rows)
+        if "statistic" not in found:  # every row failed
+            return found
+        return self.decide(
+            pvalue=self.pvalue(found["statistic"], self.null(rows.shape[1])), **found
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RootTest(UnitRootTest):
+    """A test of the estimated root, by its t ratio or its distance from 1, on either side."""
+
     statistic: str = "tau"
     alternative: str = "stationary"
 
     def check_options(self) -> None:
         super().check_options()
-        options.one_of("trend", self.trend, TREND_TERMS)
         options.one_of("statistic", self.statistic, ("tau", "rho"))
         options.one_of("alternative", self.alternative, _TAILS)
 
     @property
     def tail(self) -> str:
         return _TAILS[self.alternative]
-
-    @abstractmethod
-    def null(self, n: int) -> Null:
-        """The statistic's distribution on Gaussian random walks of this length."""
-
-    @abstractmethod
-    def regress(self, rows: Floats) -> Statistics: ...
-
-    def compute(self, rows: Floats) -> Outputs:
-        found = self.regress(rows)
-        statistic = found.tau if self.statistic == "tau" else found.coefficient
-        return self.decide(
-            statistic,
-            self.pvalue(statistic, self.null(rows.shape[1])),
-            lags=found.lags,
-            root=found.root,
-            failure=CAUSES[found.status],
-        )

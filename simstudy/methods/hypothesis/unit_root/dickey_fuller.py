@@ -1,84 +1,130 @@
 """The augmented Dickey-Fuller test, and its more powerful form on GLS-detrended data."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from simstudy.core.arrays import Floats
-from simstudy.core.errors import OptionError
-from simstudy.methods.base import require_length
-from simstudy.methods.hypothesis.lag_rules import LagOptions
+from simstudy.core.arrays import Floats, Outputs
 from simstudy.methods.hypothesis.unit_root import regressions
-from simstudy.methods.hypothesis.unit_root.base import UnitRootTest
+from simstudy.methods.hypothesis.unit_root.augmented import AugmentedTest, GLSTest
+from simstudy.methods.hypothesis.unit_root.base import RootTest
 from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
-from simstudy.numerics.lag_regression import FIXED, SEARCHES
-from simstudy.numerics.sums import TREND_TERMS
+from simstudy.numerics.sums import CAUSES
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Augmented(UnitRootTest, LagOptions):
-    def check_options(self) -> None:
-        super().check_options()
-        self.check_lag_options()
+class ADF(RootTest, AugmentedTest):
+    """The augmented Dickey-Fuller test. The null hypothesis is a unit root.
 
-    def _null(self, n: int, test: str, terms: int) -> DickeyFullerNull:
-        search, lags = self.lag_plan(n, terms)
-        return DickeyFullerNull(
-            size=n - 2 - 2 * lags - terms,
-            test=test,
-            trend=self.trend,
-            statistic=self.statistic,
-            search=search,
-            lags=lags,
-        )
+    Parameters
+    ----------
+    trend : {"c", "ct", "n"}
+        The regression has a constant, a constant and a line, or neither. With `"n"` the walk of
+        the null hypothesis starts from zero.
+    lags : int, "aic", "bic", "maic", "t-stat", "l4" or "l12"
+        How many lagged differences it has. `"maic"` is Ng and Perron's modified AIC, which keeps
+        the size best when the steps have a negative moving average. `"t-stat"` drops the last lag
+        until it is significant at 10%. l4 and l12 are the whole part of 4 or 12 (n / 100)^(1/4).
+    min_lags : int
+        The fewest that a search tries.
+    max_lags : int or "schwert", optional
+        The most, up to 250. `"schwert"` is statsmodels' rule: l12 rounded up, or as many as leave
+        a degree of freedom. The default is the same from 45 points on, and n² / 200 below.
+    statistic : {"tau", "rho"}
+        The t ratio, or the coefficient statistic n (root - 1). With k lags that is
+        (n - k) (root - 1) / abs(1 - the sum of their coefficients).
+    alternative : {"stationary", "explosive", "two-sided"}
+    pvalues : {"finite", "asymptotic"}
+        From the statistic's distribution for this length, these lags and this search, or from its
+        limit, as in statsmodels.
+    level : float
+        `reject` is `pvalue < level`.
 
+    Returns
+    -------
+    statistic, pvalue : float
+    reject : bool
+    lags : int
+        The number used.
+    root : float
+        The estimated coefficient on the last level.
 
-@dataclass(frozen=True, kw_only=True)
-class ADF(_Augmented):
-    """The augmented test of Dickey and Fuller (1979). The null hypothesis is a unit root.
+    References
+    ----------
+    Dickey, D. A. and Fuller, W. A. (1979). Distribution of the estimators for autoregressive time
+    series with a unit root. Journal of the American Statistical Association 74, 427-431.
 
-    Options:
+    Ng, S. and Perron, P. (2001). Lag length selection and the construction of unit root tests with
+    good size and power. Econometrica 69, 1519-1554.
 
-    - `trend`: the regression has no deterministic term (`"n"`), a constant (`"c"`), or a constant
-      and a line (`"ct"`).
-    - `lags`: how many lagged differences it has. A number; Schwert's `"l4"` or `"l12"`; or a search
-      by `"aic"`, `"bic"` or `"t-stat"` (drop the last lag until it is significant at 10%).
-    - `max_lags`: the most that a search tries. `"schwert"` is statsmodels' rule, 12 (n / 100)^(1/4)
-      rounded up. The default is that, but at most n² / 200.
-    - `statistic`: `"tau"`, the t ratio, or `"rho"`, the coefficient statistic n (root - 1). With k
-      lags that is (n - k) (root - 1) / |1 - the sum of their coefficients|.
-    - `alternative`: `"stationary"`, `"explosive"` or `"two-sided"`.
-
-    Outputs: `statistic`, `pvalue` (for this length, these lags and this search), `reject`, `lags`
-    and `root`, the estimate of the coefficient on the last level.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import methods
+    >>> noise = np.random.default_rng(1).normal(size=100)
+    >>> methods.ADF()(noise)["reject"], methods.ADF()(noise.cumsum())["reject"]
+    (True, False)
     """
 
-    def null(self, n: int) -> DickeyFullerNull:
-        return self._null(n, "adf", TREND_TERMS[self.trend])
+    def simulated_null(self, **where: Any) -> DickeyFullerNull:
+        return DickeyFullerNull(test="adf", trend=self.trend, statistic=self.statistic, **where)
 
-    def regress(self, rows: Floats) -> regressions.Statistics:
-        terms = TREND_TERMS[self.trend]
-        search, lags = self.lag_plan(rows.shape[1], terms)
-        return regressions.adf(rows, terms, lags, SEARCHES.get(search, FIXED))
+    def statistics(self, rows: Floats) -> Outputs:
+        found = regressions.adf(rows, self.deterministic_terms(), *self.plan(rows.shape[1]))
+        return _outputs(found, self.statistic)
 
 
 @dataclass(frozen=True, kw_only=True)
-class DFGLS(_Augmented):
-    """The test of Elliott, Rothenberg and Stock (1996). The null hypothesis is a unit root.
+class DFGLS(RootTest, GLSTest):
+    """The Dickey-Fuller test on GLS-detrended data. The null hypothesis is a unit root.
 
-    It is `ADF` with no deterministic term, on the series less a level (`trend="c"`) or line
-    (`"ct"`) that is estimated by GLS. A search chooses the lags on OLS-detrended data, as Perron
-    and Qu (2007) advise. The other options and the outputs are those of `ADF`.
+    It has more power than `ADF` unless the series starts far from its mean.
+
+    Parameters
+    ----------
+    trend : {"c", "ct"}
+        Remove a level, or a line.
+    cbar : float from -30 to 0, optional
+        That is estimated as if the root were 1 + cbar / n. By default -7 for a level and -13.5 for
+        a line.
+    lags, min_lags, max_lags
+        As in `ADF`. A search runs on OLS-detrended data, as Perron and Qu advise.
+    statistic, alternative, pvalues, level
+        As in `ADF`.
+
+    Returns
+    -------
+    statistic, pvalue, reject, lags, root
+        As from `ADF`.
+
+    References
+    ----------
+    Elliott, G., Rothenberg, T. J. and Stock, J. H. (1996). Efficient tests for an autoregressive
+    unit root. Econometrica 64, 813-836.
+
+    Perron, P. and Qu, Z. (2007). A simple modification to improve the finite sample properties of
+    Ng and Perron's unit root tests. Economics Letters 94, 12-19.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp, methods
+    >>> y = dgp.arma(np.random.default_rng(1), n=200, phi=0.7)
+    >>> methods.DFGLS(trend="ct", lags="maic")(y)["reject"]
+    True
     """
 
-    def check_options(self) -> None:
-        super().check_options()
-        if self.trend == "n":
-            raise OptionError("DFGLS needs a trend to remove, 'c' or 'ct'. Use ADF(trend='n').")
+    def simulated_null(self, **where: Any) -> DickeyFullerNull:
+        return DickeyFullerNull(test="dfgls", trend=self.trend, statistic=self.statistic, **where)
 
-    def null(self, n: int) -> DickeyFullerNull:
-        return self._null(n, "dfgls", 0)
+    def statistics(self, rows: Floats) -> Outputs:
+        n = rows.shape[1]
+        return _outputs(regressions.dfgls(rows, *self.detrending(n), *self.plan(n)), self.statistic)
 
-    def regress(self, rows: Floats) -> regressions.Statistics:
-        terms = TREND_TERMS[self.trend]
-        require_length(rows, terms + 3, "DFGLS")
-        search, lags = self.lag_plan(rows.shape[1], 0)
-        return regressions.dfgls(rows, terms, lags, SEARCHES.get(search, FIXED))
+
+def _outputs(found: regressions.Statistics, statistic: str) -> Outputs:
+    return {
+        "statistic": found.tau if statistic == "tau" else found.coefficient,
+        "lags": found.lags,
+        "root": found.root,
+        "failure": CAUSES[found.status],
+    }

@@ -1,138 +1,92 @@
 """The KPSS test of stationarity."""
 
-import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from simstudy.core import options
-from simstudy.core.arrays import Floats, Integers, Outputs
-from simstudy.methods.hypothesis.base import TabulatedTest
-from simstudy.methods.hypothesis.lag_rules import (
-    SCHWERT,
-    affordable_lags,
-    check_lags,
-    require_points,
-    schwert_lags,
-)
+from simstudy.core.arrays import Floats, Outputs
+from simstudy.core.errors import OptionError
+from simstudy.methods.hypothesis.lag_rules import affordable_lags, require_points, schwert_lags
+from simstudy.methods.hypothesis.unit_root import partial_sums
+from simstudy.methods.hypothesis.unit_root.bandwidths import LongRunTest
+from simstudy.methods.hypothesis.unit_root.base import for_each_length
 from simstudy.methods.hypothesis.unit_root.kpss_null import KPSSNull
-from simstudy.numerics.compiling import kernel, subroutine
-from simstudy.numerics.sums import (
-    CAUSES,
-    CONSTANT,
-    PERFECT_FIT,
-    ROUNDING,
-    TREND_TERMS,
-    WORKED,
-    accumulate,
-    detrend,
-    dot,
-    long_run_variance,
-    rescale,
-)
+from simstudy.numerics.sums import CAUSES, TREND_TERMS
 
 _HOBIJN = ("auto", "hobijn")
 
 
 @dataclass(frozen=True, kw_only=True)
-class KPSS(TabulatedTest):
-    """The test of Kwiatkowski, Phillips, Schmidt and Shin (1992).
+class KPSS(LongRunTest):
+    """The KPSS test. The null hypothesis is stationarity, and the alternative a unit root.
 
-    The null hypothesis is that the series is stationary around zero (`trend="n"`), a level (`"c"`)
-    or a line (`"ct"`); the alternative is a unit root.
+    Parameters
+    ----------
+    trend : {"c", "ct", "n"}
+        The series is stationary around a level, a line, or zero.
+    lags : int, "auto", "hobijn", "newey-west", "andrews", "l4" or "l12"
+        The bandwidth of the long-run variance. `"hobijn"` is the rule of Hobijn, Franses and Ooms
+        for Bartlett's kernel, which statsmodels uses. `"auto"` is the same but at most n² / 200,
+        as more would leave no power on a short series. `"newey-west"` and `"andrews"` are the
+        rules of `numerics.automatic_bandwidth`. l4 and l12 are as in `ADF`.
+    kernel : {"bartlett", "parzen", "qs"}
+    prewhiten : bool
+        As in `numerics.long_run_variance`. Prewhitening and `"andrews"` both take a walk for
+        autocorrelation, and so leave this test little power.
+    pvalues : {"finite", "asymptotic"}
+        From the statistic's distribution for this length and estimator, or from its limit.
+    level : float
+        `reject` is `pvalue < level`.
 
-    `lags` is the bandwidth of the long-run variance: a number, `"auto"` (the rule of Hobijn,
-    Franses and Ooms), or Schwert's `"l4"` or `"l12"`.
+    Returns
+    -------
+    statistic, pvalue : float
+    reject : bool
+    lags : int or float
+        The bandwidth used, which `"newey-west"` and `"andrews"` do not round.
 
-    Outputs: `statistic`, `pvalue` (from the limiting distribution, never clipped), `reject` and
-    `lags`.
+    References
+    ----------
+    Kwiatkowski, D., Phillips, P. C. B., Schmidt, P. and Shin, Y. (1992). Testing the null
+    hypothesis of stationarity against the alternative of a unit root. Journal of Econometrics 54,
+    159-178.
+
+    Hobijn, B., Franses, P. H. and Ooms, M. (2004). Generalizations of the KPSS-test for
+    stationarity. Statistica Neerlandica 58, 483-502.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import methods
+    >>> noise = np.random.default_rng(1).normal(size=(5000, 25))
+    >>> print(methods.KPSS(trend="ct")(noise)["reject"].mean().round(2))
+    0.05
     """
 
     tail = "upper"
     null_differences = 0
-
-    trend: str = "c"
-    lags: int | str = "auto"
+    rules = (*LongRunTest.rules, "hobijn")
 
     def check_options(self) -> None:
         super().check_options()
-        options.one_of("trend", self.trend, TREND_TERMS)
-        check_lags(self.lags, (*_HOBIJN, *SCHWERT))
+        if self.lags == "hobijn" and (self.kernel != "bartlett" or self.prewhiten):
+            raise OptionError(
+                "lags='hobijn' is for Bartlett's kernel without prewhitening. Use 'newey-west'."
+            )
 
-    def null(self, n: int) -> KPSSNull:
-        """The statistic's distribution on Gaussian white noise of this length."""
-        rule = str(self.lags) if self.lags in _HOBIJN else "fixed"
-        return KPSSNull(size=n, trend=self.trend, rule=rule, lags=self._most_lags(n))
-
-    def compute(self, rows: Floats) -> Outputs:
-        statistic, lags, status = self.statistics(rows)
-        pvalue = self.pvalue(statistic, self.null(rows.shape[1]))
-        return self.decide(statistic, pvalue, lags=lags, failure=CAUSES[status])
-
-    def statistics(self, rows: Floats) -> tuple[Floats, Integers, Integers]:
-        count, n = rows.shape
-        statistic = np.empty(count)
-        lags, status = np.empty(count, np.int64), np.empty(count, np.int64)
-        terms, most, choose = TREND_TERMS[self.trend], self._most_lags(n), self.lags in _HOBIJN
-        _test_rows(rows, terms, most, choose, np.empty(n), statistic, lags, status)
-        return statistic, lags, status
-
-    def _most_lags(self, n: int) -> int:
-        require_points(n, TREND_TERMS[self.trend] + 3, "KPSS")
+    def rule_and_lags(self, n: int) -> tuple[str, int]:
         if self.lags in _HOBIJN:
-            return min(affordable_lags(n) if self.lags == "auto" else n, n - 3)
+            return str(self.lags), min(affordable_lags(n) if self.lags == "auto" else n, n - 3)
         if isinstance(self.lags, str):
-            return min(schwert_lags(self.lags, n), n - 3)
+            return "fixed", min(schwert_lags(self.lags, n), n - 3)
         require_points(n, int(self.lags) + 3, f"KPSS with {self.lags} lags")
-        return int(self.lags)
+        return "fixed", int(self.lags)
 
+    @for_each_length
+    def null(self, n: int) -> KPSSNull:
+        return KPSSNull(size=n, trend=self.trend, bandwidth=self.bandwidth(n)[0])
 
-@subroutine
-def kpss_statistic(
-    y: Floats, terms: int, lags: int, work: Floats, choose: bool = False
-) -> tuple[float, int, int]:
-    """The statistic (NaN on failure), the lags used and the status, for other kernels too.
-
-    `terms` is 1 for a level and 2 for a line. `work` is scratch space of the length of `y`.
-    """
-    n = len(y)
-    if rescale(y, work) == 0:
-        return math.nan, 0, CONSTANT
-    detrend(work, terms)
-    squares = dot(work, 0, work, 0, n)
-    if terms == 2 and squares <= n * ROUNDING * ROUNDING:
-        return math.nan, 0, PERFECT_FIT
-    if choose:
-        lags = min(lags, _hobijn_lags(work, squares))
-    accumulate(work)
-    return dot(work, 0, work, 0, n) / (n * n * long_run_variance(work, lags)), lags, WORKED
-
-
-@subroutine
-def _hobijn_lags(e: Floats, squares: float) -> int:
-    n = len(e)
-    s0, s1 = squares, 0.0
-    for lag in range(1, int(n ** (2 / 9)) + 1):
-        products = 2 * dot(e, lag, e, 0, n - lag)
-        s0 += products
-        s1 += lag * products
-    bandwidth = 1.1447 * (n * (s1 / s0) * (s1 / s0)) ** (1 / 3)
-    # From n - 2 lags on, the statistic is the same for every series: use l4 instead.
-    return int(bandwidth) if bandwidth < n - 2 else min(int(4 * (n / 100) ** 0.25), n - 3)
-
-
-@kernel
-def _test_rows(
-    rows: Floats,
-    terms: int,
-    asked: int,
-    choose: bool,
-    work: Floats,
-    statistic: Floats,
-    lags: Integers,
-    status: Integers,
-) -> None:
-    for row in range(len(rows)):
-        statistic[row], lags[row], status[row] = kpss_statistic(
-            rows[row], terms, asked, work, choose
+    def statistics(self, rows: Floats) -> Outputs:
+        bandwidth, how = self.bandwidth(rows.shape[1])
+        statistic, used, status = partial_sums.kpss(
+            rows, TREND_TERMS[self.trend], bandwidth.lags, self.lags in _HOBIJN, how
         )
+        return {"statistic": statistic, "lags": self.as_lags(used), "failure": CAUSES[status]}

@@ -10,53 +10,45 @@ from simstudy.core.arrays import Floats
 from simstudy.methods.hypothesis.surfaces import (
     ENDLESS,
     Null,
-    lag_terms,
-    short_size_terms,
-    size_terms,
-    vanishing,
 )
+from simstudy.methods.hypothesis.unit_root.bandwidths import Bandwidth
 from simstudy.methods.hypothesis.unit_root.kpss_limit import kpss_pvalue
 
-EACH_LENGTH_BELOW = 40
 _UPPER_TAIL_RATE = {"n": math.pi / 2, "c": math.pi, "ct": 2 * math.pi}
 
 
 @dataclass(frozen=True, kw_only=True)
 class KPSSNull(Null):
-    """`size` is the length. With a `rule` that looks at the data, `lags` is its upper bound."""
+    """`size` is the length."""
 
     family = "kpss"
     trend: str
-    rule: str = "fixed"
-    lags: int = 0
+    bandwidth: Bandwidth
 
     def case(self) -> str:
-        return f"{self.trend}-{'plain' if self.rule == 'fixed' and not self.lags else self.rule}"
+        return f"{self.trend}-{self.bandwidth.case()}"
 
     def terms(self) -> Floats:
-        n = self.size
-        if self.rule == "fixed":
-            return lag_terms(self.lags, n - 2 - self.lags)
-        # The rule looks at a whole number of autocorrelations, so it jumps where that does.
-        pilot = vanishing(min(3 * int(n ** (2 / 9)) ** 2 / n, 1), 2)
-        return np.r_[size_terms(n, 4, 0.5), pilot, short_size_terms(n, EACH_LENGTH_BELOW)]
+        return self.bandwidth.terms(self.size, self.size - 2 - self.bandwidth.lags)
 
     def straighten(self, values: Floats) -> Floats:
+        if not self.bandwidth.is_classic:  # the variance can be near 0, so the tail is heavy
+            return np.log(values)
         straight = self._score_in_far_tails(values)
-        if self.rule != "fixed" or self.trend == "n":
+        if self.bandwidth.case() != "fixed" or self.trend == "n":
             return straight
         # As the lags near the length, the statistic closes in on half their share of it.
-        share = (self.lags + 1) / self.size
+        share = (self.bandwidth.lags + 1) / self.size
         stretch = 1 / (1 - share**4) ** 2 - 1
         return straight + stretch * (straight - self._score_in_far_tails(share / 2))
 
-    def _score_in_far_tails(self, values: Floats) -> Floats:
+    def _score_in_far_tails(self, values: Floats | float) -> Floats:
         """What the limiting distribution's normal score tends to, at either end."""
         root = np.sqrt(values)
         return _UPPER_TAIL_RATE[self.trend] * root - 0.5 / root
 
     def limit(self) -> Self:
-        return replace(self, size=ENDLESS, rule="fixed", lags=0)
+        return replace(self, size=ENDLESS, bandwidth=Bandwidth())
 
     def pvalue(self, values: Floats, tail: str) -> Floats:
         if self.size == ENDLESS:  # known exactly

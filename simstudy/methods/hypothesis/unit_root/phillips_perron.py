@@ -1,53 +1,100 @@
 """The Phillips-Perron test."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from simstudy.core.arrays import Floats
-from simstudy.methods.hypothesis.lag_rules import (
-    SCHWERT,
-    check_lags,
-    generous_lags,
-    require_points,
-    schwert_lags,
-)
-from simstudy.methods.hypothesis.unit_root import regressions
-from simstudy.methods.hypothesis.unit_root.base import UnitRootTest
+from simstudy.core.arrays import Floats, Outputs
+from simstudy.methods.hypothesis.lag_rules import generous_lags, require_points, schwert_lags
+from simstudy.methods.hypothesis.surfaces import ENDLESS, Null
+from simstudy.methods.hypothesis.unit_root import partial_sums
+from simstudy.methods.hypothesis.unit_root.bandwidths import Bandwidth, LongRunTest
+from simstudy.methods.hypothesis.unit_root.base import RootTest, for_each_length
 from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
-from simstudy.numerics.sums import TREND_TERMS
+from simstudy.numerics.sums import CAUSES, TREND_TERMS
 
 
 @dataclass(frozen=True, kw_only=True)
-class PhillipsPerron(UnitRootTest):
-    """The test of Phillips and Perron (1988). The null hypothesis is a unit root.
+class PhillipsPerron(RootTest, LongRunTest):
+    """The Phillips-Perron test. The null hypothesis is a unit root.
 
-    It corrects the Dickey-Fuller statistics for autocorrelated steps with a long-run variance,
-    whose bandwidth is `lags`: a number, Schwert's `"l4"` or `"l12"`, or `"auto"` (l12 rounded up).
-    `statistic` is `"tau"` for Z-tau or `"rho"` for Z-rho. `trend`, `alternative` and the outputs
-    are those of `ADF`.
+    It corrects the Dickey-Fuller statistics for autocorrelated steps with a long-run variance.
+
+    Parameters
+    ----------
+    trend : {"c", "ct", "n"}
+        As in `ADF`.
+    lags : int, "auto", "newey-west", "andrews", "l4" or "l12"
+        The bandwidth of the long-run variance. `"auto"` is l12 rounded up, as in arch.
+        `"newey-west"` and `"andrews"` are the rules of `numerics.automatic_bandwidth`.
+    kernel : {"bartlett", "parzen", "qs"}
+    prewhiten : bool
+        As in `numerics.long_run_variance`.
+    statistic : {"tau", "rho"}
+        Z-tau, or Z-rho.
+    alternative, pvalues, level
+        As in `ADF`.
+
+    Returns
+    -------
+    statistic, pvalue, reject, root
+        As from `ADF`.
+    lags : int or float
+        The bandwidth used, which `"newey-west"` and `"andrews"` do not round.
+
+    References
+    ----------
+    Phillips, P. C. B. and Perron, P. (1988). Testing for a unit root in time series regression.
+    Biometrika 75, 335-346.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import methods
+    >>> noise = np.random.default_rng(1).normal(size=100)
+    >>> methods.PhillipsPerron(kernel="qs", lags="andrews")(noise)["reject"]
+    True
     """
 
-    lags: int | str = "auto"
-
-    def check_options(self) -> None:
-        super().check_options()
-        check_lags(self.lags, ("auto", *SCHWERT))
-
-    def null(self, n: int) -> DickeyFullerNull:
-        return DickeyFullerNull(
-            size=n - 2 - TREND_TERMS[self.trend],
-            test="pp",
-            trend=self.trend,
-            statistic=self.statistic,
-            lags=self._lags(n),
-        )
-
-    def regress(self, rows: Floats) -> regressions.Statistics:
-        return regressions.phillips_perron(rows, TREND_TERMS[self.trend], self._lags(rows.shape[1]))
-
-    def _lags(self, n: int) -> int:
-        require_points(n, TREND_TERMS[self.trend] + 3, "PhillipsPerron")
+    def rule_and_lags(self, n: int) -> tuple[str, int]:
         if isinstance(self.lags, str):
             wanted = generous_lags(n) if self.lags == "auto" else schwert_lags(self.lags, n)
-            return min(wanted, n - 2)
+            return "fixed", min(wanted, n - 2)
         require_points(n, int(self.lags) + 2, f"PhillipsPerron with {self.lags} lags")
-        return int(self.lags)
+        return "fixed", int(self.lags)
+
+    @for_each_length
+    def null(self, n: int) -> Null:
+        bandwidth, df = self.bandwidth(n)[0], n - 2 - TREND_TERMS[self.trend]
+        classic = DickeyFullerNull(
+            size=df, test="pp", trend=self.trend, statistic=self.statistic, lags=bandwidth.lags
+        )
+        return classic if bandwidth.is_classic else SmoothedNull(**vars(classic), how=bandwidth)
+
+    def statistics(self, rows: Floats) -> Outputs:
+        bandwidth, how = self.bandwidth(rows.shape[1])
+        tau, rho, root, used, status = partial_sums.phillips_perron(
+            rows, TREND_TERMS[self.trend], bandwidth.lags, how
+        )
+        return {
+            "statistic": tau if self.statistic == "tau" else rho,
+            "lags": self.as_lags(used),
+            "root": root,
+            "failure": CAUSES[status],
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class SmoothedNull(DickeyFullerNull):
+    """With any long-run variance but the classic one."""
+
+    family = "phillips_perron"
+    how: Bandwidth
+
+    def case(self) -> str:
+        return f"{self.trend}-{self.statistic}-{self.how.case()}"
+
+    def terms(self) -> Floats:
+        return self.how.terms(self.size + 1 + TREND_TERMS[self.trend], self.size)
+
+    def limit(self) -> Any:
+        return DickeyFullerNull(size=ENDLESS, test="pp", trend=self.trend, statistic=self.statistic)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.arrays import Floats, Integers
+from simstudy.core.errors import UnusableSeriesError
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.lag_regression import (
     FIXED,
@@ -15,16 +16,33 @@ from simstudy.numerics.lag_regression import (
     fit,
     new_regression,
 )
+from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.sums import (
+    CAUSES,
+    COLLINEAR,
     CONSTANT,
+    PERFECT_FIT,
     WORKED,
-    accumulate,
     detrend,
-    dot,
     gls_detrend,
-    long_run_variance,
     rescale,
 )
+
+_CONSTANT, _PERFECT_FIT, _COLLINEAR = CAUSES[[CONSTANT, PERFECT_FIT, COLLINEAR]]
+
+
+class Fit(NamedTuple):
+    """Of the steps of a series on its last level (`gamma`) and on `lags` earlier steps.
+
+    `persistence` is the sum of the steps' coefficients, and `deviation` the residuals' s.d.
+    """
+
+    gamma: float
+    tau: float
+    persistence: float
+    deviation: float
+    lags: int
+    status: int
 
 
 class Statistics(NamedTuple):
@@ -37,111 +55,123 @@ class Statistics(NamedTuple):
     status: Integers
 
 
-def adf(rows: Floats, terms: int, lags: int, search: int) -> Statistics:
+def adf(rows: Floats, terms: int, lags: int, search: int, min_lags: int = 0) -> Statistics:
     """`lags` is the most to try, unless `search` is FIXED."""
-    n, out = rows.shape[1], _blank(len(rows))
-    _adf_rows(rows, lags, search, np.empty(n), new_regression(n - 1, terms, 1, lags), out)
+    return _adf_rows(rows, terms, lags, search, min_lags)
+
+
+@kernel
+def _adf_rows(rows: Floats, terms: int, lags: int, search: int, min_lags: int) -> Statistics:
+    count, n = rows.shape
+    y, model, out = np.empty(n), dickey_fuller_regression(n, terms, lags), _blank(count)
+    for row in range(count):
+        if rescale(rows[row], y):
+            _record(estimate(model, select(model, y, lags, search, min_lags)), n, out, row)
     return out
 
 
-def dfgls(rows: Floats, terms: int, lags: int, search: int) -> Statistics:
-    n, out = rows.shape[1], _blank(len(rows))
-    _dfgls_rows(rows, terms, lags, search, np.empty(n), new_regression(n - 1, 0, 1, lags), out)
+@kernel
+def dfgls(
+    rows: Floats, terms: int, cbar: float, lags: int, search: int, min_lags: int
+) -> Statistics:
+    count, n = rows.shape
+    y, model, out = np.empty(n), dickey_fuller_regression(n, 0, lags), _blank(count)
+    for row in range(count):
+        if rescale(rows[row], y):
+            detrend(y, terms)
+            chosen = lags if search == FIXED else select(model, y, lags, search, min_lags)
+            gls_detrend(y, terms, cbar)
+            _load(model, y)
+            _record(estimate(model, chosen), n, out, row)
     return out
-
-
-def phillips_perron(rows: Floats, terms: int, lags: int) -> Statistics:
-    n, out = rows.shape[1], _blank(len(rows))
-    _phillips_perron_rows(rows, lags, np.empty(n), new_regression(n - 1, terms, 1, 0), out)
-    return out
-
-
-def _blank(count: int) -> Statistics:
-    numbers = np.full((3, count), np.nan)
-    lags, status = np.zeros(count, np.int64), np.full(count, CONSTANT, np.int64)
-    return Statistics(numbers[0], numbers[1], numbers[2], lags, status)
 
 
 @subroutine
+def dickey_fuller_regression(n: int, terms: int, max_lags: int) -> Regression:
+    return new_regression(n - 1, terms, 1, max_lags)
+
+
+@borrowing
+def select(model: Regression, y: Floats, lags: int, search: int, min_lags: int) -> int:
+    """Set up the regression for a series within ±1, and return its number of lags."""
+    _load(model, y)
+    return lags if search == FIXED else choose_lags(model, lags, search, min_lags)
+
+
+@borrowing
+def estimate(model: Regression, lags: int) -> Fit:
+    deviation, status = fit(model, lags)
+    if status != WORKED:
+        return Fit(math.nan, math.nan, math.nan, math.nan, lags, status)
+    m = len(model.given)
+    gamma, error = coefficient_sum(model, lags, m - 1, m)
+    persistence, _ = coefficient_sum(model, lags, m, m + lags)
+    return Fit(gamma, gamma / (error * deviation), persistence, deviation, lags, status)
+
+
+@borrowing
 def _load(model: Regression, y: Floats) -> None:
-    """Set up the regression of the steps of `y` on its last level."""
-    steps, terms = model.x, len(model.given) - 1
-    level = model.given[terms]
+    terms = len(model.given) - 1
+    steps_and_levels(y, terms, model.x, model.given[terms])
+
+
+@borrowing
+def steps_and_levels(y: Floats, terms: int, steps: Floats, level: Floats) -> None:
+    """Fill in the steps of `y` and the levels that they start from, each detrended."""
     for t in range(len(steps)):
         steps[t] = y[t + 1] - y[t]
         level[t] = y[t]
-    # The regression's own trend absorbs these shifts, which keep its columns far from collinear.
+    # A regression's own trend absorbs these shifts, which keep its columns far from collinear.
     detrend(level, terms)
     detrend(steps, terms)
 
 
 @subroutine
-def _record(model: Regression, lags: int, out: Statistics, row: int) -> None:
-    deviation, out.status[row] = fit(model, lags)
-    if out.status[row] == WORKED:
-        m = len(model.given)
-        gamma, error = coefficient_sum(model, lags, m - 1, m)
-        short_run, _ = coefficient_sum(model, lags, m, m + lags)
-        out.tau[row] = gamma / (error * deviation)
-        # In short samples the lags can sum to over 1, which must not flip the sign.
-        out.coefficient[row] = (len(model.x) + 1 - lags) * gamma / abs(1 - short_run)
-        out.root[row] = 1 + gamma
-        out.lags[row] = lags
+def _blank(count: int) -> Statistics:
+    out = Statistics(
+        np.empty(count),
+        np.empty(count),
+        np.empty(count),
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+    )
+    for row in range(count):
+        out.tau[row] = out.coefficient[row] = out.root[row] = math.nan
+        out.lags[row], out.status[row] = 0, CONSTANT
+    return out
 
 
-@kernel
-def _adf_rows(
-    rows: Floats, lags: int, search: int, y: Floats, model: Regression, out: Statistics
-) -> None:
-    for row in range(len(rows)):
-        if rescale(rows[row], y):
-            _load(model, y)
-            _record(model, lags if search == FIXED else choose_lags(model, lags, search), out, row)
-
-
-@kernel
-def _dfgls_rows(
-    rows: Floats, terms: int, lags: int, search: int, y: Floats, model: Regression, out: Statistics
-) -> None:
-    for row in range(len(rows)):
-        if rescale(rows[row], y):
-            detrend(y, terms)
-            chosen = lags
-            if search != FIXED:
-                _load(model, y)
-                chosen = choose_lags(model, lags, search)
-            gls_detrend(y, terms, -7.0 if terms == 1 else -13.5)
-            _load(model, y)
-            _record(model, chosen, out, row)
-
-
-@kernel
-def _phillips_perron_rows(
-    rows: Floats, lags: int, y: Floats, model: Regression, out: Statistics
-) -> None:
-    for row in range(len(rows)):
-        if rescale(rows[row], y):
-            _load(model, y)
-            deviation, out.status[row] = fit(model, 0)
-            if out.status[row] == WORKED:
-                _correct_for_autocorrelation(model, deviation, lags, out, row)
+@borrowing
+def _record(found: Fit, n: int, out: Statistics, row: int) -> None:
+    out.tau[row], out.root[row] = found.tau, 1 + found.gamma
+    # In short samples the lags can sum to over 1, which must not flip the sign.
+    out.coefficient[row] = (n - found.lags) * found.gamma / abs(1 - found.persistence)
+    out.lags[row], out.status[row] = found.lags, found.status
 
 
 @subroutine
-def _correct_for_autocorrelation(
-    model: Regression, deviation: float, lags: int, out: Statistics, row: int
-) -> None:
-    e, m = model.x, len(model.given)
-    n, level = len(e), model.given[m - 1]
-    gamma, error = coefficient_sum(model, 0, m - 1, m)
-    for t in range(n):  # both are detrended already, so this leaves the residuals
-        e[t] -= gamma * level[t]
-    variance = dot(e, 0, e, 0, n) / n
-    accumulate(e)
-    long_run = long_run_variance(e, lags)
-    bias = 0.5 * (long_run - variance) * n * error
-    tau = gamma / (error * deviation)
-    out.tau[row] = (math.sqrt(variance) * tau - bias) / math.sqrt(long_run)
-    out.coefficient[row] = n * (gamma - bias * error)
-    out.root[row] = 1 + gamma
-    out.lags[row] = lags
+def require_worked(status: int) -> None:
+    """For a `compiled` test, which fails a series by raising."""
+    if status == CONSTANT:
+        raise UnusableSeriesError(_CONSTANT)
+    if status == PERFECT_FIT:
+        raise UnusableSeriesError(_PERFECT_FIT)
+    if status == COLLINEAR:
+        raise UnusableSeriesError(_COLLINEAR)
+
+
+@subroutine
+def scaled(y: Floats) -> Floats:
+    """A copy within ±1, in which rounding error has a known size."""
+    out = np.empty(len(y))
+    require_worked(WORKED if rescale(y, out) else CONSTANT)
+    return out
+
+
+@subroutine
+def autoregression(y: Floats, terms: int, lags: int, search: int, min_lags: int) -> Fit:
+    """The Dickey-Fuller regression of one scaled series."""
+    model = dickey_fuller_regression(len(y), terms, lags)
+    found = estimate(model, select(model, y, lags, search, min_lags))
+    require_worked(found.status)
+    return found

@@ -1,6 +1,7 @@
 """ADF and KPSS read together."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,26 +17,46 @@ _VERDICTS = np.array([["undecided", "unit root"], ["stationary", "conflicting"]]
 class JointVerdict(Method):
     """`ADF`, whose null hypothesis is a unit root, beside `KPSS`, whose null is stationarity.
 
-    `trend` and `level` apply to both tests; `adf_lags` and `kpss_lags` are their `lags`.
+    Parameters
+    ----------
+    trend, pvalues, level
+        Those of both tests.
+    adf_lags, kpss_lags
+        Their `lags`.
+    max_lags
+        That of `ADF`.
 
-    The output `verdict` is `"stationary"` when only ADF rejects, `"unit root"` when only KPSS
-    does, `"conflicting"` when both do and `"undecided"` when neither does. The others are the
-    boolean `stationary`, `adf_pvalue` and `kpss_pvalue`.
+    Returns
+    -------
+    verdict : str
+        `"stationary"` when only ADF rejects, `"unit root"` when only KPSS does, `"conflicting"`
+        when both do and `"undecided"` when neither does.
+    stationary : bool
+    adf_pvalue, kpss_pvalue : float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import methods
+    >>> noise = np.random.default_rng(1).normal(size=100)
+    >>> methods.JointVerdict()([noise, noise.cumsum()])["verdict"].tolist()
+    ['stationary', 'unit root']
     """
 
     trend: str = "c"
     adf_lags: int | str = "aic"
     kpss_lags: int | str = "auto"
+    max_lags: int | str | None = None
+    pvalues: str = "finite"
     level: float = 0.05
 
     def check_options(self) -> None:
         self._tests()
 
     def _tests(self) -> tuple[ADF, KPSS]:
-        return (
-            ADF(trend=self.trend, lags=self.adf_lags, level=self.level),
-            KPSS(trend=self.trend, lags=self.kpss_lags, level=self.level),
-        )
+        both: dict[str, Any] = {"trend": self.trend, "pvalues": self.pvalues, "level": self.level}
+        adf = ADF(lags=self.adf_lags, max_lags=self.max_lags, **both)
+        return adf, KPSS(lags=self.kpss_lags, **both)
 
     def compute(self, rows: Floats) -> Outputs:
         adf, kpss = (test.compute(rows) for test in self._tests())
