@@ -28,6 +28,8 @@ from .hypothesis.trend.kendall import MannKendall as MannKendall
 from .hypothesis.trend.vogelsang import Vogelsang as Vogelsang
 from .hypothesis.unit_root.dickey_fuller import ADF as ADF
 from .hypothesis.unit_root.dickey_fuller import DFGLS as DFGLS
+from .hypothesis.unit_root.efficient import NgPerron as NgPerron
+from .hypothesis.unit_root.efficient import PointOptimal as PointOptimal
 from .hypothesis.unit_root.kpss import KPSS as KPSS
 from .hypothesis.unit_root.phillips_perron import PhillipsPerron as PhillipsPerron
 from .hypothesis.unit_root.verdict import JointVerdict as JointVerdict
