@@ -32,6 +32,7 @@ from .hypothesis.unit_root.efficient import NgPerron as NgPerron
 from .hypothesis.unit_root.efficient import PointOptimal as PointOptimal
 from .hypothesis.unit_root.kpss import KPSS as KPSS
 from .hypothesis.unit_root.phillips_perron import PhillipsPerron as PhillipsPerron
+from .hypothesis.unit_root.variance_ratio import VarianceRatio as VarianceRatio
 from .hypothesis.unit_root.verdict import JointVerdict as JointVerdict
 from .hypothesis.unit_root.zivot_andrews import ZivotAndrews as ZivotAndrews
 from .multivariate.autoregression import VAR as VAR
