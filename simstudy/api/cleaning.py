@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from simstudy.core.errors import StoreError
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.scheduling.execution import edited_inputs
+from simstudy.runner.provenance.home import Home
+from simstudy.runner.scheduling.stock import Stock
+from simstudy.store.folder import origin_of
 from simstudy.store.manifest import Manifest
 from simstudy.store.store import REPLICATES, Store
 from simstudy.store.writing import UNFINISHED
@@ -19,6 +21,7 @@ class Leftover(NamedTuple):
 def leftovers(folder: Path, manifest: Manifest, plan: Plan | None) -> list[Leftover]:
     """What neither the last run nor, given its plan, the study as it is now would read."""
     store = Store(folder)
+    stock = Stock(store, plan.design.home if plan else Home.of(origin_of(folder, manifest).parent))
     last_keys = {key for keys in manifest.keys.values() for key in keys}
     current_keys = {key for keys in plan.keys.values() for key in keys} if plan else set()
     # Without the study, a method that the last run merely left out is taken to be current.
@@ -37,7 +40,7 @@ def leftovers(folder: Path, manifest: Manifest, plan: Plan | None) -> list[Lefto
             found.append(Leftover(store.path(name), "damaged parts"))
             continue
         keys = {segment.key for segment in footer.segments}
-        if not keys & (last_keys | current_keys) or edited_inputs(footer):
+        if not keys & (last_keys | current_keys) or not stock.holds(name, footer):
             found.append(Leftover(store.path(name), f"earlier results of {footer.method}"))
     return found
 

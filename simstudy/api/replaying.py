@@ -1,6 +1,7 @@
 """One replicate, rebuilt in this process so that it can be looked at and debugged."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from simstudy.core import options
@@ -11,19 +12,25 @@ from simstudy.core.streams import Stream
 from simstudy.runner.planning.design import Design
 from simstudy.runner.provenance import global_random
 from simstudy.runner.worker import outputs
-from simstudy.runner.worker.calling import Callee
+from simstudy.runner.worker.calling import Callee, data_and_truth
 
 
 def sample(design: Design, replicate: int, given: Mapping[str, Any]) -> Sample:
     return _draw(design, _find_cell(design, given), replicate)[0]
 
 
-def replay(design: Design, method: str, replicate: int, given: Mapping[str, Any]) -> dict[str, Any]:
+def replay(
+    design: Design,
+    method: str,
+    replicate: int,
+    given: Mapping[str, Any],
+    around_the_method: AbstractContextManager[Any] | None = None,
+) -> dict[str, Any]:
     callee = Callee(method, design.only(method).method_bindings[method], seed_globals=True)
     cell = _find_cell(design, given)
     drawn, stream = _draw(design, cell, replicate)
     arguments = (stream(method), int(replicate)), drawn.data, drawn.truth
-    with global_random.borrowed():
+    with global_random.borrowed(), around_the_method or nullcontext():
         if callee.batched:
             returned = outputs.of_many(callee.applying(cell)(*([a] for a in arguments)), [0])
         else:
@@ -37,10 +44,10 @@ def _draw(design: Design, cell: Cell, replicate: int) -> tuple[Sample, Callable[
     name = design.process_of(cell)
     process = Callee(name, [design.process_bindings[name]], seed_globals=True)
     stream = process.stream(design.seed, design.common_random_numbers, cell)
-    draw, place = process.drawing(cell), (stream(), options.whole_number("replicate", replicate))
+    place = stream(), options.whole_number("replicate", replicate)
     with global_random.borrowed():
-        drawn = draw([place])[0] if process.batched else draw(place)
-    return drawn if isinstance(drawn, Sample) else Sample(drawn), stream
+        data, truth = data_and_truth(process.drawing_one(cell)(place))
+    return Sample(data, {**process.truths(cell), **truth}), stream
 
 
 def _find_cell(design: Design, given: Mapping[str, Any]) -> Cell:

@@ -1,8 +1,11 @@
 """A whole run: compute what is missing, then summarise it and write it up."""
 
+import math
+import os
 import platform
 import shlex
 import time
+import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import simstudy
 from simstudy.analysis.summary import summarise
+from simstudy.api.loading import plan_for
 from simstudy.api.results import Results
 from simstudy.api.views import all_failed, manifest_of, measure_named, stop_because_all_failed, view
 from simstudy.core.errors import StudyError
+from simstudy.runner.planning.changes import changes
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
 from simstudy.runner.planning.precision import Precision
@@ -22,7 +27,7 @@ from simstudy.runner.scheduling.execution import Execution, Resources
 from simstudy.runner.scheduling.progress import Progress, counted
 from simstudy.runner.tasks import Span
 from simstudy.store import memory
-from simstudy.store.folder import MANIFEST, claim
+from simstudy.store.folder import MANIFEST, claim, other_owner
 from simstudy.store.manifest import Manifest
 from simstudy.store.store import Store
 from simstudy.store.stored import StoredRun
@@ -39,22 +44,30 @@ class Request:
     """The study's design, with only the methods that were asked for."""
     replicates: int | Precision
     resources: Resources
+    override: Any = None
+    """The replicates as they were given to the run, in place of the study's own."""
 
     def command(self) -> str:
         """How to run this again. It leaves out where and how fast, which change no result."""
         methods = [] if self.design.methods == self.study.design.methods else [*self.design.methods]
-        count = None if self.replicates == self.study.replicates else self.replicates
         if self.study.file:
-            options = [f"--method={m}" for m in methods] + [f"--replicates={count}"] * bool(count)
-            return shlex.join(["simstudy", "run", self.study.file, *options])
-        options = [f"methods={methods}"] * bool(methods) + [f"replicates={count}"] * bool(count)
-        return f"study.run({', '.join(options)})"
+            words = ["simstudy", "run", self.study.file, *(f"--method={m}" for m in methods)]
+            return shlex.join([*words, f"--replicates={self.override}"] if self.override else words)
+        given = {"methods": methods, "replicates": self.override}
+        return f"study.run({', '.join(f'{name}={v}' for name, v in given.items() if v)})"
 
 
 def run(request: Request, folder: Path | None, *, quiet: bool) -> Results:
-    plan = Plan(request.design)
-    progress = Progress(request.study.name, quiet=quiet)
-    with claim(folder) if folder else nullcontext(memory.last_manifest(request.study.name)) as last:
+    study = request.study
+    progress = Progress(study.name, quiet=quiet)
+    with claim(folder) if folder else nullcontext(memory.last_manifest(study.name)) as last:
+        if folder and (owner := other_owner(folder, study.source)):
+            warnings.warn(
+                f"{folder} held the results of {owner}, and will now hold those of {study.source}. "
+                "The replicates of both are kept until `simstudy clean`.",
+                stacklevel=3,
+            )
+        plan = plan_for(study, request.design, last)
         store = Store(folder, None if folder else memory.parts())
         try:
             with Execution(plan, store, request.resources, progress) as execution:
@@ -82,38 +95,53 @@ class _Run:
             versions=_versions(plan),
             command=request.command(),
             study_file=self.study.file,
+            origin=_relative(self.study.source, self.folder),
             ingredients=(last.ingredients if last else {}) | plan.ingredients,
-            timings=dict(last.timings) if last and last.keys == plan.keys else {},
+            timings=dict(last.timings) if last else {},
         )
         self.unchanged = False
 
     def compute(self) -> None:
         execution, counts = self.execution, self.manifest.replicates
-        edits = execution.take_stock()
-        self.manifest.outdated = execution.outdated
+        edits = execution.take_stock(self.last.timings if self.last else {})
+        self.manifest.outdated = execution.stock.outdated
         missing = execution.plan.missing(execution.store, counts)
         self._announce(missing, edits)
-        # A finished run stays readable until this one has shown that it works.
-        if not (self.last and self.last.complete):
-            self._save()
-        self._pilot()
+        reused = {footer.method for footer in execution.store.footers.values()}
+        for method in self.manifest.timings.keys() - {*reused, "total"}:
+            self._forget_timing(method)
         if missing:
-            self._save()
-            execution.progress.show_bar()
-        execution.fill(counts)
-        if isinstance(self.request.replicates, Precision):
-            self._meet(self.request.replicates)
+            self._set_outputs_aside()
+        # A finished run stays readable until this one has shown that it works.
+        readable = self.last and self.last.complete
+        try:
+            if not readable:
+                self._save()
+            self._pilot()
+            if missing:
+                execution.audit_early(counts)
+                readable = False
+                self._save()
+                execution.progress.show_bar()
+            execution.fill(counts)
+            if isinstance(self.request.replicates, Precision):
+                self._meet(self.request.replicates)
+            execution.audit_at_the_end()
+        except StudyError:
+            if not readable:
+                self._save()  # with the parts that an audit has refused
+            raise
 
     def finish(self) -> StoredRun:
         manifest, execution = self.manifest, self.execution
         stored = StoredRun(manifest, self.folder, execution.store)
         manifest.parts = [part for reader in stored.readers.values() for part in reader.parts]
-        execution.require_steady_inputs(manifest.parts)
+        execution.stock.require_steady_inputs(manifest.parts)
         manifest.complete, manifest.outdated = True, []
-        analysis = Fingerprint((self.study.analysis, Results))
+        analysis = Fingerprint((self.study.analysis, Results), self.study.design.home)
         manifest.stamp = digest(analysis.digest, replace(manifest, timings={}, ingredients={}))
         # The user's own measures may read files that nothing here watches.
-        same = self.last and self.last.stamp == manifest.stamp and not analysis.has_user_code
+        same = self.last and self.last.stamp == manifest.stamp and not analysis.reach.has_code
         if self.last and same and self._outputs_exist(self.last, stored):
             self.unchanged, manifest.written = True, self.last.written
         else:
@@ -129,12 +157,15 @@ class _Run:
                 if name:
                     manifest.timings[name] = round(manifest.timings.get(name, 0) + seconds, 3)
         self._save()
-        results = Results.analyse(stored, self.study.analysis)
+        results = Results.of_run(stored, self.study.analysis)
         if self.folder:
+            from simstudy.reporting.html import files
+
             manifest.written = [
                 path.relative_to(self.folder).as_posix() for path in results.write()
             ]
             self._save()
+            files.forget_outdated(self.folder)
         return results
 
     def _announce(self, missing: list[Span], edits: dict[str, str]) -> None:
@@ -143,10 +174,8 @@ class _Run:
         progress.expect(work)
         if work:
             methods = {name for span in missing for name in span.keys}
-            changes = self.execution.plan.changes(
-                self.last.ingredients if self.last else {}, methods
-            )
-            for sentence in (*changes, *(edits[m] for m in edits if m in methods)):
+            changed = changes(self.execution.plan, self.last, methods) if self.last else ()
+            for sentence in (*changed, *(edits[m] for m in edits if m in methods)):
                 progress.say(sentence)
         replicates = sum(manifest.replicates)
         size = f"{counted(len(manifest.cells), 'cell')}, {counted(replicates, 'replicate')}"
@@ -154,6 +183,19 @@ class _Run:
         if isinstance(self.request.replicates, Precision):
             size, state = f"{size} in the first round", f"{state} in it"
         progress.say(f"{manifest.name}: {size}, {state}.")
+
+    def _forget_timing(self, method: str) -> None:
+        """So that the timings stay those of computing everything once."""
+        timings = self.manifest.timings
+        if "total" in timings:
+            spent = sum(timings.values()) - timings["total"]
+            timings["total"] *= 1 - timings.pop(method) / (spent or math.inf)
+
+    def _set_outputs_aside(self) -> None:
+        if self.folder and self.last:
+            from simstudy.reporting.html import files
+
+            files.set_aside(self.folder)
 
     def _pilot(self) -> None:
         """Find a study that cannot work on a few replicates, and not at its end."""
@@ -170,15 +212,23 @@ class _Run:
     def _meet(self, precision: Precision) -> None:
         manifest, execution = self.manifest, self.execution
         open_cells, measure = list(range(len(manifest.cells))), None
+        nulls: dict[int, int] = {}
         while open_cells:
             counts = manifest.replicates
-            stored = view(manifest, execution.store, counts, open_cells)
-            measure = measure or self._target(precision, stored)
+            stored = view(manifest, execution.store, counts, {*open_cells, *nulls.values()})
+            if measure is None:
+                measure = measure_named(precision.measure, self.study.analysis, stored)
+                nulls = measure.null_cells(stored.layout)
             blocks = stored.blocks(open_cells)
             summary = summarise({"": measure}, blocks, manifest.parameters, cell_numbers=True)
             manifest.replicates = precision.next_round(counts, summary, is_rate=measure.is_rate)
-            open_cells = [c for c in open_cells if manifest.replicates[c] > counts[c]]
+            for cell, null in nulls.items():
+                manifest.replicates[null] = max(
+                    manifest.replicates[null], manifest.replicates[cell]
+                )
+            open_cells = [c for c, count in enumerate(counts) if manifest.replicates[c] > count]
             if missing := execution.plan.missing(execution.store, manifest.replicates):
+                self._set_outputs_aside()
                 self._save()
                 execution.progress.expect(sum(span.work for span in missing))
                 execution.fill(manifest.replicates)
@@ -187,12 +237,6 @@ class _Run:
                 f"{counted(capped, 'cell')} stopped at {precision.at_most:,} replicates, and may "
                 f"have an error above {precision.mcse:g}."
             )
-
-    def _target(self, precision: Precision, stored: StoredRun) -> Any:
-        measure = measure_named(precision.measure, self.study.analysis, stored)
-        if measure.spans_cells:
-            raise StudyError(f"Precision cannot aim at {measure}, which draws on other cells.")
-        return measure
 
     def _outputs_exist(self, last: Manifest, stored: StoredRun) -> bool:
         folder = self.folder
@@ -204,6 +248,13 @@ class _Run:
             write_atomically(self.folder / MANIFEST, self.manifest.to_json())
         else:
             memory.remember(self.manifest)
+
+
+def _relative(file: Path | None, folder: Path | None) -> str:
+    if not (file and folder):
+        return ""
+    same_drive = file.drive == folder.resolve().drive
+    return Path(os.path.relpath(file, folder.resolve()) if same_drive else file).as_posix()
 
 
 def _versions(plan: Plan) -> dict[str, str]:

@@ -118,11 +118,13 @@ class Search:
     def _estimates(
         self, cell: Cell, values: list[Any], replicates: int, resources: Resources
     ) -> pd.DataFrame:
-        design = replace(self.design, cells=[cell | {self.parameter: value} for value in values])
+        cells = [cell | {self.parameter: value} for value in values]
+        design = replace(self.design, cells=cells, where={}, most={})
         design.check(design.parameters)
         plan, store = Plan(design), Store(None)
         manifest = manifest_of(plan, replicates)
         with Execution(plan, store, resources, Progress(quiet=True)) as execution:
+            execution.audit_early(manifest.replicates)
             execution.fill(manifest.replicates)
         stored = view(manifest, store, manifest.replicates)
         if all(map(all_failed, stored.blocks())):

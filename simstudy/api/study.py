@@ -3,20 +3,21 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simstudy.api import checking, replaying, running, solving
+from simstudy.api import checking, replaying, running, solving, verifying
 from simstudy.api.specification import Analysis
 from simstudy.core import options
 from simstudy.core.binding import name_of
 from simstudy.core.errors import StudyError, suggest
-from simstudy.core.grid import Grid
+from simstudy.core.grid import Grid, cell_identity
 from simstudy.core.protocol import Scored
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.precision import MAX_REPLICATES, Precision
+from simstudy.runner.provenance.home import Home
 from simstudy.runner.scheduling.execution import Resources
 
 if TYPE_CHECKING:
@@ -24,30 +25,74 @@ if TYPE_CHECKING:
 
 Function = Callable[..., Any]
 Paths = str | Path | Sequence[str | Path]
+Replicates = int | Precision | Mapping[str, int]
 
 MAX_JOBS = 1024
+_USUAL_REPLICATES = 1000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Study:
     """A Monte Carlo study. Making one checks it; nothing is computed until `run`.
 
-    - `dgp`: a process, or a dict of them, whose names are then the grid's column `dgp`.
-    - `grid`: the cells. Without one there is a single cell.
-    - `methods`: a dict from name to method. Each sees every replicate.
-    - `replicates`: how many in each cell, or a `Precision`.
-    - `measures`, `plots`, `published`: the analysis. Measures and plots have defaults.
-    - `common_random_numbers`: give replicate r the same random numbers in every cell.
-    - `depends_on`: data files that are opened where simstudy cannot see, as by native code. A dict
-      gives them for each process or method by name.
-    - `time_limit`: seconds after which a replicate is ended and recorded as failed.
-    - `name`, `question`: for the report. They default to the file's name and docstring.
+    Parameters
+    ----------
+    dgp : function or dict
+        The process that makes one replicate's data. Its arguments are filled by name from the
+        cell, and `rng` is a NumPy generator. With a dict, the names are the grid's column `dgp`.
+    grid : Grid, optional
+        The cells. Without one there is a single cell.
+    methods : dict, list or function
+        The methods, by name. Each takes a replicate's data, and returns a value or a dict of them.
+    replicates : int, dict or Precision, default 1000
+        How many in each cell. A dict gives the number for each method by name, so that a slow one
+        can have fewer: it sees the first replicates of the others. One that is not named gets the
+        default. For `dgp.collection` that is the number of series.
+    seed : int, default 1
+    measures : dict, optional
+        What to estimate, from `simstudy.measures`. By default each boolean output gets a rate and
+        each number a mean.
+    plots : list, optional
+        Descriptions from `simstudy.plots`. By default each measure gets one.
+    published : Published, Finding or list, optional
+        Values and claims to compare with.
+    common_random_numbers : bool, default False
+        Give replicate r the same random numbers in every cell.
+    depends_on : paths or dict, optional
+        Files and folders whose contents count as part of the code, for those that native code
+        opens unseen. A dict gives them for each process or method by name.
+    time_limit : float, default 3600
+        Seconds after which a replicate is ended and recorded as failed.
+    name, question : str, optional
+        For the report. They default to the file's name and docstring.
+    where : dict, optional
+        For a method by name, a function of the parameters that says in which cells it runs, as for
+        `Grid.where`. Elsewhere it is left out, and does not count as failed.
+
+    Examples
+    --------
+    >>> from simstudy import Grid, Study, measures
+    >>> def noise(rng, n):
+    ...     return rng.normal(size=n)
+    >>> study = Study(
+    ...     dgp=noise,
+    ...     grid=Grid(n=[10, 1000]),
+    ...     methods={"mean": lambda y: y.mean(), "range": lambda y: y.max() - y.min()},
+    ...     replicates={"mean": 400, "range": 100},
+    ...     where={"range": lambda n: n < 100},
+    ...     measures={"average": measures.Mean("value")},
+    ... )
+    >>> study.run(jobs=1, quiet=True).summary()[["n", "method", "replicates"]]
+          n method  replicates
+    0    10   mean         400
+    1    10  range         100
+    2  1000   mean         400
     """
 
     dgp: Function | Mapping[str, Function]
     grid: Grid | None = None
     methods: Mapping[str, Function | Scored] = field(default_factory=dict)
-    replicates: int | Precision = 1000
+    replicates: Replicates | None = None
     seed: int = 1
     measures: Mapping[str, Any] | None = None
     plots: Sequence[Any] | None = None
@@ -57,6 +102,9 @@ class Study:
     time_limit: float = 3600
     name: str = ""
     question: str = ""
+    where: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    source: Path | None = field(init=False, default=None)
+    """The file that defines it, if any."""
     file: str = field(init=False, default="")
     """How the command line named this study, for the commands that are printed."""
     design: Design = field(init=False)
@@ -76,12 +124,15 @@ class Study:
                 *(cells, parameters, processes, methods, seed),
                 bool(self.common_random_numbers),
                 _files_by_user(self.depends_on or (), [*processes, *methods]),
+                where=_cells_by_method(self.where, grid, methods),
             ),
             "analysis": Analysis(self.measures, self.plots, self.published),
         }
         vars(self).update(derived)
-        self._resources(None, None, None)
-        self._replicates(None)
+        self._belongs_to(Path(file).resolve() if file else None)
+        if self.replicates is None:
+            vars(self)["replicates"] = self.design.most_replicates or _USUAL_REPLICATES
+        self._request(None, None, self._resources(None, None, None))
         self.design.check(self.analysis.parameters_used())
         self.analysis.check(cells, parameters, list(methods))
 
@@ -90,7 +141,7 @@ class Study:
         out: str | Path | None = None,
         *,
         jobs: int | None = None,
-        replicates: int | Precision | None = None,
+        replicates: Replicates | None = None,
         methods: str | Iterable[str] | None = None,
         scheduler: Any = None,
         time_limit: float | None = None,
@@ -102,12 +153,7 @@ class Study:
         reuses them. `jobs` defaults to every usable core. `methods` picks some by name. `scheduler`
         is the address of a Dask scheduler, or a `Client`.
         """
-        request = running.Request(
-            self,
-            self.design.only(methods),
-            self._replicates(replicates),
-            self._resources(jobs, scheduler, time_limit),
-        )
+        request = self._request(methods, replicates, self._resources(jobs, scheduler, time_limit))
         return running.run(request, None if out is None else Path(out).expanduser(), quiet=quiet)
 
     def replay(self, method: str, replicate: int = 0, /, **cell: Any) -> Any:
@@ -123,7 +169,17 @@ class Study:
 
     def check(self, *, jobs: int | None = None) -> "checking.Checkup":
         """Try a few replicates, estimate the time and disk of a run, and look for mistakes."""
-        return checking.check(self, self._resources(jobs, None, None))
+        return checking.check(self._request(None, None, self._resources(jobs, None, None)))
+
+    def verify(
+        self, out: str | Path, *, share: float = 1, jobs: int | None = None, quiet: bool = False
+    ) -> "verifying.Verification":
+        """Compute the replicates in the folder `out` afresh and compare them, changing nothing.
+
+        `share` is how much of each cell to compute. The result is true unless they differ.
+        """
+        resources = self._resources(jobs, None, None)
+        return verifying.verify(self, Path(out).expanduser(), share, resources, quiet=quiet)
 
     def solve(
         self,
@@ -157,16 +213,40 @@ class Study:
         cells, methods = len(self.design.cells), ", ".join(self.design.methods)
         return f"<Study {self.name!r}: {cells:,} cells, methods {methods}>"
 
-    def _replicates(self, override: int | Precision | None) -> int | Precision:
-        wanted = self.replicates if override is None else override
-        if not isinstance(wanted, Precision):
-            return options.whole_number("replicates", wanted, 1, MAX_REPLICATES)
-        if self.measures and wanted.measure not in self.measures:
+    def _belongs_to(self, file: Path | None) -> None:
+        home = Home.of(file.parent if file else Path.cwd())
+        vars(self).update(source=file, design=replace(self.design, home=home))
+
+    def _request(
+        self, methods: str | Iterable[str] | None, override: Replicates | None, resources: Resources
+    ) -> running.Request:
+        design = self.design.only(methods)
+        wanted: Any = self.replicates if override is None else override
+        if isinstance(wanted, Precision):
+            if self.measures and wanted.measure not in self.measures:
+                raise StudyError(
+                    f"Precision names the measure {wanted.measure!r}, which the study lacks. "
+                    + suggest(wanted.measure, self.measures)
+                )
+            most = min(wanted.at_most, design.most_replicates or MAX_REPLICATES)
+            wanted = replace(wanted, at_most=most)
+        elif isinstance(wanted, Mapping):
+            _require_methods("replicates", wanted, self.design.methods)
+            usual = design.most_replicates or _USUAL_REPLICATES
+            counts = {name: self._count(wanted.get(name, usual)) for name in design.methods}
+            design, wanted = replace(design, most=counts), max(counts.values())
+        else:
+            wanted = self._count(wanted)
+        same = override == self.replicates
+        return running.Request(self, design, wanted, resources, None if same else override)
+
+    def _count(self, replicates: Any) -> int:
+        count = options.whole_number("replicates", replicates, 1, MAX_REPLICATES)
+        if count > (most := self.design.most_replicates or count):
             raise StudyError(
-                f"Precision names the measure {wanted.measure!r}, which the study lacks. "
-                + suggest(wanted.measure, self.measures)
+                f"The collection has {most:,} series, too few for {count:,} replicates."
             )
-        return wanted
+        return count
 
     def _resources(self, jobs: int | None, scheduler: Any, time_limit: float | None) -> Resources:
         limit = options.number(
@@ -217,6 +297,30 @@ def _with_processes(grid: Grid | None, processes: dict[str, Any], *, named: bool
         for cell in cells
         for name in ([cell["dgp"]] if "dgp" in cell else processes)
     )
+
+
+def _require_methods(option: str, given: Any, methods: Collection[str]) -> None:
+    if not isinstance(given, Mapping):
+        raise StudyError(f"{option} must be a dict with an entry for a method by its name.")
+    for name in (name for name in given if name not in methods):
+        raise StudyError(f"{option} names {name!r}, which is no method. {suggest(name, methods)}")
+
+
+def _cells_by_method(
+    where: Any, grid: Grid | None, methods: Collection[str]
+) -> dict[str, frozenset[int]]:
+    _require_methods("where", where, methods)
+    found = {}
+    for name, keep in where.items():
+        if not (callable(keep) and grid):
+            raise StudyError(
+                f"where needs a grid, and for {name!r} a function such as `lambda n: n < 500`."
+            )
+        kept = set(map(cell_identity, grid.where(keep)))
+        if not kept:
+            raise StudyError(f"where leaves the method {name!r} out of every cell.")
+        found[name] = frozenset(n for n, cell in enumerate(grid) if cell_identity(cell) in kept)
+    return found
 
 
 def _files_by_user(depends_on: Any, users: list[str]) -> dict[str, list[Path]]:

@@ -7,11 +7,10 @@ from typing import NoReturn
 from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.summary import Tally
 from simstudy.api.specification import Analysis
-from simstudy.core.binding import Binding, description
+from simstudy.core.binding import declared_by, description
 from simstudy.core.errors import StudyError, suggest
-from simstudy.core.grid import Cell
 from simstudy.core.protocol import resolve
-from simstudy.runner.planning.design import declared_by
+from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
 from simstudy.store.block import Block
 from simstudy.store.manifest import Manifest
@@ -42,19 +41,22 @@ def manifest_of(plan: Plan, replicates: int) -> Manifest:
         },
         keys=plan.keys,
         fingerprints=plan.fingerprints,
-        tails={
-            name: tails
-            for name, (method, *scorers) in design.method_bindings.items()
-            if not scorers and any(tails := _tails(method, design.cells))
-        },
+        limits=design.limits,
+        tails={name: tails for name in design.methods if any(tails := _tails(design, name))},
     )
 
 
-def _tails(method: Binding, cells: list[Cell]) -> list[str | None]:
-    resolved = (resolve(method.function, cell) for cell in (cells if method.options else [{}]))
-    declared = (declared_by(function, "tail") for function in resolved)
-    tails = [tail if isinstance(tail, str) else None for tail in declared]
-    return tails if method.options else tails * len(cells)
+def _tails(design: Design, name: str) -> list[str | None]:
+    method, *scorers = design.method_bindings[name]
+
+    def tail(number: int) -> str | None:
+        if scorers or (method.options and not design.applies(name, number)):
+            return None
+        declared = declared_by(resolve(method.function, design.cells[number]), "tail")
+        return declared if isinstance(declared, str) else None
+
+    count = len(design.cells)
+    return list(map(tail, range(count))) if method.options else [tail(0)] * count
 
 
 def view(

@@ -1,10 +1,7 @@
 """Finding a study by its path or name, and loading it."""
 
 import ast
-import runpy
-import sys
 import traceback
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,38 +42,28 @@ def find(name: str) -> Path:
 
 
 def default_folder(name: str) -> Path:
-    return Path("results") / find(name).stem
+    """results/<the file's name>. If that is another study's, the file's folders tell them apart."""
+    from simstudy.store.folder import other_owner
+
+    file = find(name).resolve()
+    steps = [*file.parent.parts[1:], file.stem]
+    folders = [Path("results", "-".join(steps[-count:])) for count in range(1, len(steps) + 1)]
+    free = [folder for folder in folders if not other_owner(folder, file)] or folders
+    return next((folder for folder in free if folder.is_dir()), free[0])
 
 
 def load(name: str) -> "Study":
-    from simstudy.api.study import Study
+    from simstudy.api.loading import study_in
 
     file = find(name)
-    _make_importable(file.resolve().parent)
-    # Python trusts a .pyc by its size and second, so a quick edit of a helper could be missed.
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        members = runpy.run_path(str(file.resolve()), run_name="__study__")
+        study = study_in(file)
     except (Exception, SystemExit) as error:
         raise StudyError(_explain(error, file)) from error
-    finally:
-        sys.dont_write_bytecode = before
-    studies = [value for value in members.values() if isinstance(value, Study)]
-    study = members.get("study", studies[0] if len(studies) == 1 else None)
-    if not isinstance(study, Study):
+    if study is None:
         raise StudyError(f"{file} must define `study = Study(...)`.")
     object.__setattr__(study, "file", name)
     return study
-
-
-def _make_importable(folder: Path) -> None:
-    """First on the path, unless a study such as `statistics.py` would then hide a library."""
-    from simstudy.runner.provenance import packages
-
-    specs = [PathFinder.find_spec(file.stem) for file in folder.glob("*.py")]
-    hides = any(spec and spec.origin and packages.is_installed(spec.origin) for spec in specs)
-    sys.path.insert(len(sys.path) if hides else 0, str(folder))
-    packages.keep_from_numba()
 
 
 def _explain(error: BaseException, file: Path) -> str:

@@ -22,6 +22,7 @@ app = typer.Typer(
 app.command("list")(studies.list_studies)
 for command in (
     *(studies.new, studies.check, studies.run, studies.replay, studies.solve),
+    *(studies.pack, studies.verify),
     *(results.report, results.clean, assess.assess, series.race),
 ):
     app.command()(command)

@@ -1,6 +1,7 @@
 """Commands that take a study."""
 
 import ast
+import functools
 import re
 from importlib import resources
 from pathlib import Path
@@ -11,6 +12,7 @@ from typer import Argument, Option
 
 from simstudy.cli import locate, show
 from simstudy.core.errors import StudyError
+from simstudy.core.terminal import printable
 
 StudyName = Annotated[
     str, Argument(metavar="STUDY", help="A path, a name under ./studies, or a shipped study.")
@@ -48,7 +50,7 @@ def new(name: Annotated[str, Argument(metavar="NAME")]) -> None:
 def check(study: StudyName, jobs: Jobs = None) -> None:
     """Try a few replicates, estimate time and disk, and look for mistakes."""
     checkup = locate.load(study).check(jobs=jobs)
-    print(checkup)
+    show.say(checkup)
     raise typer.Exit(1 if checkup.problems else 0)
 
 
@@ -91,22 +93,28 @@ def replay(
     method: Annotated[str, Option(metavar="NAME", help="The method to call.")],
     replicate: Annotated[int, Option(metavar="R", help="The replicate's number, from 0.")] = 0,
     at: At = None,
-    pdb: Annotated[bool, Option("--pdb", help="Open the debugger where it fails.")] = False,
+    pdb: Annotated[
+        bool, Option("--pdb", help="Open the debugger where it fails, or else at its first line.")
+    ] = False,
 ) -> None:
     """Rebuild one replicate's data, and call one method in the foreground."""
+    from simstudy.api import replaying
     from simstudy.runner.worker.notes import users_traceback
 
     loaded, cell = locate.load(study), _values(at)
+    call = functools.partial(replaying.replay, loaded.design, method, replicate, cell)
     try:
-        outputs = loaded.replay(method, replicate, **cell)
+        if pdb:
+            from simstudy.cli import debugging
+
+            outputs = debugging.debug(call)
+        else:
+            outputs = call()
     except StudyError:
         raise
     except Exception as error:
-        typer.echo(users_traceback(error), err=True)
-        if pdb:
-            from pdb import post_mortem
-
-            post_mortem(error.__traceback__)
+        if not pdb:
+            typer.echo(printable(users_traceback(error)), err=True)
         raise typer.Exit(1) from None
     show.table(["Output", "Value"], [(name, str(value)) for name, value in outputs.items()])
 
@@ -138,7 +146,40 @@ def solve(
         replicates=replicates,
         jobs=jobs,
     )
-    print(f"{measure} reaches {target:g} at {solution}")
+    show.say(f"{measure} reaches {target:g} at {solution}")
+
+
+def pack(
+    study: StudyName,
+    to: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    out: Out = None,
+) -> None:
+    """Write a replication package: the study, its files, pinned requirements and the results."""
+    from simstudy.api import packing
+    from simstudy.runner.provenance import watching
+    from simstudy.runner.provenance.home import Home
+    from simstudy.runner.provenance.inputs import Inputs
+
+    read = Inputs(Home.of(locate.find(study).resolve().parent))
+    watching.prepare(["pyarrow", "h5py"])
+    with watching.reporting_to(read):
+        loaded = locate.load(study)
+    packing.pack(loaded, read.settled(), out or locate.default_folder(study), to)
+    show.say(f"Wrote {to}. Its README.md has the command that verifies it.")
+
+
+def verify(
+    study: StudyName,
+    share: Annotated[
+        float, Option(metavar="FRACTION", help="How much of each cell to compute.")
+    ] = 1,
+    jobs: Jobs = None,
+    out: Out = None,
+) -> None:
+    """Compute stored replicates afresh and compare them. Nothing stored is changed."""
+    found = locate.load(study).verify(out or locate.default_folder(study), share=share, jobs=jobs)
+    show.say(found)
+    raise typer.Exit(0 if found else 1)
 
 
 def _values(pairs: list[str] | None) -> dict[str, Any]:

@@ -79,7 +79,23 @@ class Binding:
 
 
 def bind_process(process: Callable[..., Any]) -> list[Binding]:
-    return [Binding(process, takes_data=False)]
+    given = ("replicate",) if collection_size(process) else ()
+    return [Binding(process, takes_data=False, given=given)]
+
+
+def declared_by(function: Any, name: str) -> Any:
+    """An attribute of a process or method, or of the one inside a `partial`; None without it."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    return getattr(function, name, None)
+
+
+def collection_size(process: Any) -> int | None:
+    """A process with a number of `replicates` is a list of data, and is told which to give."""
+    size = declared_by(process, "replicates")
+    return (
+        size if type(size) is int and "replicate" in inspect.signature(process).parameters else None
+    )
 
 
 def bind_method(method: Callable[..., Any] | Scored) -> list[Binding]:

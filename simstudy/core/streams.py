@@ -35,7 +35,7 @@ class Generators:
     def one(self, place: Place, row: int = 0) -> np.random.Generator:
         if row == len(self._pool):
             seeds = _Seeds()
-            bits = np.random.Philox(seeds)  # type: ignore[arg-type]
+            bits = np.random.Philox(seeds)
             self._pool.append((np.random.Generator(bits), bits, seeds))
         generator, bits, seeds = self._pool[row]
         self._position["key"], self._counter[3] = seeds.place = place
@@ -61,6 +61,12 @@ class _Seeds(ISpawnableSeedSequence):
         children = self._sequence().spawn(n_children)
         self.spawned += n_children
         return children
+
+    def __getattr__(self, name: str) -> Any:
+        """`entropy`, `spawn_key` and the rest of what a `SeedSequence` has."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._sequence(), name)
 
     def _sequence(self) -> np.random.SeedSequence:
         key, replicate = self.place

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
 from simstudy.core.grid import Cell
-from simstudy.runner.provenance.shipping import Parcel
+from simstudy.runner.provenance.home import Home
+from simstudy.runner.provenance.shipping import Shipment
+
+LONGEST_BUDGET = 1.5
 
 
 class Span(NamedTuple):
@@ -36,26 +39,19 @@ class Job:
     name: str
     seed: int
     common_random_numbers: bool
-    processes: dict[str, Parcel]
-    methods: dict[str, Parcel]
-    some_cells: dict[str, list[Cell]]
-    """For each process, a few of its cells from all over the grid."""
+    processes: dict[str, Shipment]
+    methods: dict[str, Shipment]
     versions: dict[str, str]
+    watched_libraries: set[str]
+    """Those that the user's code names."""
+    home: Home
     time_limit: float
     surroundings: Surroundings | None = None
-    probe_all: bool = False
-    """Check that every function repeats itself, not just those that make their own generators."""
 
     @property
     def budget(self) -> float:
         """Seconds after which a task starts no more calls, and hands back the rest."""
-        return min(1.5, self.time_limit)
-
-    @property
-    def leaves_code_behind(self) -> bool:
-        """Whether a worker could later run this job's code in place of a newer version."""
-        parcels = [*self.processes.values(), *self.methods.values()]
-        return any(parcel.has_user_kernels or parcel.shares_state for parcel in parcels)
+        return min(LONGEST_BUDGET, self.time_limit)
 
 
 @dataclass(frozen=True)
@@ -65,6 +61,9 @@ class Task:
     """Part of a task that killed its worker or overran."""
     backwards: bool = False
     """Take the methods last first, so that two workers compile different kernels."""
+    afresh: float | None = None
+    """For an audit, about how many seconds to spend. Each span has one method."""
+    note_clocks: bool = False
 
     @property
     def work(self) -> int:
@@ -84,7 +83,10 @@ class Outcome:
     """Compiling leaves a worker far larger, so it is replaced by one that loads the result."""
     seeded_globally: set[str] = field(default_factory=set)
     rewritten: set[str] = field(default_factory=set)
-    """Files that the study itself writes after it has read them."""
+    """The inputs that the study itself writes."""
+    again: list[bytes] = field(default_factory=list)
+    """For an audit, part files to compare with those that are stored."""
+    read_clock: bool = False
 
 
 @dataclass(frozen=True)

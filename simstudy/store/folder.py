@@ -1,5 +1,6 @@
 """Who may use a results folder: it must be ours, of a format that we know, and not in use."""
 
+import errno
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,6 +42,18 @@ def require_manifest(folder: Path) -> Manifest:
     raise StoreError(f"There are no simstudy results in {folder}.")
 
 
+def origin_of(folder: Path, manifest: Manifest) -> Path:
+    """Where the study file behind these results would be. Format 1 has it only as typed."""
+    return Path(folder / manifest.origin if manifest.origin else manifest.study_file).resolve()
+
+
+def other_owner(folder: Path, file: Path | None) -> Path | None:
+    """The study file whose results the folder holds, if that still exists and is not this one."""
+    manifest = read_manifest(folder) if file else None
+    owner = manifest and origin_of(folder, manifest)
+    return owner if owner and file and owner.is_file() and owner != file.resolve() else None
+
+
 @contextmanager
 def claim(folder: Path) -> Iterator[Manifest | None]:
     """Hold the folder for writing, and give its manifest. The lock dies with its process."""
@@ -53,8 +66,7 @@ def claim(folder: Path) -> Iterator[Manifest | None]:
                 "written there. Choose another folder."
             )
         folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / _LOCK, timeout=0)
-        lock.acquire()
+        lock = _locked(folder / _LOCK)
     except Timeout:
         raise StoreError(
             f"Another run is using {folder}. Wait for it to end, or choose another folder."
@@ -65,6 +77,19 @@ def claim(folder: Path) -> Iterator[Manifest | None]:
         yield read_manifest(folder)
     finally:
         lock.release()
+
+
+def _locked(file: Path) -> FileLock:
+    """Some network drives have no locks. Files are written whole, so a run is safe without one."""
+    lock = FileLock(file, timeout=0)
+    try:
+        lock.acquire()
+    except NotImplementedError:
+        pass
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.ENOTSUP, errno.ENOSYS):
+            raise
+    return lock
 
 
 def _holds_parts(folder: Path) -> bool:

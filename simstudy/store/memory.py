@@ -16,11 +16,10 @@ def parts() -> dict[str, bytes]:
 
 
 def keep(parts: dict[str, bytes], fingerprints: Collection[str]) -> None:
-    """Keep these methods' parts, and forget the longest unused if there are too many."""
-    for name, data in parts.items():
-        if name.partition("/")[0] in fingerprints:
-            _parts.pop(name, None)
-            _parts[name] = data
+    """Keep just these parts of these methods. If there are too many, the longest unused go."""
+    for name in [name for name in _parts if name.partition("/")[0] in fingerprints]:
+        del _parts[name]
+    _parts.update({n: data for n, data in parts.items() if n.partition("/")[0] in fingerprints})
     excess = sum(map(len, _parts.values())) - _MOST_BYTES
     while excess > 0:
         excess -= len(_parts.pop(next(iter(_parts))))

@@ -46,7 +46,17 @@ class Store:
             for segment in footer.segments:
                 self._by_key[segment.key].append((name, segment))
 
-    def add(self, fingerprint: str, data: bytes) -> Footer:
+    def exclude(self, names: Collection[str]) -> None:
+        """Take parts out of the index. Those in memory are forgotten."""
+        unwanted = set(names)
+        for name in unwanted:
+            self.footers.pop(name, None)
+            self.memory.pop(name, None)
+        for located in self._by_key.values():
+            located[:] = [each for each in located if each[0] not in unwanted]
+
+    def add(self, fingerprint: str, data: bytes) -> str:
+        """Store a part, and give its name."""
         name = f"{fingerprint}/{parts.name_of(data)}"
         if self.folder is None:
             self.memory[name] = data
@@ -54,7 +64,7 @@ class Store:
             write_atomically(self.path(name), data)
         self.include(name, parts.read_footer(data))
         self._added.add(name)
-        return self.footers[name]
+        return name
 
     def read(self, name: str) -> bytes:
         if self.folder is None:

@@ -10,12 +10,13 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import simstudy
+from simstudy.core.code_cache import CompilerFault
 from simstudy.core.errors import StoreError
 from tests.runner.helpers import fresh, make
 
 SLOW_STUDY = """
     def slow(y, rng):
-        time.sleep(float(os.environ.get("PAUSE", 0)))
+        time.sleep(float(dict(os.environ).get("PAUSE", 0)))  # a copy, so that it is no input
         return y.mean() + rng.random()
     study = Study(noise, Grid(n=[3, 4, 5]), [slow, len], replicates=500, plots=[])
 """
@@ -111,15 +112,24 @@ def test_a_worker_that_dies_once_costs_nothing(tmp_path):
     assert fresh(make(methods={"m": unlucky})).replicates()["failure"].isna().all()
 
 
-def test_an_ordinary_failure_is_not_tried_again(tmp_path):
-    def method(y):
-        return 1 / (bool(y[0] > 0) or (tmp_path / "mended").exists())
-
-    study = make(methods={"m": method})
+def test_an_ordinary_failure_is_not_tried_again(tmp_path, capsys):
+    study = make(methods={"m": lambda y: 1 / bool(y[0] > 0)})
     before = fresh(study, out=tmp_path / "out").replicates()
-    (tmp_path / "mended").touch()
     assert before["failure"].notna().any()
-    assert_frame_equal(fresh(study, out=tmp_path / "out").replicates(), before)
+    assert_frame_equal(fresh(study, out=tmp_path / "out", quiet=False).replicates(), before)
+    assert "nothing to compute" in capsys.readouterr().err
+
+
+def test_a_fault_of_the_compiler_stops_the_run_and_is_not_stored(tmp_path):
+    def method(y):
+        if (tmp_path / "broken").exists():
+            raise CompilerFault("The compiler is switched off.")
+        return 1
+
+    (tmp_path / "broken").touch()
+    with pytest.raises(ValueError, match="switched off"):
+        fresh(make(methods={"m": method}), out=tmp_path / "out")
+    assert not list(tmp_path.glob("out/replicates/*/*.parquet"))
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, monkeypatch):

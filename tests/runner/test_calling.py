@@ -286,7 +286,7 @@ def test_a_process_may_return_an_object_of_the_users_own_class():
 @pytest.mark.parametrize("wrap", [lambda a: [a], lambda a: Panel([a]), lambda a: {"x": (a,)}])
 def test_a_task_draws_few_large_replicates_whatever_holds_them(wrap):
     plan = Plan(make(dgp=lambda n: wrap(np.zeros(1_000_000))).design)
-    evaluator = Evaluator(plan.job(60, probe_all=False))
+    evaluator = Evaluator(plan.job(60))
     spans = plan.missing(Store(None), [50, 50])
     assert len(draw(evaluator.job, evaluator.processes, spans, math.inf).data) <= 5
 
@@ -297,7 +297,7 @@ def test_a_method_that_takes_rng_first_is_refused():
 
 
 def test_a_built_ins_refusal_is_shown_without_its_insides():
-    with pytest.raises(ValueError, match=r"'m':\n\nexpected a series"):
+    with pytest.raises(ValueError, match=r"'m':\n\nDriftTest takes one series"):
         rows(dgp=lambda rng, n: rng.normal(size=(n, 2)), methods={"m": methods.DriftTest()})
 
 

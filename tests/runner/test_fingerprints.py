@@ -103,9 +103,9 @@ def test_a_new_version_of_a_package_that_it_uses_changes_it(monkeypatch):
 
 
 def test_an_object_that_cannot_travel_is_named():
-    lock = threading.Lock()
-    with pytest.raises(StudyError, match=r"'m' uses an object that cannot be sent.*lock"):
-        rows(methods={"m": lambda y: lock.locked()})
+    numbers = (number for number in range(9))
+    with pytest.raises(StudyError, match=r"'m' uses an object that cannot be sent.*generator"):
+        rows(methods={"m": lambda y: next(numbers)})
 
 
 def test_a_global_that_only_shares_the_name_of_an_argument_does_not_count():

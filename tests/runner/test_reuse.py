@@ -13,13 +13,12 @@ from pandas.testing import assert_frame_equal
 import simstudy
 from simstudy import Grid, measures
 from simstudy.core.errors import StoreError
+from simstudy.store.store import Store
 from tests.runner.helpers import fresh, make
 
 
-def logged(name, shift=0):
+def shifted(shift):
     def method(y):
-        with open("calls.log", "a") as file:  # noqa: PTH123
-            file.write(name + "\n")
         return y.mean() + shift
 
     return method
@@ -27,20 +26,27 @@ def logged(name, shift=0):
 
 @pytest.fixture
 def calls(tmp_path, monkeypatch):
-    """Runs a study, and gives how often each logged method was called."""
+    """Runs a study, and gives how many replicates of each method it computed and stored."""
     monkeypatch.chdir(tmp_path)
+    add, computed = Store.add, Counter()
+
+    def counting(store, fingerprint, data):
+        footer = store.footers[name := add(store, fingerprint, data)]
+        computed[footer.method] += footer.rows
+        return name
 
     def run(out="out", **given):
-        (tmp_path / "calls.log").write_text("")
-        run.results = make(**{"methods": {"a": logged("a")}} | given).run(out, jobs=1)
-        return Counter((tmp_path / "calls.log").read_text().split())
+        computed.clear()
+        run.results = make(**{"methods": {"a": shifted(0)}} | given).run(out, jobs=1)
+        return dict(computed)
 
+    monkeypatch.setattr(Store, "add", counting)
     return run
 
 
 @pytest.mark.parametrize("out", ["out", None])
 def test_only_what_is_missing_is_computed(calls, out):
-    both = {"a": logged("a"), "b": logged("b")}
+    both = {"a": shifted(0), "b": shifted(-1)}
     assert calls(out) == {"a": 40}
     assert calls(out) == {}
     assert calls(out, replicates=25) == {"a": 10}
@@ -56,7 +62,7 @@ def test_only_what_is_missing_is_computed(calls, out):
 
 def test_an_edit_recomputes_that_method_and_undoing_it_computes_nothing(calls, capsys):
     def edited(shift):
-        return calls(methods={"a": logged("a", shift), "b": logged("b")})
+        return calls(methods={"a": shifted(shift), "b": shifted(-1)})
 
     assert edited(0) == {"a": 40, "b": 40}
     before = calls.results.replicates()
@@ -68,14 +74,14 @@ def test_an_edit_recomputes_that_method_and_undoing_it_computes_nothing(calls, c
 
 
 def test_cells_that_differ_only_for_another_method_are_computed_once(calls):
-    given = {"a": logged("a"), "scaled": lambda y, k: k * y.mean()}
-    assert calls(grid=Grid(n=5, k=[1, 2, 3]), methods=given) == {"a": 20}
+    given = {"a": shifted(0), "scaled": lambda y, k: k * y.mean()}
+    assert calls(grid=Grid(n=5, k=[1, 2, 3]), methods=given) == {"a": 20, "scaled": 60}
     assert len(calls.results.replicates()) == 120
 
 
 def test_a_file_that_a_method_reads_is_one_of_its_inputs(calls, tmp_path, capsys):
-    reading = logged("a")
-    given = {"a": lambda y: reading(y) * 0 + np.loadtxt("k.txt"), "b": logged("b")}
+    reading = shifted(0)
+    given = {"a": lambda y: reading(y) * 0 + np.loadtxt("k.txt"), "b": shifted(-1)}
     for text, expected in (("1", {"a": 40, "b": 40}), ("2", {"a": 40}), ("1", {})):
         (tmp_path / "k.txt").write_text(text)
         assert calls(methods=given) == expected
@@ -98,7 +104,7 @@ def test_a_file_cached_by_one_method_is_an_input_of_another_that_uses_the_cache(
 
 
 def test_depends_on_names_files_that_cannot_be_seen(calls, tmp_path):
-    given = {"methods": {"a": logged("a"), "b": logged("b")}, "depends_on": {"b": "model.bin"}}
+    given = {"methods": {"a": shifted(0), "b": shifted(-1)}, "depends_on": {"b": "model.bin"}}
     for text, expected in (("1", {"a": 40, "b": 40}), ("2", {"b": 40})):
         (tmp_path / "model.bin").write_text(text)
         assert calls(**given) == expected
@@ -116,20 +122,19 @@ def test_helper_modules_travel_by_value_and_count_member_by_member(project):
     project.write("""
         import helpers
         def direct(y):
-            log("direct")
             return helpers.scale()
         def late(y):
             from lazily import OFFSET
             return OFFSET
         study = Study(noise, Grid(n=3), [direct, late], replicates=2, plots=[])
     """)
-    for scale, other, offset, calls in ((1, 1, 5, 2), (1, 2, 6, 2), (3, 2, 6, 4)):
+    for scale, other, offset, fits in ((1, 1, 5, 4), (1, 2, 6, 2), (3, 2, 6, 2)):
         helpers = f"import threading\nLOCK = threading.Lock()\nOTHER = {other}\n"
         project.write(f"{helpers}def scale(): return {scale}", "studies/helpers.py", "")
         project.write(f"OFFSET = {offset}", "studies/lazily.py", "")
         output = project.run()
         assert project.replicates()["value"].tolist() == [scale, offset] * 2
-        assert len((project.folder / "calls.log").read_text().split()) == calls
+        assert f"{fits} fits to compute" in output
     assert "For the method direct, the function scale changed." in output
 
 
@@ -191,10 +196,7 @@ def test_mending_the_type_of_a_value_does_not_serve_what_the_wrong_type_gave(cal
 
 
 def test_a_script_that_a_method_runs_is_an_input_but_its_temporary_files_are_not(calls, tmp_path):
-    log = logged("a")
-
     def outside(y):
-        log(y)
         with tempfile.TemporaryDirectory() as folder:
             answer = Path(folder, "answer")
             subprocess.run([sys.executable, "-S", "fit.py", answer], check=True)

@@ -72,6 +72,7 @@ FROZEN = stats.norm()
         lambda rng: FROZEN.rvs(),
         lambda rng: np.random.default_rng().normal(),
         lambda rng: rng.spawn(2)[1].normal(),
+        lambda rng: np.random.default_rng(rng.bit_generator.seed_seq.entropy).normal(),
         lambda rng: int(rng.bit_generator.seed_seq.generate_state(1)[0]),
     ],
 )
@@ -136,7 +137,9 @@ def test_timings_and_rare_events_are_not_taken_for_mistakes():
         {"dgp": batched(lambda rng, n: rng[0].normal(size=(len(rng), n)))},
     ],
 )
-def test_check_refuses_batched_code_whose_rows_depend_on_each_other(given):
+def test_batched_code_whose_rows_depend_on_each_other_is_refused(given):
+    with pytest.raises(StudyError, match="one result alone and another in a batch"):
+        rows(**given)
     with pytest.raises(StudyError, match="one result alone and another in a batch"):
         make(**given).check(jobs=1)
 

@@ -1,6 +1,7 @@
 """Writing summary.csv, the figures and report.html."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from simstudy.api.results import Results
 
 _FORMS = ("png", "pdf")
+_OUTDATED = "outdated"
+_PAGES = ("summary.csv", "report.html")
 
 
 def write_files(
@@ -43,6 +46,27 @@ def write_files(
             path.unlink()
     write(folder / "report.html", report(results, source, comparisons, pictures).encode())
     return written
+
+
+def set_aside(folder: Path) -> None:
+    """Move what an earlier run wrote out of the way, so that it cannot pass for current."""
+    for path in _written(folder):
+        target = folder / _OUTDATED / path.relative_to(folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(target)
+
+
+def forget_outdated(folder: Path) -> None:
+    for path in _written(folder / _OUTDATED):
+        path.unlink()
+    for emptied in (folder / _OUTDATED / "figures", folder / _OUTDATED):
+        with suppress(OSError):
+            emptied.rmdir()
+
+
+def _written(folder: Path) -> list[Path]:
+    figures = filter(_is_ours, (folder / "figures").glob("[0-9]*"))
+    return [*(folder / name for name in _PAGES if (folder / name).is_file()), *figures]
 
 
 def _signature(name: str) -> str:

@@ -2,16 +2,24 @@
 
 import functools
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from simstudy.core.binding import GENERATOR_NAMES, Binding, bind_method, bind_process
+from simstudy.core.binding import (
+    GENERATOR_NAMES,
+    Binding,
+    bind_method,
+    bind_process,
+    collection_size,
+)
 from simstudy.core.errors import StudyError, suggest
 from simstudy.core.grid import Cell, describe, process_of
 from simstudy.core.protocol import Scored
+from simstudy.runner.planning.precision import MAX_REPLICATES
+from simstudy.runner.provenance.home import Home
 
 Function = Callable[..., Any]
 
@@ -25,6 +33,27 @@ class Design:
     seed: int
     common_random_numbers: bool
     depends_on: Mapping[str, list[Path]]
+    home: Home = field(default_factory=Home)
+    where: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    """For a method that is left out of some cells, the numbers of the others."""
+    most: Mapping[str, int] = field(default_factory=dict)
+    """For a method that has a number of replicates of its own, that number."""
+
+    @functools.cached_property
+    def limits(self) -> dict[str, list[int]]:
+        """For each method of either kind, the most replicates that it gets in each cell."""
+        return {
+            name: [most if self.applies(name, cell) else 0 for cell in range(len(self.cells))]
+            for name in self.methods
+            if name in self.where or name in self.most
+            for most in [self.most.get(name, MAX_REPLICATES)]
+        }
+
+    @functools.cached_property
+    def most_replicates(self) -> int | None:
+        """How many there are to draw, if a process is a collection of series."""
+        sizes = (collection_size(process) for process in self.processes.values())
+        return min(filter(None, sizes), default=None)
 
     @functools.cached_property
     def process_bindings(self) -> dict[str, Binding]:
@@ -37,9 +66,14 @@ class Design:
     def process_of(self, cell: Cell) -> str:
         return process_of(cell, self.processes)
 
-    def some_cells(self, process: str, most: int = 12) -> list[Cell]:
-        cells = [cell for cell in self.cells if self.process_of(cell) == process]
-        return [cells[number] for number in sorted(spread_over(len(cells), most))]
+    def applies(self, method: str, cell: int) -> bool:
+        return method not in self.where or cell in self.where[method]
+
+    def texts_for(self, bindings: list[Binding]) -> set[str]:
+        """The strings of the grid that reach these functions."""
+        everything = dict.fromkeys(self.parameters)
+        names = {n for b in bindings for n in (*b.arguments(everything), *b.options)}
+        return {v for name in names for cell in self.cells if isinstance(v := cell.get(name), str)}
 
     def only(self, methods: str | Iterable[str] | None) -> "Design":
         """The design with just these methods; with all of them if none is named."""
@@ -65,12 +99,16 @@ class Design:
                 raise StudyError(
                     f"The method {name!r} must take the data first, as in `def method(y, rng)`."
                 )
-        kinds_of_cell = {(self.process_of(cell), *cell): cell for cell in self.cells}
-        for cell in kinds_of_cell.values():
-            self._check_names(cell, used_elsewhere)
-        with_options = [(t, b) for t, b in self._method_users() if b.options]
-        for cell in self.cells:
-            for title, binding in [self._process_user(cell), *with_options]:
+        kinds_of_cell = {
+            (self.process_of(cell), *cell, *(number in own for own in self.where.values())): number
+            for number, cell in enumerate(self.cells)
+        }
+        for number in kinds_of_cell.values():
+            self._check_names(number, used_elsewhere)
+        with_options = [(n, b) for n, b in self._all_method_bindings() if b.options]
+        for number, cell in enumerate(self.cells):
+            methods = self._method_users(with_options, number)
+            for title, binding in [self._process_user(cell), *methods]:
                 try:
                     _check_values(binding.resolved(cell), binding.arguments(cell))
                 except ValueError as error:
@@ -82,11 +120,17 @@ class Design:
         name = self.process_of(cell)
         return f"the process {name!r}", self.process_bindings[name]
 
-    def _method_users(self) -> list[tuple[str, Binding]]:
-        return [(f"the method {n!r}", b) for n, each in self.method_bindings.items() for b in each]
+    def _all_method_bindings(self) -> list[tuple[str, Binding]]:
+        return [(name, binding) for name, own in self.method_bindings.items() for binding in own]
 
-    def _check_names(self, cell: Cell, used_elsewhere: Collection[str]) -> None:
-        users = [self._process_user(cell), *self._method_users()]
+    def _method_users(
+        self, bindings: list[tuple[str, Binding]], cell: int
+    ) -> list[tuple[str, Binding]]:
+        return [(f"the method {name!r}", b) for name, b in bindings if self.applies(name, cell)]
+
+    def _check_names(self, number: int, used_elsewhere: Collection[str]) -> None:
+        cell, methods = self.cells[number], self._all_method_bindings()
+        users = [self._process_user(cell), *methods]
         known = [name for _, binding in users for name in (*binding.names, *binding.options)]
         where = f" in the cell {describe(cell)}" if len(self.processes) > 1 else ""
         if not any(binding.takes_all for _, binding in users):
@@ -95,7 +139,7 @@ class Design:
                     raise StudyError(
                         f"Nothing uses the parameter {name!r}{where}. {suggest(name, known)}"
                     )
-        for title, binding in users:
+        for title, binding in [self._process_user(cell), *self._method_users(methods, number)]:
             for name in binding.required:
                 if name not in cell:
                     raise StudyError(
@@ -117,13 +161,6 @@ def _check_values(function: Function, arguments: Cell) -> None:
             _check_values(function.func, function.keywords | arguments)
     elif callable(check := getattr(function, "check", None)):
         check(**arguments)
-
-
-def declared_by(function: Any, name: str) -> Any:
-    """An attribute of a process or method, or of the one inside a `partial`; None without it."""
-    while isinstance(function, functools.partial):
-        function = function.func
-    return getattr(function, name, None)
 
 
 def spread_over(count: int, most: int) -> set[int]:

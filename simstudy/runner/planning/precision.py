@@ -18,11 +18,29 @@ _LEAST_GROWTH, _MOST_GROWTH = 1.1, 4
 
 @dataclass(frozen=True)
 class Precision:
-    """As `replicates=`, run each cell in rounds until the named measure's error is at most `mcse`.
+    """As a study's `replicates`, run each cell until a measure's Monte Carlo error is small enough.
 
-    Every method in the cell must meet the target, unless the cell reaches `at_most` replicates.
+    Each cell starts with 100 replicates and grows in rounds, until every method meets the target.
     A rate is judged at the least favourable end of its interval, so that a run of zeros does not
-    end a cell early and stopping adds next to no bias.
+    end a cell early and stopping adds next to no bias. A cell that serves as the null of others,
+    as for size-adjusted power, grows with them.
+
+    Parameters
+    ----------
+    measure : str
+        The name of one of the study's measures.
+    mcse : float
+        The largest Monte Carlo standard error to accept.
+    at_most : int, default 100_000
+        The most replicates in a cell. The run says how many cells stopped there.
+
+    Examples
+    --------
+    >>> from simstudy import Grid, Precision, Study, dgp
+    >>> target = Precision("value", mcse=0.1)
+    >>> study = Study(dgp.random_walk, Grid(n=[4, 16]), {"last": lambda y: y[-1]}, target)
+    >>> bool((study.run(jobs=1, quiet=True).summary()["mcse"] <= 0.1).all())
+    True
     """
 
     measure: str
@@ -43,12 +61,12 @@ class Precision:
 
     def next_round(self, counts: list[int], summary: "pd.DataFrame", *, is_rate: bool) -> list[int]:
         """New counts, from the measure's summary so far. They stay the same in finished cells."""
-        summary = summary[summary["replicates"] > 0]
+        summary = summary[(summary["replicates"] > 0) & summary["estimate"].notna()]
         cell, used = summary["cell"].to_numpy(), summary["replicates"].to_numpy(float)
         error = likely = summary["mcse"].to_numpy(float)
         if is_rate:
             worst = np.clip(0.5, summary["lower"].to_numpy(float), summary["upper"].to_numpy(float))
-            error = np.sqrt(worst * (1 - worst) / used)
+            error = np.fmax(np.sqrt(worst * (1 - worst) / used), likely)
         else:
             # With no spread yet, allow for an event too rare to have shown: the rule of three.
             error = np.where(error == 0, 3 / used, np.nan_to_num(error, nan=np.inf))

@@ -1,32 +1,60 @@
 """What a function's compiled code does and names, whatever its comments and layout."""
 
+import bisect
 import dis
+import functools
 from collections.abc import Iterator
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 _LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 _CELLS = ("LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF")
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
-_PADDING = ("NOP", "EXTENDED_ARG")
+_ASSIGNMENTS = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR")
+_PADDING = ("NOP", "EXTENDED_ARG", "NOT_TAKEN")
+_JUMPS = ("JUMP_FORWARD", "JUMP_BACKWARD")
+_IMPORTERS = ("import_module", "__import__")
+_SIGNATURE_FLAGS = 0x2AC  # *args, **kwargs, and the kinds of generator
+# Python fuses two of these into one when they stand on the same line.
+_FUSED = {
+    "LOAD_FAST_LOAD_FAST": ("LOAD_FAST", "LOAD_FAST"),
+    "STORE_FAST_LOAD_FAST": ("STORE_FAST", "LOAD_FAST"),
+    "STORE_FAST_STORE_FAST": ("STORE_FAST", "STORE_FAST"),
+}
+
+
+class Step(NamedTuple):
+    operation: str
+    operand: Any
+    offset: int
+    jumps: bool = False
 
 
 def behaviour(code: CodeType) -> list[Any]:
     """The instructions, without line numbers or docstrings."""
-    instructions = list(dis.get_instructions(code))
-    # Joining or splitting lines adds and removes padding, which would move every jump.
-    position: dict[int, int] = {}
-    steps: list[dis.Instruction] = []
-    for instruction in instructions:
-        position[instruction.offset] = len(steps)
-        if instruction.opname not in _PADDING:
-            steps.append(instruction)
+    steps = _steps(code)
+    offsets = [step.offset for step in steps]
+
+    def position(offset: int) -> int:
+        """Joining or splitting lines adds and removes padding, which would move every jump."""
+        return bisect.bisect_left(offsets, offset)
+
+    def destination(step: Step) -> int:
+        """Python shortens a jump to a jump only within one line."""
+        passed = set()
+        while (at := position(step.operand)) not in passed and steps[at].operation in _JUMPS:
+            passed.add(at)
+            step = steps[at]
+        return at
+
     handlers = [
-        (position[e.start], position.get(e.end), position[e.target])
+        (position(e.start), position(e.end), position(e.target))
         for e in dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
     ]
-    arguments = (code.co_argcount, code.co_kwonlyargcount, code.co_varnames, code.co_flags & 0x2AC)
-    return [arguments, handlers, *((s.opname, _operand(code, s, position)) for s in steps)]
+    flags = code.co_flags & _SIGNATURE_FLAGS
+    arguments = (code.co_argcount, code.co_kwonlyargcount, code.co_varnames, flags)
+    done = [(s.operation, destination(s) if s.jumps else _plain(s.operand)) for s in steps]
+    return [arguments, handlers, *done]
 
 
 def references(code: CodeType) -> Iterator[list[str]]:
@@ -34,12 +62,14 @@ def references(code: CodeType) -> Iterator[list[str]]:
     for part in _nested(code):
         chain: list[str] | None = None
         chains = []
-        for step in dis.get_instructions(part):
-            if step.opname in _LOADS or (step.opname in _CELLS and step.argval in code.co_freevars):
-                chains.append(chain := [step.argval])
-            elif step.opname in _ATTRIBUTES and chain:
-                chain.append(step.argval)
-            elif step.opname not in _PADDING:
+        for operation, name, *_ in _steps(part):
+            if operation in _LOADS or (operation in _CELLS and name in code.co_freevars):
+                chains.append(chain := [name])
+            elif operation in _ATTRIBUTES and chain:
+                chain.append(name)
+            else:
+                if chain and operation == "STORE_ATTR":
+                    chain.append(name)
                 chain = None
         yield from chains
 
@@ -47,27 +77,63 @@ def references(code: CodeType) -> Iterator[list[str]]:
 def imports(code: CodeType) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each module that the code imports when it runs, with the names that it takes from it."""
     for part in _nested(code):
-        steps = [step for step in dis.get_instructions(part) if step.opname not in _PADDING]
-        for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
-            if step.opname == "IMPORT_NAME":
-                yield "." * level.argval + step.argval, names.argval or ()
+        steps = [step for step in _steps(part) if step.operation not in ("PUSH_NULL", "PRECALL")]
+        for first, second, third in zip(steps, steps[1:], steps[2:], strict=False):
+            if third.operation == "IMPORT_NAME":
+                yield "." * first.operand + third.operand, second.operand or ()
+            elif (first.operand in _IMPORTERS and third.operation == "CALL") and (
+                second.operation == "LOAD_CONST" and isinstance(second.operand, str)
+            ):
+                yield second.operand, ()
 
 
 def names(code: CodeType) -> set[str]:
-    return {name for part in _nested(code) for name in part.co_names}
+    """The globals, attributes and variables of enclosing functions that the code mentions."""
+    return {name for part in _nested(code) for name in part.co_names} | set(code.co_freevars)
 
 
-def texts(code: CodeType) -> list[str]:
-    """The strings that the code uses, which leaves out docstrings."""
-    steps = (step for part in _nested(code) for step in dis.get_instructions(part))
-    return [s.argval for s in steps if s.opname == "LOAD_CONST" and isinstance(s.argval, str)]
+def assigned(code: CodeType) -> set[str]:
+    """Those of them that it assigns to."""
+    return {
+        name
+        for part in _nested(code)
+        for operation, name, *_ in _steps(part)
+        if operation in _ASSIGNMENTS or (operation == "STORE_DEREF" and name in code.co_freevars)
+    }
 
 
-def _operand(code: CodeType, step: dis.Instruction, position: dict[int, int]) -> Any:
-    if step.opcode in dis.hasjrel or step.opcode in dis.hasjabs:
-        return position[step.argval]
-    value = code.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.argval
-    return behaviour(value) if isinstance(value, CodeType) else value
+def texts(code: CodeType) -> set[str]:
+    """The strings and keywords that the code uses, which leaves out docstrings."""
+    steps = (step for part in _nested(code) for step in _steps(part))
+    constants = [s.operand for s in steps if s.operation in ("LOAD_CONST", "KW_NAMES")]
+    parts = [p for c in constants for p in (c if isinstance(c, tuple | frozenset) else [c])]
+    return {part for part in parts if isinstance(part, str)}
+
+
+def _steps(code: CodeType) -> list[Step]:
+    return _read(id(code), code)  # equal code objects may still differ in their constants' types
+
+
+@functools.lru_cache(maxsize=4096)
+def _read(identity: int, code: CodeType) -> list[Step]:
+    steps: list[Step] = []
+    for each in dis.get_instructions(code):
+        operation = each.opname.replace("_BORROW", "").replace("_FAST_CHECK", "_FAST")
+        operand = code.co_consts[each.arg or 0] if each.opcode in dis.hasconst else each.argval
+        if operation in _FUSED:
+            pairs = zip(_FUSED[operation], operand, strict=True)
+            steps += [Step(half, name, each.offset) for half, name in pairs]
+        elif operation == "STORE_NAME" and operand in ("__doc__", "__firstlineno__"):
+            steps.pop()  # of a class that is defined inside the function
+        elif operation not in _PADDING:
+            steps.append(Step(operation, operand, each.offset, each.opcode in dis.hasjrel))
+    return steps
+
+
+def _plain(operand: Any) -> Any:
+    if isinstance(operand, frozenset):
+        return "set", sorted(map(repr, operand))
+    return behaviour(operand) if isinstance(operand, CodeType) else operand
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -7,33 +7,46 @@ class and constant that it names. Installed code counts by its version, and ours
 import copyreg
 import functools
 import hashlib
-import importlib
 import importlib.util
+import inspect
+import itertools
+import os
 import re
 import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from types import FunctionType, MappingProxyType, ModuleType
+from pathlib import PurePath
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from simstudy.core import sources
-from simstudy.runner.provenance import bytecode, global_random, packages
+from simstudy.runner.provenance import bytecode, packages, recipes
+from simstudy.runner.provenance.home import Home
+from simstudy.runner.provenance.inputs import file_digest
+from simstudy.runner.provenance.packages import Namespace
+from simstudy.runner.provenance.reach import Reach
 
-LRU_CACHE = type(functools.cache(len))
+OWN_CODE = "its code or options"
 
-_SCALARS = (type(None), bool, int, float, complex, str, bytes, type(...))
-_CLASS_PLUMBING = {
-    *("__module__", "__qualname__", "__doc__", "__dict__", "__weakref__", "__annotations__"),
-    *("__firstlineno__", "__static_attributes__", "__slotnames__", "__orig_bases__", "_abc_impl"),
-    *("__dataclass_fields__", "__dataclass_params__", "__annotate_func__", "__annotations_cache__"),
-}
-_GENERATOR_MAKERS = {
-    *("default_rng", "RandomState", "Generator", "SeedSequence", "Random", "SystemRandom"),
-    *("seed", "urandom", "secrets", "torch", "jax"),
-}
-_SEED_KEYWORDS = ("seed", "random_state")
-_CALLED_IN_FORMULA = re.compile(r"(?<![\w.])([^\W\d]\w*)[(.]")
+_SCALARS = (type(None), bool, int, float, complex, bytes, type(...))
+_UNCHANGING = (
+    *(tuple, frozenset, range, slice, PurePath, re.Pattern, np.generic, np.dtype),
+    *(FunctionType, MethodType, ModuleType, type(functools.cache(len))),
+)
+_CLASS_PLUMBING = re.compile(
+    r"__(module|qualname|doc|dict|weakref|annotat\w+|firstlineno|static_attributes|slotnames"
+    r"|orig_bases|dataclass_\w+|signature|pydantic_(?!fields__)\w+)__|_abc_impl"
+)
+_DOTTED_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
+_EVALUATORS = {"eval", "query", "evaluate", "sql"}
+_OPEN_NAMESPACES = {"f_globals", "__globals__", "getmodule"}
+_UNSTEADY = ("pandas", "statsmodels", "sklearn", "scipy", "arch")
+_WORKSPACES = "statsmodels.tsa.statespace._"  # compiled filters, whose buffers are never cleared
+# These fill as a table or a fitted model is displayed, or a `singledispatch` function is called.
+_CACHES = ("_cache", "_item_cache", "dispatch_cache", "cache_token")
 
 
 def digest(*parts: Any) -> str:
@@ -41,35 +54,39 @@ def digest(*parts: Any) -> str:
 
 
 class Fingerprint:
-    """The fingerprint of an object, and what was learnt on the way."""
+    """The fingerprint of an object. `texts` are strings that may reach it from the grid."""
 
-    def __init__(self, root: Any) -> None:
-        self.ingredients: dict[str, str] = {}
-        """A digest of each named piece, to say which one changed."""
-        self.modules: dict[str, set[str]] = {}
-        """The members that it uses of each of the user's modules."""
-        self.imported: dict[str, ModuleType] = {}
-        """The user's modules that it imports only when it runs."""
-        self.quoted: list[tuple[FunctionType, dict[str, Any]]] = []
-        """Functions, each with the globals that it names in a formula like "y ~ np.log(t)"."""
-        self.has_user_code = False
-        self.has_user_classes = False
-        self.has_user_kernels = False
-        self.makes_generators = False
-        self.names_a_seed = False
+    def __init__(self, root: Any, home: Home | None = None, texts: Iterable[str] = ()) -> None:
+        self.reach = Reach()
+        self._home = home or Home()
         self._packages = {"python", "numpy"}
         self._seen: dict[int, tuple[Any, str]] = {}
-        structure = self._visit(root)
+        self._constants: dict[str, list[str]] = defaultdict(list)
+        self._functions: dict[str, list[str]] = defaultdict(list)
+        self._callers: dict[int, Namespace] = {}
+        own = digest(self._visit(root), self._named_in_text(texts))
         self.versions = {name: packages.version(name) for name in sorted(self._packages)}
-        self.digest = digest(structure, self.versions)
+        self.digest = digest(own, sorted(self._constants.items()), self.versions)
+        named = self._functions | self._constants
+        self.ingredients = {label: digest(found) for label, found in named.items()}
+        """A digest of each named piece, to say which one changed."""
+        self.ingredients[OWN_CODE] = own
 
     def _visit(self, value: Any) -> str:
         if type(value) in _SCALARS:
-            self.names_a_seed |= type(value) is str and value in _SEED_KEYWORDS
             return repr(value)
+        if type(value) is str:
+            self.reach.texts.add(value)
+            return repr(self._home.portable(value))
         if id(value) not in self._seen:
+            if _can_change(value):
+                self.reach.changeable[id(value)] = value
             self._seen[id(value)] = value, f"cycle {getattr(value, '__qualname__', '')}"
-            self._seen[id(value)] = value, digest(self._contents(value))
+            try:
+                self._seen[id(value)] = value, digest(self._contents(value))
+            except Exception:
+                del self._seen[id(value)]
+                raise
         return self._seen[id(value)][1]
 
     def _contents(self, value: Any) -> Any:
@@ -77,160 +94,202 @@ class Fingerprint:
         if kind in (list, tuple):
             return kind.__name__, [self._visit(part) for part in value]
         if kind in (set, frozenset):
-            return "set", sorted(self._visit(part) for part in sorted(value, key=repr))
+            return "set", sorted(self._visit(part) for part in sorted(value, key=_set_order))
         if kind in (dict, MappingProxyType):
             return "dict", [(self._visit(k), self._visit(v)) for k, v in value.items()]
         if kind is np.ndarray and not value.dtype.hasobject:
-            return repr(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+            # Field by field, as the padding between them holds anything.
+            fields = [value[name] for name in value.dtype.names or ()] or [value]
+            contents = [hashlib.sha256(field.tobytes()).hexdigest() for field in fields]
+            return value.dtype.descr, value.shape, contents
+        if isinstance(value, PurePath):
+            return kind.__name__, self._visit(str(value))
         if isinstance(value, ModuleType):
             return self._module(value)
-        if is_library_name(value):
+        if packages.is_library_name(value):
             self._use(value.__module__)
             return value.__module__, value.__qualname__
         if isinstance(value, FunctionType):
             return self._function(value)
-        if isinstance(value, type):
-            return self._class(value)
-        return global_random.library_of(value) or self._instance(value)
+        if recipe := recipes.recipe(value):
+            return self._special(value, recipe)
+        return self._class(value) if isinstance(value, type) else self._instance(value)
 
     def _function(self, function: FunctionType) -> Any:
-        code, home = function.__code__, function.__globals__.get("__name__", "")
-        own = digest(self._visit(bytecode.behaviour(code)))
-        defaults = self._visit([function.__defaults__, function.__kwdefaults__])
-        if _is_library(home):
-            self._use(home)
-        else:
-            self.has_user_code = True
-            self.makes_generators |= bool(bytecode.names(code) & _GENERATOR_MAKERS)
-            self._note(f"the function {function.__name__}", digest(own, defaults))
-        outside = function.__globals__.copy()
+        code, namespace = function.__code__, function.__globals__
+        defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        own = digest(bytecode.behaviour(code), [*map(self._visit, defaults)])
+        cells = {}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
-                outside[name] = cell.cell_contents
-        used: list[Any] = [
-            self._follow(outside, c) for c in bytecode.references(code) if c[0] in outside
-        ]
-        used += [self._import(function, *statement) for statement in bytecode.imports(code)]
-        return own, defaults, used, self._formulas(function), self._visit(vars(function))
+                cells[name] = cell.cell_contents
+        if namespace is vars(functools):
+            cells = {name: value for name, value in cells.items() if name not in _CACHES}
+        chains = list(bytecode.references(code))
+        used: list[Any] = [self._follow(cells, c, is_global=False) for c in chains if c[0] in cells]
+        outside = [chain for chain in chains if chain[0] not in code.co_freevars]
+        if packages.is_library(namespace):
+            self._use(namespace["__name__"])
+        else:
+            self.reach.add_code(code)
+            self._callers[id(namespace)] = namespace
+            self._functions[f"the function {function.__name__}"].append(own)
+            used += [self._follow(namespace, chain) for chain in outside if chain[0] in namespace]
+            used += [self._import(namespace, *statement) for statement in bytecode.imports(code)]
+            if _may_reach_any_global(code, outside):
+                used.append(self._whole(namespace))
+        attributes = {name: self._visit(value) for name, value in vars(function).items()}
+        overloads = [*map(self._visit, recipes.overloads(function))]
+        return own, [*(function.__kwdefaults__ or ())], used, attributes, overloads
 
-    def _formulas(self, function: FunctionType) -> list[str]:
-        """The helpers that it calls inside a formula, which is only a string to Python."""
-        texts, members = bytecode.texts(function.__code__), function.__globals__
-        called = (name for t in texts if "~" in t for name in _CALLED_IN_FORMULA.findall(t))
-        if quoted := {name: members[name] for name in called if name in members}:
-            self.quoted.append((function, quoted))
-        return [self._follow(quoted, [name]) for name in quoted]
-
-    def _follow(self, outside: dict[str, Any], chain: list[str]) -> str:
+    def _follow(self, namespace: Namespace, chain: list[str], *, is_global: bool = True) -> str:
         """For `helpers.scale`, only `scale` counts, and not the rest of `helpers`."""
-        name, value = chain[0], outside[chain[0]]
-        for attribute in chain[1:]:
-            if not isinstance(value, ModuleType):
-                break
-            users = not _is_library(value.__name__)
-            if not (users or packages.is_simstudy(value.__name__)) or not hasattr(value, attribute):
-                break
-            if users:
-                self.modules.setdefault(value.__name__, set()).add(attribute)
-            name, value = attribute, getattr(value, attribute)
-        found = self._visit(value)
-        if not callable(value) and not isinstance(value, ModuleType):
-            self._note(f"the constant {name}", digest(found))
+        (name, *attributes), value = chain, namespace[chain[0]]
+        found = None
+        if isinstance(value, ModuleType) and attributes:
+            if packages.is_users(value) and attributes[0] in vars(value):
+                found = self._follow(vars(value), attributes)
+            elif packages.is_simstudy(value.__name__) and hasattr(value, attributes[0]):
+                member = {attributes[0]: getattr(value, attributes[0])}
+                found = self._follow(member, attributes, is_global=False)
+        if found is None:
+            found = self._visit(value)
+            if not (inspect.isroutine(value) or isinstance(value, type | ModuleType)):
+                values = self._constants[f"the constant {name}"]
+                values += [] if found in values else [found]
+                found = f"constant {name} {values.index(found)}"
+        if is_global:
+            self.reach.add_global(namespace, name)
         return found
 
-    def _import(self, function: FunctionType, name: str, members: tuple[str, ...]) -> list[str]:
-        name = importlib.util.resolve_name(name, function.__globals__.get("__package__"))
-        top = name.partition(".")[0]
-        spec = None if top in sys.modules else importlib.util.find_spec(top)
-        if top in sys.modules:
-            users = packages.is_users(sys.modules[top])
-        else:
-            places = (
-                [spec.origin]
-                if spec and spec.has_location
-                else spec and spec.submodule_search_locations
-            )
-            users = any(place and not packages.is_installed(place) for place in places or ())
-        if not users:
+    def _whole(self, namespace: Namespace) -> list[tuple[str, str]]:
+        """For code that picks members as it runs. What cannot be sent is refused on use."""
+        found = []
+        for name in sorted(name for name in namespace if not name.startswith("__")):
+            if not packages.belongs_to_the_session(namespace, name):
+                with suppress(Exception):
+                    found.append((name, self._follow(namespace, [name])))
+        return found
+
+    def _named_in_text(self, from_grid: Iterable[str]) -> list[Any]:
+        """The globals in formulas and queries, and the modules that are imported by a variable."""
+        reach, found, done = self.reach, [], set[Any]()
+        reach.texts.update(from_grid if self._callers else ())
+        while chains := sorted(set(self._chains_in_text()) - done):
+            done.update(chains)
+            for namespace, chain in itertools.product(list(self._callers.values()), chains):
+                if chain[0] in namespace and not packages.belongs_to_the_session(
+                    namespace, chain[0]
+                ):
+                    with suppress(Exception):
+                        found.append(self._follow(namespace, list(chain)))
+        if reach.names & {"import_module", "__import__", "modules"}:
+            modules = sorted(packages.users_modules(), key=lambda module: module.__name__)
+            named = [m for m in modules if {m.__name__, m.__name__.split(".")[-1]} & reach.texts]
+            found += [self._visit(module) for module in named]
+        return found
+
+    def _chains_in_text(self) -> Iterator[tuple[str, ...]]:
+        texts = self.reach.texts
+        if self._callers and (self.reach.names & _EVALUATORS or any("~" in t for t in texts)):
+            for text in texts:
+                # A bare word is mostly an output's name, unless it can be put into a formula.
+                if not (text.isidentifier() and self._is_function(text)):
+                    yield from (tuple(name.split(".")) for name in _DOTTED_NAME.findall(text))
+
+    def _is_function(self, name: str) -> bool:
+        return any(callable(namespace.get(name)) for namespace in self._callers.values())
+
+    def _import(self, namespace: Namespace, name: str, members: tuple[str, ...]) -> list[str]:
+        name = importlib.util.resolve_name(name, namespace.get("__package__"))
+        if not (modules := packages.import_users(name, members)):
             self._use(name)
             return [name]
-        with suppress(ImportError):  # the worker meets it too, and records it
-            __import__(name, fromlist=members)
-        steps = name.split(".")
-        loaded = [".".join(steps[: depth + 1]) for depth in range(len(steps))]
-        modules = {each: sys.modules[each] for each in loaded if each in sys.modules}
-        self.imported |= modules
-        return [self._visit(module) for module in modules.values()]
+        for module in modules:
+            self.reach.add_global(vars(module), "__name__")
+        last = vars(modules[-1])
+        if members and all(member in last for member in members):
+            return [self._follow(last, [member]) for member in members]
+        return [self._visit(module) for module in modules]
 
     def _module(self, module: ModuleType) -> Any:
-        if _is_library(module.__name__):
+        if packages.is_library(vars(module)):
             self._use(module.__name__)
             return module.__name__
-        members = {name: v for name, v in vars(module).items() if not name.startswith("__")}
-        self.modules.setdefault(module.__name__, set()).update(members)
-        return [(name, self._follow(members, [name])) for name in sorted(members)]
+        self.reach.add_global(vars(module), "__name__")
+        return self._whole(vars(module))
 
     def _class(self, cls: type) -> Any:
-        if _is_library(cls.__module__):
+        if (home := sys.modules.get(cls.__module__)) and not packages.is_users(home):
             self._use(cls.__module__)
         else:
-            self.has_user_classes = True
-        members = {name: v for name, v in vars(cls).items() if name not in _CLASS_PLUMBING}
-        return cls.__name__, self._visit(cls.__bases__), self._visit(members)
+            self.reach.has_classes = True
+        members = {n: self._visit(v) for n, v in vars(cls).items() if not _CLASS_PLUMBING.match(n)}
+        if "__subclasses__" in self.reach.names:
+            members["__subclasses__"] = self._visit(tuple(type.__subclasses__(cls)))
+        return cls.__name__, self._visit(cls.__bases__), self._visit(type(cls)), members
+
+    def _special(self, value: Any, recipe: recipes.Recipe) -> Any:
+        if recipes.is_numba(value):
+            self._use("numba")
+            self.reach.has_kernels = True
+        native = recipes.native_file(value)
+        contents = native and os.sep in native and file_digest(native)
+        return recipe[0].__name__, self._visit(recipe[1:]), contents
 
     def _instance(self, value: Any) -> Any:
         kind = type(value)
-        if kind.__module__.startswith("numba.") and hasattr(value, "__wrapped__"):
-            self._use("numba")
-            self.has_user_kernels = True
-            options = getattr(value, "targetoptions", None)
-            return self._visit([value.__wrapped__, options])
-        if isinstance(value, LRU_CACHE | staticmethod | classmethod):
+        if isinstance(value, staticmethod | classmethod):
             return kind.__name__, self._visit(value.__wrapped__)
         if isinstance(value, property):
-            return self._visit([value.fget, value.fset])
-        if isinstance(value, functools.cached_property):
-            return self._visit(value.func)
+            return self._visit((value.fget, value.fset))
         if kind.__name__ in ("member_descriptor", "getset_descriptor"):
             return value.__name__
+        if kind.__module__.startswith(_WORKSPACES):
+            return kind.__name__
+        if kind.__module__.startswith("numba.core."):  # a type, which is numbered as it is made
+            return str(value)
         reduce = copyreg.dispatch_table.get(kind)
         recipe: Any = reduce(value) if reduce else value.__reduce_ex__(4)
         if isinstance(recipe, str):
             self._use(getattr(value, "__module__", None) or kind.__module__)
             return recipe
-        if kind.__module__.startswith("pandas") and len(recipe) > 2:
-            recipe = (*recipe[:2], _without_caches(recipe[2]), *recipe[3:])
-        return self._visit([*recipe[:3], *(list(items or ()) for items in recipe[3:5])])
+        if len(recipe) > 2 and kind.__module__.startswith(_UNSTEADY):
+            recipe = (*recipe[:2], _steady(recipe[2]), *recipe[3:])
+        return self._visit((*recipe[:3], *(tuple(items or ()) for items in recipe[3:5])))
 
     def _use(self, module: str) -> None:
         if packages.is_simstudy(module):
             self._packages.add(module)
+        else:
+            self.reach.libraries.add(module.partition(".")[0])
         used = sources.libraries(module) if packages.is_simstudy(module) else [module]
         self._packages |= {name.partition(".")[0] for name in used} - sys.stdlib_module_names
 
-    def _note(self, label: str, found: str) -> None:
-        earlier = self.ingredients.setdefault(label, found)
-        if earlier != found:  # two pieces share a name
-            self.ingredients[label] = digest(earlier, found)
+
+def _may_reach_any_global(code: CodeType, chains: list[list[str]]) -> bool:
+    return bool(bytecode.names(code) & _OPEN_NAMESPACES) or any(
+        chain[0] in ("globals", "eval", "exec") or chain[:2] == ["sys", "modules"]
+        for chain in chains
+    )
 
 
-def _without_caches(state: Any) -> Any:
-    """pandas pickles caches that fill when a table is so much as displayed."""
-    if isinstance(state, tuple):
-        return [part for part in map(_without_caches, state) if type(part) is not dict or part]
-    return {k: v for k, v in state.items() if k != "_cache"} if type(state) is dict else state
+def _can_change(value: Any) -> bool:
+    """Whether a call could leave a trace in it."""
+    ours = packages.is_simstudy(type(value).__module__)
+    fixed = ours or isinstance(value, _UNCHANGING) or recipes.is_numba(value)
+    return not (fixed or packages.is_library_name(value))
 
 
-def is_library_name(value: Any) -> bool:
-    """Whether the value is an installed module's function or class, found under its own name."""
-    home, name = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
-    if not (isinstance(home, str) and isinstance(name, str) and _is_library(home)):
-        return False
-    found: Any = sys.modules[home]
-    for step in name.split("."):
-        found = getattr(found, step, None)
-    return found is value
+def _set_order(member: Any) -> str:
+    """Without addresses, which differ from run to run."""
+    return re.sub(" at 0x[0-9a-fA-F]+", "", repr([member, getattr(member, "__dict__", None)]))
 
 
-def _is_library(module: str) -> bool:
-    return module in sys.modules and not packages.is_users(sys.modules[module])
+def _steady(state: Any) -> Any:
+    """A library object's state without its caches, and whatever the order of its attributes."""
+    if type(state) is tuple:
+        return tuple(part for part in map(_steady, state) if type(part) is not dict or part)
+    if type(state) is dict and all(type(name) is str for name in state):
+        return {name: state[name] for name in sorted(state) if name not in _CACHES}
+    return state

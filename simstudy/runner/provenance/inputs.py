@@ -1,20 +1,57 @@
-"""The files that a process or method reads while it runs, with a digest of each."""
+"""What a process or method took from outside while it ran, with a digest of each.
 
-import functools
+An input has a label such as "file:data.csv" or "variable:SCALE". `observe` gives its digest now.
+"""
+
+import glob
 import hashlib
-import importlib.util
 import os
-import sys
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from simstudy.core import code_cache
-from simstudy.runner.provenance import packages
+from simstudy.core import sources
+from simstudy.runner.provenance.home import Home
 
-_NOT_DATA = ("/dev/", "/proc/", "/sys/", "/etc/", "/usr/share/")
-_EVENTS = ("open", "subprocess.Popen", "tempfile.mkdtemp")
-_SCRIPTS = (".r", ".py", ".jl", ".m", ".do", ".sh")
-_SHOW_SOURCE = ("linecache", "tokenize")  # they read the study file to print a traceback
+Digests = dict[str, str | None]
+
+_WORDING = {
+    "file": "the file {}",
+    "code": "the module {}",
+    "exists": "the existence of {}",
+    "listing": "the listing of the folder {}",
+    "pattern": "the list of files that match {}",
+    "variable": "the environment variable {}",
+}
+
+
+def observe(label: str, home: Home) -> str | None:
+    """None stands for something that is absent."""
+    kind, name = split(label, home)
+    try:
+        if kind == "variable":
+            return _hash(home.portable(os.environ[name]))
+        if kind == "exists":
+            return "folder" if Path(name).is_dir() else "file" if Path(name).exists() else None
+        if kind == "listing":
+            return _hash(sorted({path.name for path in Path(name).iterdir()} - {"__pycache__"}))
+        if kind == "pattern":
+            return _hash(sorted(map(home.portable, glob.glob(name, recursive=True))))  # noqa: PTH207
+        if kind == "code":
+            with suppress(SyntaxError):
+                return sources.outline(Path(name).read_bytes()).digest
+    except (OSError, KeyError, ValueError):
+        return None
+    return file_digest(name)
+
+
+def describe(label: str, home: Home) -> str:
+    kind, name = split(label, home)
+    return _WORDING[kind].format(name)
+
+
+def is_contents(label: str) -> bool:
+    return label.startswith(("file:", "code:"))
 
 
 def file_digest(path: str | Path) -> str | None:
@@ -23,8 +60,7 @@ def file_digest(path: str | Path) -> str | None:
     try:
         if path.is_dir():
             files = sorted(file for file in path.rglob("*") if file.is_file())
-            listing = [(file.relative_to(path).as_posix(), file_digest(file)) for file in files]
-            return hashlib.sha256(repr(listing).encode()).hexdigest()[:16]
+            return _hash([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError:
@@ -32,80 +68,112 @@ def file_digest(path: str | Path) -> str | None:
 
 
 class Inputs:
-    """While it is entered, notes each file that is opened to be read and was not written first."""
+    """The record of one copy of the user's code. `watching` reports to it.
 
-    _active: "Inputs | None" = None
+    What the code itself made is no input, except a file that it looked for first: that one is
+    made only if it is absent, and the user may replace it.
+    """
 
-    def __init__(self, *, watch: bool) -> None:
-        self.digests: dict[str, str | None] = {}
-        self.written: set[str] = set()
+    def __init__(self, home: Home) -> None:
+        self.home = home
         self.changed: set[str] = set()
-        """Files that someone else edited between two of our reads."""
-        self.scratch: set[str] = set()
-        """Temporary folders that it made, where another program may write for it."""
-        self._seen: dict[str, tuple[int, int] | None] = {}
-        if watch:
-            _listen()
+        """The labels of files that someone else edited between two of our reads."""
+        self._digests: Digests = {}
+        self._made: Counter[str] = Counter()
+        self._scratch: set[str] = set()
+        self._read: set[str] = set()
+        self._kept: set[str] = set()
+        self._versions: dict[str, tuple[int, int] | None] = {}
+        self._handed: dict[str, tuple[int, int] | None] = {}
 
-    def __enter__(self) -> None:
-        Inputs._active = self
+    @property
+    def rewritten(self) -> set[str]:
+        """The labels of inputs that the code itself writes."""
+        return {self._label("file", path) for path in self._kept}
 
-    def __exit__(self, *error: object) -> None:
-        Inputs._active = None
+    def settled(self) -> Digests:
+        """Every input so far. It must be asked for while nothing is being watched."""
+        for path in list(self._handed):
+            self._was_output(path)
+        self._handed = {path: version for path, version in self._handed.items() if version}
+        for path in self._kept:
+            if self._versions.get(path, ()) != (version := _version(path)):
+                self._versions[path] = version
+                self._digests[self._label("file", path)] = file_digest(path)
+        return self._digests
 
-    def opened(self, path: str, flags: int) -> None:
-        if self.scratch and not self.scratch.isdisjoint(map(str, Path(path).parents)):
+    def looked(self, kind: str, name: str) -> None:
+        if (label := self._label(kind, name)) not in self._digests and not self._is_own(name):
+            self._digests[label] = observe(label, self.home)
+
+    def read(self, path: str, kind: str = "file") -> None:
+        if self._was_output(path) or self._is_own(path):
             return
-        if flags & (os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_CREAT):
-            self.written.add(path)
-        elif path not in self.written and _may_be_data(path):
-            status = Path(path).stat() if Path(path).is_file() else None
-            version = status and (status.st_mtime_ns, status.st_size)
-            if (status or not Path(path).exists()) and self._seen.get(path, ()) != version:
-                self._seen[path] = version
-                found = file_digest(path)
-                if self.digests.setdefault(path, found) != found:
-                    self.changed.add(path)
+        if self._versions.get(path, ()) != (version := _version(path)):
+            self._versions[path], label = version, self._label(kind, path)
+            found = observe(label, self.home)
+            if self._digests.setdefault(label, found) != found:
+                self.changed.add(label)
+        if version and path not in self._handed:
+            self._read.add(path)
+
+    def handed(self, path: str) -> None:
+        """A path went to native code or another program, which may read it or write it."""
+        if not (self._was_output(path) or self._is_own(path)):
+            self._handed[path] = _version(path)
+            if self._handed[path]:
+                self.read(path)
+
+    def wrote(self, path: str, *, appending: bool = False) -> None:
+        self._made[path] += 1
+        tested = self._digests.get(self._label("exists", path), "") is None
+        missed = self._digests.get(self._label("file", path), "") is None
+        self._forget(path)
+        if path in self._read or ((tested or missed) and self._made[path] == 1 and not appending):
+            self._kept.add(path)
+
+    def made(self, name: str) -> None:
+        """It made a folder, set a variable or removed a file, so that is not the user's doing."""
+        self._made[name] += 1
+        self._forget(name)
+
+    def made_scratch(self, folder: str) -> None:
+        self._scratch.add(folder)
+
+    def _was_output(self, path: str) -> bool:
+        if written := path in self._handed and self._handed[path] != _version(path):
+            del self._handed[path]
+            self.wrote(path)
+        return written
+
+    def _forget(self, path: str) -> None:
+        self._kept.discard(path)
+        self._versions.pop(path, None)
+        for kind in ("file", "exists"):
+            self._digests.pop(self._label(kind, path), None)
+
+    def _is_own(self, name: str) -> bool:
+        if name in self._made or name in self._scratch:
+            return True
+        return bool(self._scratch) and not self._scratch.isdisjoint(map(str, Path(name).parents))
+
+    def _label(self, kind: str, name: str) -> str:
+        return f"{kind}:{self.home.portable(name)}"
 
 
-def _may_be_data(path: str) -> bool:
-    ours = path.startswith((*_NOT_DATA, str(code_cache.folder())))
-    return not ours and not packages.is_installed(path)
+def split(label: str, home: Home) -> tuple[str, str]:
+    """An input's kind, and its name on this machine."""
+    kind, _, name = label.partition(":")
+    return (kind, home.local(name)) if kind in _WORDING else ("file", label)
 
 
-@functools.cache
-def _listen() -> None:
-    sys.addaudithook(_audit)
-
-
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _EVENTS or (inputs := Inputs._active) is None:
-        return
-    if sys._getframe(1).f_globals.get("__name__", "") in _SHOW_SOURCE:
-        return
-    Inputs._active = None  # our own reading is no input
+def _version(path: str) -> tuple[int, int] | None:
     try:
-        if event == "tempfile.mkdtemp":
-            inputs.scratch.add(os.fsdecode(arguments[0]))
-        elif event == "subprocess.Popen":
-            for script in _scripts(*arguments[1:3]):
-                inputs.opened(script, os.O_RDONLY)
-        elif not isinstance(arguments[0], int):
-            inputs.opened(_source_of(os.fsdecode(arguments[0])), arguments[2])
+        status = Path(path).stat()
     except (OSError, ValueError):
-        pass  # the call itself is about to fail, with a better message
-    finally:
-        Inputs._active = inputs
+        return None
+    return status.st_mtime_ns, status.st_size
 
 
-def _source_of(path: str) -> str:
-    compiled = path.endswith(".pyc") and "__pycache__" in path
-    return importlib.util.source_from_cache(path) if compiled else path
-
-
-def _scripts(command: Any, folder: Any) -> list[str]:
-    """The scripts in a command such as `Rscript fit.R`, which may be a list or a shell's line."""
-    parts = [*map(os.fsdecode, command if isinstance(command, list | tuple) else [command])]
-    words = {*parts, *" ".join(parts).split()}
-    paths = [Path(os.fsdecode(folder or ""), word) for word in sorted(words)]
-    return [str(path) for path in paths if path.suffix.lower() in _SCRIPTS and path.is_file()]
+def _hash(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

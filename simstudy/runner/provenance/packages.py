@@ -3,19 +3,32 @@
 import functools
 import hashlib
 import importlib.machinery
+import importlib.util
 import os
 import platform
+import re
 import site
 import sys
 import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
+from typing import Any
 
 import simstudy
 from simstudy.core import sources
 from simstudy.core.errors import StudyError
 
+Namespace = dict[str, Any]
+"""The globals of a module, a script or a notebook."""
+
+STUDY_MODULE = "__study__"
+"""The name under which the command line runs a study's file."""
+
+_SESSION = ("simstudy.api", "simstudy.analysis", "simstudy.reporting", "IPython", "distributed")
+_NOTEBOOK_HISTORY = re.compile(r"In|Out|_+|_i+|_i?\d+|_[iod]h|exit|quit|get_ipython|open")
 _DISTRIBUTIONS = {"sklearn": "scikit-learn"}  # saves a slow search for a common case
 
 
@@ -36,7 +49,7 @@ def is_installed(path: str) -> bool:
 def is_users(module: ModuleType | None) -> bool:
     """Whether this is the user's own Python code, which may change without a new version."""
     members = getattr(module, "__dict__", {})
-    if members.get("__name__") == "__main__":
+    if members.get("__name__") in ("__main__", STUDY_MODULE):
         return True
     if file := members.get("__file__"):
         return isinstance(file, str) and file.endswith(".py") and not is_installed(file)
@@ -44,9 +57,76 @@ def is_users(module: ModuleType | None) -> bool:
     return any(Path(folder).is_dir() and not is_installed(folder) for folder in folders)
 
 
+def is_library(namespace: Namespace) -> bool:
+    """Whether these are the globals of an installed module, which a worker can import."""
+    module = sys.modules.get(namespace.get("__name__", ""))
+    if getattr(module, "__dict__", None) is namespace:
+        return not is_users(module)
+    # A module may put another object in its own place.
+    return bool(
+        module and namespace.get("__spec__") and is_installed(namespace.get("__file__", ""))
+    )
+
+
+def is_library_name(value: Any) -> bool:
+    """Whether the value is an installed module's function or class, found under its own name."""
+    if not callable(value):
+        return False
+    home, name = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
+    if not (isinstance(home, str) and isinstance(name, str) and home in sys.modules):
+        return False
+    found: Any = sys.modules[home]
+    if is_users(found):
+        return False
+    for step in name.split("."):
+        found = getattr(found, step, None)
+    return found is value
+
+
+def runs_studies(value: Any) -> bool:
+    """Whether it is a study, its results or the like, for which no method has a use."""
+    if isinstance(value, ModuleType):
+        return value.__name__ in ("simstudy.measures", "simstudy.plots")
+    owner = value if isinstance(value, type | FunctionType) else type(value)
+    return str(owner.__module__).startswith(_SESSION)
+
+
+def belongs_to_the_session(namespace: Namespace, name: str) -> bool:
+    history = "get_ipython" in namespace and _NOTEBOOK_HISTORY.fullmatch(name)
+    return bool(history) or runs_studies(namespace[name])
+
+
 def users_modules() -> list[ModuleType]:
     loaded = list(sys.modules.items())
     return [m for name, m in loaded if is_users(m) and m.__name__ == name != "__main__"]
+
+
+def import_users(name: str, members: tuple[str, ...]) -> list[ModuleType]:
+    """Import a module if it is the user's own, and give it after the packages that hold it."""
+    steps = name.split(".")
+    if steps[0] in sys.modules:
+        users = is_users(sys.modules[steps[0]])
+    elif spec := importlib.util.find_spec(steps[0]):
+        places = [spec.origin] if spec.has_location else spec.submodule_search_locations
+        users = any(place and not is_installed(place) for place in places or ())
+    else:
+        users = False
+    if not users:
+        return []
+    with suppress(ImportError), without_bytecode():  # the worker meets the error, and records it
+        __import__(name, fromlist=members)
+    names = [".".join(steps[: depth + 1]) for depth in range(len(steps))]
+    return [sys.modules[each] for each in names if each in sys.modules]
+
+
+@contextmanager
+def without_bytecode() -> Iterator[None]:
+    """Python trusts a .pyc by its size and second, so a quick edit of a helper could be missed."""
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before
 
 
 def keep_from_numba() -> None:

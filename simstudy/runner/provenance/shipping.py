@@ -1,108 +1,168 @@
-"""Packing a process or method for workers, with the user's code by value.
+"""Packing a process or method for workers, with whole copies of the user's modules.
 
-A worker then runs just what was fingerprinted, and needs none of the user's files.
+A worker then runs just what was fingerprinted, and needs none of the user's files. First come the
+globals that the fingerprint reached. The other members follow, for code that finds them in ways
+that cannot be foreseen, unless they are large or cannot be sent.
 """
 
-import functools
-import hashlib
-import importlib
+import importlib.util
 import io
-import marshal
 import pickle
-import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
-import cloudpickle
+from simstudy.runner.provenance import packages, recipes
+from simstudy.runner.provenance.fingerprints import Fingerprint
+from simstudy.runner.provenance.packages import Namespace
+from simstudy.runner.provenance.pickling import Call, Pickler
+from simstudy.runner.provenance.reach import Reach
+from simstudy.runner.provenance.settings import Settings
 
-from simstudy.runner.provenance import global_random, packages
-from simstudy.runner.provenance.fingerprints import LRU_CACHE, Fingerprint, is_library_name
+_LARGEST_SPARE = 1_000_000
+_NOT_MEMBERS = {
+    *("__builtins__", "__loader__", "__cached__", "__warningregistry__"),
+    *("__annotations__", "__annotate__", "__conditional_annotations__"),
+}
 
 
 @dataclass(frozen=True)
-class Parcel:
-    pickled: bytes
-    has_user_code: bool
-    has_user_kernels: bool
-    makes_generators: bool
-    names_a_seed: bool
-    shares_state: bool
-    """Functions get their own copy of their globals, but classes and imports are one a worker."""
+class Shipment:
+    """`pickled` holds the function and its processes, their generators, and the other members."""
 
-    @classmethod
-    def pack(cls, function: Any, fingerprint: Fingerprint) -> "Parcel":
+    pickled: bytes
+    key: str
+    modules: list[str]
+    left_out: dict[str, str]
+    """For each global that stayed behind, why."""
+    settings: Settings | None
+    """None for a pure built-in."""
+    processes: list[str]
+    """Those of which a method has its own copy, since they share objects with it."""
+    seeds_natively: bool
+
+    @property
+    def is_users(self) -> bool:
+        return self.settings is not None
+
+    def unpack(self) -> tuple[Any, dict[str, Any], list[Any]]:
+        """The function, the processes that share its modules, and the generators that they hold."""
+        unpickler = pickle.Unpickler(io.BytesIO(self.pickled))
+        _, (function, processes) = unpickler.load()
+        generators, _ = unpickler.load()
+        with suppress(Exception):  # this machine may lack a library that only they need
+            while unpickler.load() is not None:
+                pass
+        return function, processes, generators
+
+
+class Packer:
+    """Packs the functions of one study, and remembers which of its globals can be sent."""
+
+    def __init__(self) -> None:
+        self._obstacles: dict[int, str | None] = {}
+
+    def pack(
+        self,
+        function: Any,
+        processes: dict[str, Any],
+        reaches: list[Reach],
+        key: str,
+        settings: Settings | None,
+    ) -> Shipment:
         stream = io.BytesIO()
-        pickler = _Pickler(stream, fingerprint.modules)
-        already = cloudpickle.list_registry_pickle_by_value()
-        modules = [module for module in packages.users_modules() if module.__name__ not in already]
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-        try:
-            pickler.dump((function, fingerprint.imported, fingerprint.quoted))
-            pickler.dump(pickler.generators[:])
-        finally:
-            for module in modules:
-                cloudpickle.unregister_pickle_by_value(module)
-        return cls(
+        # Numba freezes the globals that it finds, so code that assigns to them compiles for itself.
+        assigns = any(reach.assigned for reach in reaches)
+        pickler = Pickler(stream, lambda kernel: _kernel_key(kernel, key if assigns else ""))
+        reached = {place: names for reach in reaches for place, names in reach.globals.items()}
+        members = [_member(pickler, names, name) for (_, name), names in reached.items()]
+        pickler.dump((members, (function, processes)))
+        pickler.dump((pickler.generators[:], pickler.afterwards[:]))
+        left_out: dict[str, str] = {}
+        for namespace in _namespaces(pickler):
+            spare = [name for name in namespace if (id(namespace), name) not in reached]
+            pickler.dump(list(self._spare(pickler, namespace, spare, left_out)))
+        pickler.dump(pickler.afterwards[:])
+        pickler.dump(None)
+        return Shipment(
             stream.getvalue(),
-            has_user_code=fingerprint.has_user_code,
-            has_user_kernels=fingerprint.has_user_kernels,
-            makes_generators=fingerprint.makes_generators,
-            names_a_seed=fingerprint.names_a_seed,
-            shares_state=fingerprint.has_user_classes or bool(fingerprint.imported),
+            key,
+            [namespace.get("__name__", "") for namespace, _ in pickler.modules.values()],
+            left_out,
+            settings,
+            list(processes),
+            reaches[0].seeds_natively,
         )
 
-    def unpack(self) -> tuple[Any, list[Any]]:
-        """The function, and the random generators that it holds on to."""
-        unpickler = pickle.Unpickler(io.BytesIO(self.pickled))
-        function, imported, quoted = unpickler.load()
-        sys.modules.update(imported)
-        for each, members in quoted:
-            each.__globals__.update(members)
-        return function, unpickler.load()
+    def _spare(
+        self, pickler: Pickler, namespace: Namespace, names: list[str], left_out: dict[str, str]
+    ) -> Iterator[Call]:
+        for name in names:
+            value = namespace[name]
+            if name in _NOT_MEMBERS or packages.belongs_to_the_session(namespace, name):
+                continue
+            if _is_submodule(value, namespace) and id(vars(value)) not in pickler.modules:
+                continue
+            if name == "__spec__" and value:
+                yield Call(_give_spec, pickler.module_of(namespace), value.origin)
+            elif name == "__path__":
+                yield Call(setattr, pickler.module_of(namespace), name, list(value))
+            elif obstacle := self._obstacle(value):
+                left_out[name] = obstacle
+            else:
+                yield _member(pickler, namespace, name)
+
+    def _obstacle(self, value: Any) -> str | None:
+        if id(value) not in self._obstacles:
+            self._obstacles[id(value)] = None
+            try:
+                _Trial(_Limited()).dump(value)  # type: ignore[arg-type]
+            except Exception as error:
+                self._obstacles[id(value)] = str(error)
+        return self._obstacles[id(value)]
 
 
-def state_of(value: Any) -> str | None:
-    """A digest of all that a function or other value holds on to; None if that cannot be told."""
-    stream = io.BytesIO()
-    try:
-        _Pickler(stream, {}).dump(value)
-    except Exception:
-        return None
-    return hashlib.sha256(stream.getbuffer()).hexdigest()
-
-
-class _Pickler(cloudpickle.Pickler):
-    def __init__(self, stream: io.BytesIO, members: dict[str, set[str]]) -> None:
-        super().__init__(stream)
-        self.members = members
-        self.generators: list[Any] = []
-
+class _Trial(Pickler):
     def reducer_override(self, value: Any) -> Any:
-        if library := global_random.library_of(value):
-            # A copy, as inside a frozen SciPy distribution, would repeat itself in every worker.
-            return global_random.global_generator, (library,)
-        if isinstance(value, CodeType):
-            # cloudpickle would drop the file's name, and tracebacks their lines. Marshal's second
-            # version is the last whose bytes do not vary with reference counts.
-            return marshal.loads, (marshal.dumps(value, 2),)
-        if isinstance(value, global_random.GENERATOR_TYPES):
-            self.generators.append(value)
-        elif isinstance(value, ModuleType) and value.__name__ in self.members:
-            names = (*self.members[value.__name__], "__file__", "__path__", "__package__")
-            state = {name: getattr(value, name) for name in names if hasattr(value, name)}
-            return ModuleType, (value.__name__,), state
-        elif isinstance(value, ModuleType) and type(value) is not ModuleType:
-            return importlib.import_module, (value.__name__,)  # a lazily loaded package
-        elif type(value).__name__ == "CPUDispatcher":
-            if is_library_name(value):  # by name, it keeps its cached machine code
-                return getattr, (sys.modules[value.__module__], value.__qualname__)
-        elif isinstance(value, LRU_CACHE) and not is_library_name(value):
-            return _cached, (value.__wrapped__, value.cache_parameters())
+        if packages.runs_studies(value) or recipes.has_side_effects(value):
+            raise TypeError(f"it holds a {type(value).__name__}")
         return super().reducer_override(value)
 
 
-def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
-    return functools.lru_cache(**options)(function)
+class _Limited:
+    """A stream that keeps nothing, and refuses to grow large."""
+
+    size = 0
+
+    def write(self, data: Any) -> None:
+        self.size += memoryview(data).nbytes
+        if self.size > _LARGEST_SPARE:
+            raise OverflowError("it is large")
+
+
+def _namespaces(pickler: Pickler) -> Iterator[Namespace]:
+    """Each one that the pickler has met, even while they are being gone through."""
+    done = 0
+    while done < len(pickler.modules):
+        yield list(pickler.modules.values())[done][0]
+        done += 1
+
+
+def _member(pickler: Pickler, namespace: Namespace, name: str) -> Call:
+    return Call(setattr, pickler.module_of(namespace), name, namespace[name])
+
+
+def _is_submodule(value: Any, package: Namespace) -> bool:
+    return isinstance(value, ModuleType) and value.__name__.startswith(
+        f"{package.get('__name__')}."
+    )
+
+
+def _give_spec(module: ModuleType, origin: str | None) -> None:
+    module.__spec__ = importlib.util.spec_from_file_location(module.__name__, origin or "")
+
+
+def _kernel_key(kernel: Any, owner: str) -> str:
+    return Fingerprint(kernel).digest + owner

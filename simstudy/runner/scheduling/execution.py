@@ -2,23 +2,28 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 from simstudy.core.arrays import Floats
-from simstudy.core.errors import StoreError, StudyError
+from simstudy.core.errors import StudyError
+from simstudy.core.grid import describe
 from simstudy.runner.planning.design import spread_over
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.provenance.inputs import file_digest
+from simstudy.runner.scheduling.auditing import Auditor
 from simstudy.runner.scheduling.progress import Progress
+from simstudy.runner.scheduling.stock import Stock
 from simstudy.runner.tasks import Outcome, Span, Task
-from simstudy.store.parts import Footer
+from simstudy.store import parts
 from simstudy.store.store import Store
 
 _PILOT_CELLS = 12
 _LAST_CHANCE_CELLS, _LAST_CHANCE_REPLICATES = 2000, 64
+_EARLY_SECONDS, _EARLY_REPLICATES = 0.6, 100
+_PROOF_SECONDS, _CLOSING_SECONDS = 2.0, 0.3
+_SHARE_OF_THE_TIME = 0.01
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,6 @@ class Resources:
     time_limit: float
     jobs: int | None = None
     scheduler: Any = None
-    probe_all: bool = False
 
     @property
     def workers(self) -> int:
@@ -45,41 +49,61 @@ class Execution(ExitStack):
         super().__init__()
         self.plan, self.store, self.progress = plan, store, progress
         self.resources = resources
-        self.outdated: list[str] = []
+        self.stock = Stock(store, plan.design.home)
+        self.auditor = Auditor(plan, store, lambda task: self._backend.submit(task))
         self.seconds: Counter[str] = Counter()
+        self.fits: Counter[str] = Counter()
         self.seeded_globally: set[str] = set()
-        self._rewritten: set[str] = set()
+        self._computed: list[str] = []
+        self._audited = 0
+        """How many of the computed parts have had an audit."""
         self.callback(progress.close)
 
-    def take_stock(self) -> dict[str, str]:
-        """Index the stored parts that still hold. For each method, say which data file changed."""
-        current, changed = functools.cache(file_digest), {}
-        for name in self.store.names(self.plan.fingerprints.values()):
-            try:
-                footer = self.store.footer(name)
-            except StoreError:
-                self.progress.say(f"{self.store.path(name)} is damaged, and will be recomputed.")
-                self.store.set_aside(name)
-                continue
-            if edited := edited_inputs(footer, current):
-                self.outdated.append(name)
-                changed[footer.method] = " and ".join(edited)
-            else:
-                self.store.include(name, footer)
-        return {m: f"For the method {m}, the file {files} changed." for m, files in changed.items()}
+    def take_stock(self, timings: Mapping[str, float]) -> dict[str, str]:
+        """Index the stored parts that still hold. For each method with others, say why.
 
-    def require_steady_inputs(self, parts: list[str]) -> None:
-        digests: dict[str, str | None] = {}
-        for part in parts:
-            footer = self.store.footers[part]
-            for path, found in footer.inputs.items():
-                if path not in self._rewritten and digests.setdefault(path, found) != found:
-                    raise StudyError(f"{path} changed during the run. Run again.")
+        `timings` are the seconds that the stored work took.
+        """
+        causes = self.stock.take(self.plan.fingerprints.values(), self.progress.say)
+        stored: Counter[str] = Counter()
+        for footer in self.store.footers.values():
+            stored[footer.method] += footer.rows
+        costs = {method: timings.get(method, 0) / fits for method, fits in stored.items()}
+        seconds = max(_PROOF_SECONDS, _SHARE_OF_THE_TIME * timings.get("total", 0))
+        differing = self.auditor.audit(list(self.store.footers), seconds, costs, least=1)
+        for method, (span, difference) in differing.items():
+            process, own = self.plan.codes(method, span.cell)
+            where = f" of the cell {describe(span.cell)}" if span.cell else ""
+            # When a built-in differs, its data do.
+            for each in [method] if own.is_users else self.plan.keys:
+                causes[each] = (
+                    f"For the method {each}, something that "
+                    f"{'it' if own.is_users else f'the {process.title}'} uses has changed unseen: "
+                    f"in replicate {difference.replicate}{where}, {difference}."
+                )
+                self._disprove(each, list(self.store.footers))
+        return causes
 
     def fill(self, counts: Sequence[int]) -> None:
         """Compute whatever is missing of the first `counts[cell]` replicates."""
         if spans := self.plan.missing(self.store, counts):
             self._scheduler.run(spans)
+
+    def audit_early(self, counts: Sequence[int]) -> None:
+        """Compute a little of what is missing, and refuse code that depends on its history."""
+        if any(code.is_users for code in self.plan.all_codes):
+            missing = self.plan.missing(self.store, counts)
+            chosen = [missing[n] for n in sorted(spread_over(len(missing), _PILOT_CELLS))]
+            cost = sum(self._costs().values()) * len(chosen) / self.resources.workers
+            count = int(min(max(_EARLY_SECONDS / cost, 2), _EARLY_REPLICATES)) if cost else 8
+            if chosen:
+                self._scheduler.run(s._replace(stop=min(s.stop, s.start + count)) for s in chosen)
+            self._audit(_EARLY_SECONDS, least=1)
+
+    def audit_at_the_end(self) -> None:
+        """Trouble may come only in one cell, or after many calls."""
+        spent = self.seconds.total() / self.resources.workers
+        self._audit(max(_CLOSING_SECONDS, _SHARE_OF_THE_TIME * spent), least=0)
 
     def pilots(self, counts: Sequence[int]) -> Iterator[list[int]]:
         """Counts for a few replicates from all over the grid; then more, in case those all fail."""
@@ -105,7 +129,7 @@ class Execution(ExitStack):
         from simstudy.runner.scheduling import backends
 
         resources = self.resources
-        job = self.plan.job(resources.time_limit, probe_all=resources.probe_all)
+        job = self.plan.job(resources.time_limit)
         if resources.scheduler is None:
             return self.enter_context(backends.local(job, resources.workers))
         return self.enter_context(backends.cluster(job, resources.scheduler))
@@ -117,13 +141,31 @@ class Execution(ExitStack):
         return Scheduler(self._backend, self._keep)
 
     def _keep(self, outcome: Outcome) -> None:
+        self.stock.rewritten |= outcome.rewritten
         for method, part in outcome.parts.items():
-            footer = self.store.add(self.plan.fingerprints[method], part)
-            self.progress.advance(footer.rows)
+            if self.resources.scheduler is not None:
+                self.stock.require_same_inputs(parts.read_footer(part))
+            name = self.store.add(self.plan.fingerprints[method], part)
+            self.stock.confirm(name)
+            self._computed.append(name)
+            self.fits[method] += (rows := self.store.footers[name].rows)
+            self.progress.advance(rows)
         self.seconds.update(outcome.seconds)
-        self._rewritten |= outcome.rewritten
         self.seeded_globally |= outcome.seeded_globally
 
+    def _costs(self) -> dict[str, float]:
+        """Seconds for one fit of each method, with its draw."""
+        draw = self.seconds[""] / max(self.fits.values(), default=1)
+        return {method: draw + self.seconds[method] / fits for method, fits in self.fits.items()}
 
-def edited_inputs(footer: Footer, digest: Callable[[str], str | None] = file_digest) -> list[str]:
-    return [path for path, then in footer.inputs.items() if digest(path) != then]
+    def _audit(self, seconds: float, *, least: int) -> None:
+        new, self._audited = self._computed[self._audited :], len(self._computed)
+        differing = self.auditor.audit(new, seconds, self._costs(), least=least)
+        for method in differing:
+            self._disprove(method, self._computed)
+        for method, (span, difference) in differing.items():
+            self.auditor.refuse(method, span, difference)
+
+    def _disprove(self, method: str, among: list[str]) -> None:
+        folder = f"{self.plan.fingerprints[method]}/"
+        self.stock.disprove([name for name in among if name.startswith(folder)])

@@ -11,8 +11,8 @@ from simstudy.core.terminal import printable
 class Progress:
     """Counts fits: calls of one method on one replicate. A quiet one shows nothing."""
 
-    def __init__(self, title: str = "", *, quiet: bool = False) -> None:
-        self._title, self._quiet = title, quiet
+    def __init__(self, title: str = "", *, quiet: bool = False, unit: str = "fits") -> None:
+        self._title, self._quiet, self._unit = title, quiet, unit
         self._done = self._total = 0
         self._began = self._last_line = time.monotonic()
         self._bar: Any = None
@@ -60,9 +60,8 @@ class Progress:
     def _line(self) -> None:
         elapsed = timedelta(seconds=round(time.monotonic() - self._began))
         share = self._done / max(self._total, self._done, 1)
-        self.say(
-            f"{self._title}: {self._done:,} of {self._total:,} fits ({share:.0%}) in {elapsed}"
-        )
+        done = f"{self._done:,} of {self._total:,} {self._unit}"
+        self.say(f"{self._title}: {done} ({share:.0%}) in {elapsed}")
 
 
 def counted(count: int, noun: str) -> str:

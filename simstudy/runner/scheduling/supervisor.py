@@ -16,6 +16,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from simstudy.core import code_cache
 from simstudy.core.errors import StudyError
+from simstudy.runner.provenance.settings import WORKER_VARIABLES
 from simstudy.runner.tasks import Accident, Job, Outcome, Task
 from simstudy.runner.worker import main as worker
 from simstudy.runner.worker import watchdog
@@ -41,7 +42,7 @@ class _Worker:
             timeout=_IDLE_SECONDS,
             initializer=worker.start,
             initargs=(os.getpid(),),
-            env=worker.ENVIRONMENT | {"SIMSTUDY_CACHE_DIR": str(code_cache.folder())},
+            env=WORKER_VARIABLES | {"SIMSTUDY_CACHE_DIR": str(code_cache.folder())},
         )
         self.job = ""
         self.pid = 0

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from simstudy.core import streams
-from simstudy.core.binding import Binding
+from simstudy.core.binding import Binding, declared_by
 from simstudy.core.errors import StudyError
 from simstudy.core.grid import Cell
-from simstudy.core.streams import Generators, Stream
+from simstudy.core.protocol import Sample, resolve
+from simstudy.core.streams import Generators, Place, Stream
 from simstudy.runner.provenance import global_random
 from simstudy.runner.worker import batches, outputs
 
@@ -31,6 +32,7 @@ class Callee:
     def __post_init__(self) -> None:
         self.batched = all(binding.batched for binding in self.bindings)
         self._takes_rng = any(binding.generator for binding in self.bindings)
+        self._truths: tuple[Cell | None, Truth] = None, {}
 
     def stream(self, seed: int, common: bool, cell: Cell) -> Callable[..., Stream]:
         """Gives this process's stream in a cell, or given a method's name, that method's."""
@@ -40,14 +42,31 @@ class Callee:
     def drawing(self, cell: Cell) -> Callable[[Any], Any]:
         """Gives a `Sample` or bare data, copied in case the process fills the same array again."""
         process = _bound(self.bindings[0], cell)
+        is_collection = "replicate" in self.bindings[0].given
 
         def draw(place: Any) -> Any:
-            drawn = process(self._rng(place))
+            rng = self._rng(place)
+            drawn = process(rng, replicate=place[1]) if is_collection else process(rng)
             if drawn is None:
                 raise StudyError("it returned nothing: is a return statement missing?")
             return batches.private_copy(drawn)
 
         return (lambda places: batches.split(draw(places), len(places))) if self.batched else draw
+
+    def drawing_one(self, cell: Cell) -> Callable[[Place], Any]:
+        draw = self.drawing(cell)
+        return (lambda place: draw([place])[0]) if self.batched else draw
+
+    def truths(self, cell: Cell) -> Truth:
+        """What a process with a method `truths` says of all the replicates of a cell."""
+        binding = self.bindings[0]
+        if self._truths[0] is not cell and callable(declared_by(binding.function, "truths")):
+            process = resolve(binding.function, cell)
+            fixed: dict[str, Any] = {}
+            while isinstance(process, functools.partial):
+                fixed, process = process.keywords | fixed, process.func
+            self._truths = cell, process.truths(**fixed | binding.arguments(cell))
+        return self._truths[1]
 
     def applying(self, cell: Cell) -> Callable[[Any, Any, Any], Any]:
         """Gives what a method returns, from a place, data and a truth, which it cannot change."""
@@ -82,6 +101,10 @@ class Callee:
         if not self._takes_rng:
             return None
         return self.generators.at(place) if self.batched else self.generators.one(place)
+
+
+def data_and_truth(drawn: Any) -> tuple[Any, Truth]:
+    return (drawn.data, drawn.truth) if isinstance(drawn, Sample) else (drawn, {})
 
 
 def _bound(binding: Binding, cell: Cell) -> Callable[..., Any]:

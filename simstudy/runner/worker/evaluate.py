@@ -1,23 +1,23 @@
-"""Computing one task: draw its replicates, apply each method, and encode the part files."""
+"""Computing one task: draw its replicates, apply each method, and hand back what is left."""
 
 import time
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from functools import partial
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
-import numpy as np
-
 from simstudy.core.errors import StudyError
-from simstudy.runner.provenance import global_random
+from simstudy.core.grid import Cell, describe, process_of
+from simstudy.runner.provenance import global_random, watching
 from simstudy.runner.tasks import Job, Outcome, Span, Task
-from simstudy.runner.worker import batches, outputs
+from simstudy.runner.worker import applying, clocks, fixed_seeds
+from simstudy.runner.worker.calling import data_and_truth
 from simstudy.runner.worker.drawing import Drawn, draw
-from simstudy.runner.worker.guard import Call, Guard
-from simstudy.runner.worker.notes import Notes, texts
-from simstudy.runner.worker.outputs import Entry, Records
-from simstudy.runner.worker.probes import TIMING
-from simstudy.store import parts
+from simstudy.runner.worker.guard import USE_RNG, Guard
+from simstudy.runner.worker.notes import Notes
+
+Guards = Mapping[str, Guard]
+
+_MOST_LONG_SPANS = 8
 
 
 class Evaluator:
@@ -25,142 +25,109 @@ class Evaluator:
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.processes, self.methods = (
-            {n: Guard(n, p, is_process=is_process, probe=job.probe_all) for n, p in parcels.items()}
-            for is_process, parcels in ((True, job.processes), (False, job.methods))
-        )
-        # One of these may read a file into a cache, and another then use it without opening it.
-        self._guards = [*self.processes.values(), *self.methods.values()]
-        sharing = [guard for guard in self._guards if guard.shares_state]
-        for guard in sharing:
-            guard.inputs = sharing[0].inputs
+        watching.prepare(job.watched_libraries)
+        self.processes = {name: Guard(job, "process", name) for name in job.processes}
+        self.methods = {name: Guard(job, "method", name) for name in job.methods}
 
     def run(self, task: Task) -> Outcome:
-        outcome, began = Outcome(), time.perf_counter()
-        done: dict[str, set[int]] = defaultdict(set)
         with global_random.entropy_from_global():
-            drawn = draw(self.job, self.processes, task.spans, began + self.job.budget / 2)
-            outcome.seconds[""] = time.perf_counter() - began
-            # Dear data get more time, as what is handed back must be drawn again.
-            deadline = time.perf_counter() + max(self.job.budget, outcome.seconds[""])
-            asked = {name for span in task.spans[: len(drawn.rows)] for name in span.keys}
-            for name in reversed(self.methods) if task.backwards else self.methods:
-                if name in asked and (began := time.perf_counter()) < deadline:
-                    outcome.parts[name] = _apply(self.methods[name], drawn, deadline, done[name])
-                    outcome.seconds[name] = time.perf_counter() - began
-        outcome.left = _left(drawn, done)
-        if not asked:
-            outcome.examples = [drawn.series(span) for span in range(len(drawn.rows))]
-        guards = self._guards
+            if task.afresh is not None:
+                return self._compute_afresh(task, task.afresh)
+            outcome = self._compute(task, self.processes, self.methods, self.job.budget)
+            for guard in self.processes.values():
+                while guard.repeats.suspects:
+                    self._refuse_fixed_seed(guard.callee.name, guard.repeats.suspects.popitem()[1])
+        guards = [*self.processes.values(), *self.methods.values()]
         outcome.seeded_globally = {guard.title for guard in guards if guard.callee.seed_globals}
-        outcome.rewritten = {p for g in guards for p in g.inputs.written & g.inputs.digests.keys()}
+        outcome.rewritten = {label for guard in guards for label in guard.copy.inputs.rewritten}
         return outcome
+
+    def _compute(self, task: Task, processes: Guards, methods: Guards, budget: float) -> Outcome:
+        outcome, began = Outcome(), time.perf_counter()
+        drawn = draw(self.job, processes, task.spans, began + budget / 2)
+        outcome.seconds[""] = time.perf_counter() - began
+        # Slow draws get more time, as what is handed back must be drawn again.
+        deadline = time.perf_counter() + max(budget, outcome.seconds[""])
+        asked = {name for each in drawn.spans for name in each.span.keys}
+        done: dict[str, set[int]] = {name: set() for name in asked}
+        for name in reversed(list(methods)) if task.backwards else methods:
+            began = time.perf_counter()
+            if name in asked and (began < deadline or not outcome.parts):
+                application = applying.Application(methods[name], drawn)
+                outcome.parts[name], done[name] = application.run(deadline), application.done
+                outcome.seconds[name] = time.perf_counter() - began
+        outcome.left = _left(drawn, done) + task.spans[len(drawn.spans) :]
+        if not asked:
+            outcome.examples = [drawn.series(each.rows) for each in drawn.spans]
+        return outcome
+
+    def _compute_afresh(self, task: Task, seconds: float) -> Outcome:
+        """Each span from new copies of the user's code, a replicate at a time, as time allows.
+
+        The clock starts after the first span, which pays for imports.
+        """
+        outcome, deadline = Outcome(), None
+        for span in task.spans:
+            if deadline and time.perf_counter() > deadline:
+                break
+            (method,), process = span.keys, process_of(span.cell, self.processes)
+            processes = {process: self._fresh(self.processes[process], "process")}
+            methods = {method: self._fresh(self.methods[method], "method")}
+            first, rest = span._replace(stop=span.start + 1), span._replace(start=span.start + 1)
+            with ExitStack() as stack:
+                called = stack.enter_context(clocks.noting_clocks()) if task.note_clocks else ()
+                outcome.again += self._compute(Task([first]), processes, methods, 0).parts.values()
+            outcome.read_clock |= bool(called)
+            deadline = deadline or time.perf_counter() + seconds
+            if rest.work:
+                share = seconds / min(len(task.spans), _MOST_LONG_SPANS)
+                outcome.again += self._compute(
+                    Task([rest]), processes, methods, share
+                ).parts.values()
+        return outcome
+
+    def _fresh(self, guard: Guard, role: str) -> Guard:
+        return Guard(self.job, role, guard.callee.name, alone=True) if guard.is_users else guard
+
+    def _refuse_fixed_seed(self, name: str, cell: Cell) -> None:
+        job = self.job
+
+        def common_data(seeds: AbstractContextManager[Any]) -> tuple[str | None, bool]:
+            guard = Guard(job, "process", name, alone=True)
+            stream = guard.callee.stream(job.seed, job.common_random_numbers, cell)()
+            one = guard.callee.drawing_one(cell)
+            with guard.active(), seeds as legacy_seeds:
+
+                def data(replicate: int) -> Any:
+                    legacy_seeds.clear()
+                    return data_and_truth(one((stream, replicate)))[0], legacy_seeds
+
+                found = fixed_seeds.common_data(data, job.budget / 4)
+            return found, guard.callee.generators.used()
+
+        usual, used_rng = common_data(nullcontext([]))
+        if usual is None:
+            return
+        shifted, _ = common_data(fixed_seeds.shifted_seeds())
+        if shifted not in (None, usual) or (job.processes[name].seeds_natively and not used_rng):
+            where = f" of the cell {describe(cell)}" if cell else ""
+            raise StudyError(
+                f"The process {name!r} gives the same data for every replicate{where}: it fixes "
+                f"its own seed. {USE_RNG}"
+            )
 
 
 def encode_accident(span: Span, cause: str) -> Outcome:
     """The failure of a span of one replicate and one method, which killed its worker or overran."""
-    (method,) = span.keys
-    drawn = Drawn([span], span=[0], replicate=[span.start])
-    return Outcome({method: _encode(method, drawn, [0], [], Notes({0: cause}, accidents={0}), {})})
-
-
-def _apply(guard: Guard, drawn: Drawn, deadline: float, done: set[int]) -> bytes:
-    """A method's part file, for the rows that it reaches in time, which are added to `done`."""
-    name, notes, records = guard.callee.name, Notes(), Records()
-    notes.update(drawn.notes)
-    spans = [span for span in range(len(drawn.rows)) if name in drawn.spans[span].keys]
-    done.update(r for r in drawn.notes.failures if name in drawn.spans[drawn.span[r]].keys)
-    with notes.listening():
-        for call, rows in _calls(guard, drawn, spans):
-            if done and time.perf_counter() > deadline:
-                break
-            width = batches.size(drawn.data[rows[0]])
-            results, count = guard.run(call, rows, width, deadline, notes)
-            records.add(record for _, record in results)
-            done.update(rows[:count])
-            with guard.inputs:
-                guard.prober.method(partial(_last_outputs, call, guard.callee.batched), rows)
-    entries, failures = records.returned()
-    notes.failures |= failures
-    for row in sorted(done & drawn.truth.keys()):
-        entries += outputs.of_truth(drawn.truth[row], row)
-    readers = [guard, *{drawn.process[span] for span in spans}]
-    return _encode(name, drawn, sorted(done), entries, notes, _files_read(readers))
-
-
-def _last_outputs(call: Call, batched: bool, rows: Sequence[int]) -> dict[str, Any]:
-    """The outputs for the last of these rows, but for timings."""
-    records = Records()
-    records.add([call(rows if batched else rows[0])])
-    return {
-        str(column): values[-1]
-        for column, _, where, values in records.returned().entries
-        if where[-1] == rows[-1] and not TIMING.search(column.name)
-    }
-
-
-def _calls(guard: Guard, drawn: Drawn, spans: list[int]) -> Iterator[tuple[Call, list[int]]]:
-    """A call for each group of rows that have the same arguments, whatever their cells."""
-    callee, data, truth = guard.callee, drawn.data, drawn.truth
-    places: dict[int, Any] = {}
-    groups: dict[Hashable, list[int]] = defaultdict(list)
-    for span in spans:
-        arguments = repr([binding.takes(drawn.spans[span].cell) for binding in callee.bindings])
-        stream = drawn.stream[span](callee.name)
-        rows = [row for row in drawn.rows[span] if row in data]
-        places.update({row: (stream, drawn.replicate[row]) for row in rows})
-        if not callee.batched:
-            groups[arguments] += rows
-            continue
-        for row in rows:
-            known = truth.get(row, {}) if len(callee.bindings) > 1 else None
-            shapes = known and (*known, *map(batches.layout, known.values()))
-            groups[arguments, batches.layout(data[row]), shapes or None].append(row)
-    for rows in filter(None, groups.values()):
-        method = callee.applying(drawn.spans[drawn.span[rows[0]]].cell)
-
-        def one(row: int, method: Any = method) -> Any:
-            return Records.read(method(places[row], data[row], truth.get(row, {})), row)
-
-        def many(rows: list[int], method: Any = method) -> Any:
-            batch = [[each.get(row, {}) for row in rows] for each in (places, data, truth)]
-            return None, outputs.of_many(method(*batch), rows)
-
-        yield many if callee.batched else one, rows
-
-
-def _files_read(guards: list[Guard]) -> dict[str, str | None]:
-    for guard in guards:
-        for path in guard.inputs.changed - guard.inputs.written:
-            raise StudyError(f"{path} changed while the {guard.title} was reading it. Run again.")
-    read = {path: found for guard in guards for path, found in guard.inputs.digests.items()}
-    return {path: read[path] for path in sorted(read)}
-
-
-def _encode(
-    method: str,
-    drawn: Drawn,
-    done: list[int],
-    entries: list[Entry],
-    notes: Notes,
-    inputs: dict[str, str | None],
-) -> bytes:
-    rows = np.array(done)
-    segments = parts.segments_of(
-        [span.keys.get(method, "") for span in drawn.spans],
-        np.take(drawn.span, rows),
-        np.take(drawn.replicate, rows),
-        np.isin(rows, list(notes.accidents)),
-    )
-    footer = parts.Footer(method, segments, traceback=notes.traceback, inputs=inputs)
-    failure, warning = texts(notes.failures, done), texts(notes.warnings, done)
-    return parts.encode(footer, failure, warning, outputs.columns(entries, rows))
+    (method,), notes = span.keys, Notes({0: cause}, accidents={0})
+    return Outcome({method: applying.encode(method, [(span, range(1))], [0], [], notes, {})})
 
 
 def _left(drawn: Drawn, done: dict[str, set[int]]) -> list[Span]:
-    """What is still to do, with the methods of a replicate kept together."""
+    """What is still to do in the spans that were reached, with a replicate's methods together."""
     left: list[Span] = []
-    for span, rows in zip(drawn.spans, drawn.rows, strict=False):
+    for each in drawn.spans:
+        span, rows = each.span, each.rows
         unfinished = {n: key for n, key in span.keys.items() if not done[n].issuperset(rows)}
         for replicate, row in enumerate(rows if unfinished else (), span.start):
             keys = {name: key for name, key in unfinished.items() if row not in done[name]}
@@ -170,4 +137,4 @@ def _left(drawn: Drawn, done: dict[str, set[int]]) -> list[Span]:
                 left.append(Span(span.cell, keys, replicate, replicate + 1))
         if span.start + len(rows) < span.stop:
             left.append(span._replace(start=span.start + len(rows)))
-    return left + drawn.spans[len(drawn.rows) :]
+    return left

@@ -1,21 +1,18 @@
 """What went wrong with a task's replicates, by row."""
 
 import traceback
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from warnings import WarningMessage
 
-import numpy as np
 import pyarrow as pa
 
-from simstudy.core.errors import SimstudyError
+from simstudy.core.compile_error import CompileError
+from simstudy.core.errors import SimstudyError, StudyError
 
 _LONGEST_CAUSE = 500
 _ACCIDENTS = (ImportError, MemoryError, OSError)
+_OURS = ("numba.core.caching", "simstudy.core.code_cache")
 _MACHINERY = ("simstudy.runner", "simstudy.api", "simstudy.cli")
-_FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
 
 
 @dataclass
@@ -24,22 +21,22 @@ class Notes:
     warnings: dict[int, str] = field(default_factory=dict)
     accidents: set[int] = field(default_factory=set)
     traceback: str = ""
-    log: list[WarningMessage] = field(default_factory=list)
-    """Warnings that are not yet traced to a row."""
 
-    @contextmanager
-    def listening(self) -> Iterator[None]:
-        """Also undoes `np.seterr`, which would reach whichever function came next."""
-        with warnings.catch_warnings(record=True, action="always") as self.log, np.errstate():
-            for category in _FOR_DEVELOPERS:
-                warnings.simplefilter("ignore", category)
-            yield
+    def within(self, rows: range) -> "Notes":
+        if not (self.failures or self.warnings):
+            return Notes()
+        failures, warned = (
+            {r: own[r] for r in rows if r in own} for own in (self.failures, self.warnings)
+        )
+        return Notes(failures, warned, self.accidents & failures.keys(), self.traceback)
 
     def fail(self, row: int, error: BaseException, prefix: str) -> None:
+        if isinstance(error, CompileError):  # no replicate could do better
+            raise StudyError(str(error)) from None
         ours = isinstance(error, SimstudyError)
         cause = str(error) if ours else f"{type(error).__name__}: {error}".removesuffix(": ")
         self.failures[row] = prefix + cause
-        if isinstance(error, _ACCIDENTS):
+        if isinstance(error, _ACCIDENTS) or _is_our_fault(error):
             self.accidents.add(row)
         self.traceback = self.traceback or users_traceback(error)
 
@@ -48,6 +45,13 @@ class Notes:
         self.warnings |= other.warnings
         self.accidents |= other.accidents
         self.traceback = self.traceback or other.traceback
+
+
+def _is_our_fault(error: BaseException) -> bool:
+    """Whether it arose in a cache of machine code, so that another try may go well."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    modules = [frame.f_globals.get("__name__", "") for frame in frames]
+    return any(module.startswith(_OURS) for module in modules)
 
 
 def texts(by_row: Mapping[int, str], rows: list[int]) -> pa.Array:

@@ -1,0 +1,97 @@
+"""One process or method of a plan: what decides its results, and how it is sent to workers."""
+
+import pickle
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from simstudy.core.errors import StudyError
+from simstudy.core.grid import identity
+from simstudy.runner.planning.design import Design
+from simstudy.runner.provenance import packages
+from simstudy.runner.provenance.fingerprints import Fingerprint, digest
+from simstudy.runner.provenance.inputs import file_digest
+from simstudy.runner.provenance.settings import Settings
+from simstudy.runner.provenance.shipping import Packer, Shipment
+
+RUNNER = "simstudy.runner.worker.evaluate"
+"""With all that it imports, it takes part in every number."""
+
+_UNSENDABLE = (TypeError, ValueError, AttributeError, RuntimeError, pickle.PicklingError)
+_LOOKS_OUTSIDE = re.compile(
+    r"open|(read|load|import)\w*|\w*from(txt|file)|getenv|environ|\w*glob|exists|is_?file|\w+dir|system|popen"
+    r"|subprocess|connect|File|\w*DLL|memmap|eval|exec"
+)
+
+
+class Code:
+    def __init__(self, design: Design, role: str, name: str) -> None:
+        self.role, self.name, self.title = role, name, f"{role} {name!r}"
+        self.entry = f"{role} {name}"
+        """Its name among a manifest's ingredients."""
+        if role == "process":
+            self.function: Any = design.processes[name]
+            bindings = [design.process_bindings[name]]
+        else:
+            self.function, bindings = design.methods[name], design.method_bindings[name]
+        self.batched = all(binding.batched for binding in bindings)
+        with self._refusing():
+            fingerprint = Fingerprint(self.function, design.home, design.texts_for(bindings))
+        self.reach, self.versions = fingerprint.reach, fingerprint.versions
+        ours = {n: v for n, v in self.versions.items() if packages.is_simstudy(n)}
+        self.is_users = self.reach.has_code or self.reach.has_classes or not ours
+        """False for a pure built-in, which needs neither watching nor an audit."""
+        self.settings = Settings.capture(self.versions, self.reach.texts) if self.is_users else None
+        pieces = {
+            **{f"the version of {n}": v for n, v in self.versions.items() if n not in ours},
+            "the simstudy code that it uses": (ours, packages.version(RUNNER)),
+            **(self.settings.deciding() if self.settings else {}),
+        }
+        listed = design.depends_on.get(name, [])
+        files = {f"the file {design.home.portable(str(p))}": _required_digest(p) for p in listed}
+        self.ingredients = (
+            fingerprint.ingredients | files | {n: digest(v) for n, v in pieces.items()}
+        )
+        """A digest of each named piece, to say which one changed."""
+        self.digest = digest(name, fingerprint.digest, [*files.values()], pieces)
+
+    @property
+    def spelling(self) -> Callable[[Any], str]:
+        """Built-ins treat 1 and 1.0 alike. Other code may fail on one, or round with the other."""
+        return repr if self.is_users else identity
+
+    def pack(self, packer: Packer, processes: list["Code"], job: str) -> Shipment:
+        """With its own copy of each of these processes with which it shares objects."""
+        met = [process for process in processes if process.reach.meets(self.reach)]
+        # Nothing would tell that a result kept under the digest, such as a null law, had read data.
+        looks_outside = any(map(_LOOKS_OUTSIDE.fullmatch, self.reach.names))
+        reaches, settings = [code.reach for code in (self, *met)], self.settings
+        if met:
+            libraries = {name for code in (self, *met) for name in code.versions}
+            settings = Settings.capture(libraries, set().union(*(r.texts for r in reaches)))
+        with self._refusing():
+            return packer.pack(
+                self.function,
+                {process.name: process.function for process in met},
+                reaches,
+                digest(self.digest, job) if looks_outside else self.digest,
+                settings,
+            )
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except _UNSENDABLE as error:
+            raise StudyError(
+                f"The {self.title} uses an object that cannot be sent to a worker ({error}). "
+                "Make such objects, like open files and generators, inside the function."
+            ) from error
+
+
+def _required_digest(path: Path) -> str:
+    if not (found := file_digest(path)):
+        raise StudyError(f"depends_on names {path}, which cannot be read.")
+    return found

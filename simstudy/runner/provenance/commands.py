@@ -1,0 +1,68 @@
+"""The files behind a command such as `Rscript fit.R`: those that it or its scripts name."""
+
+import functools
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from simstudy.core import sources
+
+_SCRIPTS = (".r", ".py", ".jl", ".m", ".do", ".sh", ".gp", ".inp", ".ox", ".stan", ".js", ".pl")
+_LARGEST_SCRIPT = 1_000_000
+_QUOTED = re.compile(r"""(?="([^"\n]+)"|'([^'\n]+)')""")
+_WORD = re.compile(r"""[^\s"'`;|&<>()=,]+""")
+_LONGEST_PATH = 1000
+
+
+def files_named(command: Any, folder: Any) -> list[str]:
+    """Every path that the command may mean. It is a list of words, or a line for the shell."""
+    parts = [*map(os.fsdecode, command if isinstance(command, list | tuple) else [command])]
+    here = Path(os.fsdecode(folder or ""))
+    words = {*parts, *(word for part in parts for word in _words(part))}
+    named = {here / word for word in words if len(word) < _LONGEST_PATH}
+    if any("python" in word for word in words):  # as after -m or -c
+        named |= {path for word in words for path in _modules(word, here) if _is_file(path)}
+    if program := shutil.which(next(iter(parts[0].split()), "")):
+        named.add(Path(program))
+    waiting = [path for path in named if _is_file(path)]
+    while waiting:
+        script = waiting.pop()
+        status = script.stat()
+        if status.st_size < _LARGEST_SCRIPT:
+            found = {p for p in _mentioned(script, here, status.st_mtime_ns) if _is_file(p)}
+            waiting += found - named
+            named |= found
+    return sorted(str(path) for path in named if not os.path.isdir(path))  # noqa: PTH112
+
+
+@functools.lru_cache(maxsize=256)
+def _mentioned(script: Path, here: Path, modified: int) -> set[Path]:
+    source = script.read_bytes()
+    if script.suffix.lower() not in _SCRIPTS and not source.startswith(b"#!"):
+        return set()
+    words = [w for w in _words(source.decode(errors="replace")) if len(w) < _LONGEST_PATH]
+    found = {folder / w for w in words if "." in w or "/" in w for folder in (script.parent, here)}
+    if script.suffix == ".py":
+        with suppress(SyntaxError, ValueError):
+            for name in sources.outline(source).imports:
+                found.update(_modules(name, script.parent), _modules(name, here))
+    return found
+
+
+def _words(text: str) -> set[str]:
+    return {*_WORD.findall(text), *("".join(quoted) for quoted in _QUOTED.findall(text))}
+
+
+def _modules(name: str, folder: Path) -> Iterator[Path]:
+    """The files that Python may run to import this from the folder."""
+    for step in name.split(".") if re.fullmatch(r"\w+(\.\w+)*", name) else ():
+        folder /= step
+        yield from (folder.with_suffix(".py"), folder / "__init__.py", folder / "__main__.py")
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (unlike Path, it takes any text)

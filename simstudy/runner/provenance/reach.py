@@ -1,0 +1,63 @@
+"""What a process or method can reach of the user's code, and what that code may do."""
+
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import Any
+
+from simstudy.runner.provenance import bytecode
+from simstudy.runner.provenance.packages import Namespace
+
+CLOCKS_AND_PROGRAMS = {
+    *("perf_counter", "process_time", "thread_time", "monotonic", "default_timer", "timeit"),
+    *("perf_counter_ns", "process_time_ns", "thread_time_ns", "monotonic_ns", "time_ns"),
+    *("now", "utcnow", "getrusage", "subprocess", "system", "popen", "fork_exec", "posix_spawn"),
+}
+_ASSIGN_ANYTHING = {"setattr", "globals", "import_module"}
+_NATIVE_SEEDING = {"manual_seed", "PRNGKey", "set_seed"}
+
+
+@dataclass
+class Reach:
+    globals: dict[tuple[int, str], Namespace] = field(default_factory=dict)
+    """By the id of its namespace and its name, each global after those that it needs."""
+    names: set[str] = field(default_factory=set)
+    assigned: set[str] = field(default_factory=set)
+    texts: set[str] = field(default_factory=set)
+    changeable: dict[int, Any] = field(default_factory=dict)
+    """The lists, arrays, classes and other objects in which a call could leave a trace."""
+    libraries: set[str] = field(default_factory=set)
+    has_code: bool = False
+    has_classes: bool = False
+    has_kernels: bool = False
+    reads_clock: bool = False
+
+    def add_code(self, code: CodeType) -> None:
+        self.has_code = True
+        self.names |= bytecode.names(code)
+        self.assigned |= bytecode.assigned(code)
+        self.texts |= bytecode.texts(code)
+        calls = [chain[:2] for chain in bytecode.references(code)]
+        self.reads_clock |= bool(self.names & CLOCKS_AND_PROGRAMS) or ["time", "time"] in calls
+
+    def add_global(self, namespace: Namespace, name: str) -> None:
+        self.globals.setdefault((id(namespace), name), namespace)
+
+    @property
+    def may_keep_state(self) -> bool:
+        return bool(self.changeable or self.assigned or self.names & _ASSIGN_ANYTHING)
+
+    @property
+    def seeds_natively(self) -> bool:
+        """Whether it seeds a generator that belongs to neither NumPy nor Python."""
+        return bool(self.names & _NATIVE_SEEDING) or (self.has_kernels and "seed" in self.names)
+
+    def meets(self, method: "Reach") -> bool:
+        """Whether this process and a method may pass anything but plain data between them."""
+        if not ((self.has_code or self.has_classes) and method.has_code):
+            return False
+        return self.has_classes or bool(
+            self.assigned & method.names
+            or self.names & method.assigned
+            or (self.names | method.names) & _ASSIGN_ANYTHING
+            or self.changeable.keys() & method.changeable.keys()
+        )

@@ -1,0 +1,150 @@
+"""Computing a sample of stored replicates again, each alone and from a fresh state.
+
+A replicate is deterministic. If one from an earlier run comes out differently, something has
+changed that was not watched. If one from this run does, the code depends on its history.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future
+from typing import NoReturn
+
+import numpy as np
+
+from simstudy.core.errors import StudyError
+from simstudy.core.grid import describe
+from simstudy.runner.planning.plan import Plan
+from simstudy.runner.scheduling.differences import Difference, differences
+from simstudy.runner.tasks import LONGEST_BUDGET, Accident, Outcome, Span, Task
+from simstudy.runner.worker.guard import USE_RNG
+from simstudy.store.store import Store
+
+TIMING = re.compile(
+    r"time|(^|_)(\w?secs?|seconds|[mun]?s)(_|$)|elapsed|duration|took|cpu|clock|wall", re.IGNORECASE
+)
+"""The names of outputs that need not repeat, if the code reads a clock or runs another program."""
+
+# Code that holds anything changeable gets more fresh starts, and longer runs after each: a wrong
+# critical value changes only a few verdicts.
+_STARTS, _STARTS_WITH_STATE = 3, 8
+_RUN, _RUN_WITH_STATE = 32, 200
+_MOST_STARTS = 2000
+_LEAST_SECONDS = 0.05
+_MOST_TASKS = 16
+_ROUNDING, _ROUNDING_IN_A_BATCH = 1e-9, 1e-5  # matrix products round by the size of the batch
+
+Submit = Callable[[Task], Future[Outcome | Accident]]
+
+
+class Auditor:
+    def __init__(self, plan: Plan, store: Store, submit: Submit) -> None:
+        self._plan, self._store, self._submit = plan, store, submit
+        self._reads_clock: dict[tuple[str, str], bool] = {}
+
+    def audit(
+        self, parts: Collection[str], seconds: float, costs: Mapping[str, float], *, least: int
+    ) -> dict[str, tuple[Span, Difference]]:
+        """For each method with user's code behind it, a difference in these parts if one is found.
+
+        It takes about `seconds`, going by the `costs` of one fit, and `least` fits of a method.
+        """
+        stored = self._stored(parts)
+        each = max(seconds / max(len(stored), 1), _LEAST_SECONDS)
+        pieces = min(math.ceil(each / LONGEST_BUDGET), _MOST_TASKS)
+        running = []
+        for method, spans in stored.items():
+            affordable = int(each / max(costs.get(method, 0), each / _MOST_STARTS))
+            sample = self._sample(method, spans, affordable, least)
+            tasks = [Task(sample[n::pieces], afresh=each / pieces) for n in range(pieces)]
+            running += [(method, task, self._submit(task)) for task in tasks if task.spans]
+        found = {}
+        for method, task, future in running:
+            outcome = future.result()
+            if isinstance(outcome, Outcome) and (differing := self._judge(method, task, outcome)):
+                found[method] = differing
+        return found
+
+    def refuse(self, method: str, span: Span, difference: Difference) -> NoReturn:
+        codes = self._plan.codes(method, span.cell)
+        users = [code for code in codes if code.is_users]
+        suspects = [code for code in users if code.batched or code.reach.may_keep_state] or users
+        who = " or the ".join(code.title for code in suspects)
+        where = f" of the cell {describe(span.cell)}" if span.cell else ""
+        facts = f"in replicate {difference.replicate}{where}, {difference}"
+        if any(code.batched for code in suspects):
+            raise StudyError(
+                f"The {who} gives a replicate one result alone and another in a batch: {facts}. "
+                "Work along each row (axis=1), draw each row from its own generator, and keep "
+                "nothing between calls."
+            )
+        raise StudyError(
+            f"The {who} differs between two calls on one replicate: {facts} from a fresh start. "
+            "If it keeps something between calls, such as a warm start or a value simulated from "
+            "`rng`, make that inside the function or at the top of the study file. If it draws "
+            f"random numbers: {USE_RNG} If it reports a timing, call that output `seconds`."
+        )
+
+    def _stored(self, parts: Collection[str]) -> dict[str, list[Span]]:
+        """For each method, the runs of consecutive replicates that came from the user's code."""
+        ranges: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        if any(code.is_users for code in self._plan.all_codes):
+            for part in parts:
+                for segment in self._store.footers[part].segments:
+                    if not segment.accident:
+                        ranges[segment.key].append((segment.start, segment.stop))
+        found: dict[str, list[Span]] = defaultdict(list)
+        for method, keys in self._plan.keys.items() if ranges else ():
+            for cell, key in zip(self._plan.design.cells, keys, strict=True):
+                if key in ranges and any(c.is_users for c in self._plan.codes(method, cell)):
+                    joined = _joined(ranges.pop(key))
+                    found[method] += [Span(cell, {method: key}, *each) for each in joined]
+        return found
+
+    def _sample(self, method: str, stored: list[Span], affordable: int, least: int) -> list[Span]:
+        """Stretches of every stored span if there is time. The very last replicate comes first."""
+        codes = self._plan.codes(method, stored[-1].cell)
+        with_state = any(code.is_users and code.reach.may_keep_state for code in codes)
+        starts, run = (_STARTS_WITH_STATE, _RUN_WITH_STATE) if with_state else (_STARTS, _RUN)
+        count = min(max(starts, len(stored)), max(affordable, 2 * least if with_state else least))
+        rng = np.random.default_rng(sum(span.work for span in stored))
+        sample = [stored[-1]._replace(start=stored[-1].stop - 1)]
+        for position in np.resize(rng.permutation(len(stored)), count):
+            span = stored[position]
+            length = max(1, min(run, affordable // count, span.work // (2 if with_state else 8)))
+            start = int(rng.integers(span.start, span.stop - length + 1))
+            sample.append(span._replace(start=start, stop=start + length))
+        return sample if affordable > count else sample[:count]
+
+    def _judge(self, method: str, task: Task, outcome: Outcome) -> tuple[Span, Difference] | None:
+        spans = {span.keys[method]: span for span in task.spans}
+        codes = {code for span in task.spans for code in self._plan.codes(method, span.cell)}
+        batched = any(code.is_users and code.batched for code in codes)
+        tolerance = _ROUNDING_IN_A_BATCH if batched else _ROUNDING
+        for found in differences(self._store, outcome.again, tolerance):
+            span = spans[found.key]._replace(start=found.replicate, stop=found.replicate + 1)
+            if not self.is_timing(span, found):
+                return span, found
+        return None
+
+    def is_timing(self, span: Span, difference: Difference) -> bool:
+        (method,) = span.keys
+        if not (difference.column and TIMING.search(difference.column.name)):
+            return False
+        if any(code.reach.reads_clock for code in self._plan.codes(method, span.cell)):
+            return True
+        if not self._reads_clock.get(place := (method, difference.column.name)):
+            outcome = self._submit(Task([span], afresh=0, note_clocks=True)).result()
+            self._reads_clock[place] = isinstance(outcome, Accident) or outcome.read_clock
+        return self._reads_clock[place]
+
+
+def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, stop in sorted(ranges):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(stop, joined[-1][1])
+        else:
+            joined.append((start, stop))
+    return joined

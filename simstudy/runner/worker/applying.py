@@ -1,0 +1,178 @@
+"""The second half of a task: applying one method to its rows, and encoding the part file."""
+
+import time
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simstudy.core.errors import StudyError
+from simstudy.core.grid import Cell
+from simstudy.runner.provenance import inputs
+from simstudy.runner.tasks import Span
+from simstudy.runner.worker import batches, outputs
+from simstudy.runner.worker.calling import Truth, data_and_truth
+from simstudy.runner.worker.drawing import Drawn, DrawnSpan, guessed_width
+from simstudy.runner.worker.guard import Call, Guard, ProcessError
+from simstudy.runner.worker.notes import Notes, texts
+from simstudy.runner.worker.outputs import Entry, Records
+from simstudy.store import parts
+
+
+class _Group(NamedTuple):
+    """Rows on which the method is called with the same arguments, and the size of each."""
+
+    call: Call
+    rows: Sequence[int]
+    width: int
+
+
+class Application:
+    """One method on one task's rows. `done` has those that it reached in time."""
+
+    def __init__(self, guard: Guard, drawn: Drawn) -> None:
+        self.done: set[int] = set()
+        self._guard, self._callee, self._drawn = guard, guard.callee, drawn
+        spans = [each for each in drawn.spans if self._callee.name in each.span.keys]
+        self._shared = [s for s in spans if s.process.callee.name not in guard.processes]
+        self._private = [s for s in spans if s.process.callee.name in guard.processes]
+        self._truth: dict[int, Truth] = {}
+        self._notes = Notes()
+
+    def run(self, deadline: float) -> bytes:
+        records = Records()
+        self._take_over_draws()
+        with self._guard.active():
+            for call, rows, width in (*self._shared_groups(), *map(self._drawing, self._private)):
+                if self.done and time.perf_counter() > deadline:
+                    break
+                results, count = self._guard.run(call, rows, width, deadline, self._notes)
+                records.add(record for _, record in results)
+                self.done.update(rows[:count])
+        entries, failures = records.returned()
+        self._notes.failures |= failures
+        done = sorted(self.done)
+        truths = (
+            {row: self._truth[row] for row in done if row in self._truth} if self._truth else {}
+        )
+        entries += outputs.of_truths(truths, entries)
+        spans = [(each.span, each.rows) for each in self._drawn.spans]
+        return encode(self._callee.name, spans, done, entries, self._notes, self._inputs())
+
+    def _take_over_draws(self) -> None:
+        """The truths, failures and warnings of the rows that were drawn for all methods."""
+        drawn = self._drawn
+        for each in self._shared:
+            notes = drawn.notes.within(each.rows)
+            self._notes.update(notes)
+            self.done.update(notes.failures)
+            common = each.process.callee.truths(each.span.cell)
+            for row in each.rows if common or drawn.truth else ():
+                if truth := {**common, **drawn.truth[row]} if row in drawn.truth else common:
+                    self._truth[row] = truth
+
+    def _shared_groups(self) -> Iterator[_Group]:
+        """Rows go together whatever their cells. A batch also needs data of one shape."""
+        callee, data = self._callee, self._drawn.data
+        places: dict[int, Any] = {}
+        cells: dict[str, Cell] = {}
+        groups: dict[tuple[str, Hashable], list[int]] = defaultdict(list)
+        for each in self._shared:
+            arguments = repr([binding.takes(each.span.cell) for binding in callee.bindings])
+            cells[arguments] = each.span.cell
+            stream, shift = each.stream(callee.name), each.replicate(0)
+            rows = [row for row in each.rows if row in data]
+            places.update({row: (stream, row + shift) for row in rows})
+            if callee.batched:
+                for row in rows:
+                    groups[arguments, self._shape(row)].append(row)
+            elif rows:
+                groups[arguments, None] += rows
+        for (arguments, _), rows in groups.items():
+            call = self._calling(cells[arguments], places, data)
+            yield _Group(call, rows, batches.size(data[rows[0]]))
+
+    def _shape(self, row: int) -> Hashable:
+        layout = batches.layout(self._drawn.data[row])
+        if len(self._callee.bindings) == 1:
+            return layout
+        truth = self._truth.get(row, {})
+        return layout, *truth, *map(batches.layout, truth.values())
+
+    def _drawing(self, each: DrawnSpan) -> _Group:
+        """For a method that shares objects with its process: draw, then call, as a loop would."""
+        cell, name = each.span.cell, each.process.callee.name
+        process = self._guard.processes[name]
+        places: dict[int, Any] = {}
+        data: dict[int, Any] = {}
+        draw, method = process.drawing(cell), self._calling(cell, places, data)
+        own_stream, method_stream = each.stream(), each.stream(self._callee.name)
+
+        def draw_rows(rows: Sequence[int]) -> None:
+            at = [(own_stream, each.replicate(row)) for row in rows]
+            try:
+                results = draw(at) if process.batched else [draw(place) for place in at]
+            except (Exception, SystemExit) as error:
+                raise ProcessError from error
+            data.clear()
+            for row, result in zip(rows, results, strict=True):
+                data[row], truth = data_and_truth(result)
+                places[row] = method_stream, each.replicate(row)
+                if truth := {**process.truths(cell), **truth}:
+                    self._truth[row] = truth
+                if row < each.rows.start + 2:
+                    each.process.note_data(cell, data[row])
+
+        def call(rows: Any) -> Any:
+            draw_rows(rows if self._callee.batched else [rows])
+            return method(rows)
+
+        return _Group(call, each.rows, guessed_width(cell))
+
+    def _calling(self, cell: Cell, places: dict[int, Any], data: dict[int, Any]) -> Call:
+        method, truth = self._callee.applying(cell), self._truth
+
+        def one(row: int) -> Any:
+            return Records.read(method(places[row], data[row], truth.get(row, {})), row)
+
+        def many(rows: Sequence[int]) -> Any:
+            batch = [[each.get(row, {}) for row in rows] for each in (places, data, truth)]
+            return None, outputs.of_many(method(*batch), rows)
+
+        return many if self._callee.batched else one
+
+    def _inputs(self) -> inputs.Digests:
+        found: inputs.Digests = {}
+        for guard in {self._guard, *(each.process for each in self._shared)}:
+            seen = guard.copy.inputs
+            found |= seen.settled()
+            for label in seen.changed & found.keys() - seen.rewritten:
+                what = inputs.describe(label, seen.home)
+                raise StudyError(
+                    f"While the {guard.title} was reading it, {what} changed. Run again."
+                )
+        return dict(sorted(found.items()))
+
+
+def encode(
+    method: str,
+    spans: list[tuple[Span, range]],
+    done: list[int],
+    entries: list[Entry],
+    notes: Notes,
+    seen: inputs.Digests,
+) -> bytes:
+    """The part file of the rows in `done`. `spans` has the rows of each span."""
+    rows = np.array(done)
+    span_of_row = np.searchsorted([own.stop for _, own in spans], rows, side="right")
+    shifts = np.array([span.start - own.start for span, own in spans])
+    segments = parts.segments_of(
+        [span.keys.get(method, "") for span, _ in spans],
+        span_of_row,
+        rows + shifts[span_of_row],
+        np.isin(rows, list(notes.accidents)),
+    )
+    footer = parts.Footer(method, segments, traceback=notes.traceback, inputs=seen)
+    failure, warning = texts(notes.failures, done), texts(notes.warnings, done)
+    return parts.encode(footer, failure, warning, outputs.columns(entries, rows))

@@ -1,0 +1,82 @@
+"""One process's or method's own copy of the user's modules, as the study file left them."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from types import ModuleType
+
+from simstudy.core.errors import StudyError
+from simstudy.core.method_key import METHOD_KEY
+from simstudy.runner.provenance import packages, watching
+from simstudy.runner.provenance.home import Home
+from simstudy.runner.provenance.inputs import Inputs
+from simstudy.runner.provenance.settings import recording_warnings
+from simstudy.runner.provenance.shipping import Shipment
+
+
+class Copy:
+    """Its modules, settings and environment variables are in force only while it is `active`."""
+
+    def __init__(self, title: str, shipment: Shipment, home: Home, *, watch: bool = True) -> None:
+        self.shipment = shipment
+        self.inputs = Inputs(home)
+        self._watch = watch and shipment.is_users
+        self._modules: dict[str, ModuleType] = {}
+        self._variables = shipment.settings.variables if shipment.settings else {}
+        try:
+            with self._own_modules(), self._own_surroundings(), self._watching():
+                self.function, self.processes, self.generators = shipment.unpack()
+        except Exception as error:
+            raise StudyError(
+                f"The {title} cannot be rebuilt in a worker: {type(error).__name__}: {error}. "
+                "Make whatever object is at fault inside the function."
+            ) from error
+
+    @contextmanager
+    def active(self) -> Iterator[list[warnings.WarningMessage]]:
+        """Gives a list, to which warnings are added."""
+        with ExitStack() as stack:
+            log = stack.enter_context(recording_warnings())
+            stack.callback(METHOD_KEY.reset, METHOD_KEY.set(self.shipment.key))
+            if settings := self.shipment.settings:
+                stack.enter_context(self._own_modules())
+                stack.enter_context(self._own_surroundings())
+                stack.enter_context(settings.applied())
+                stack.enter_context(self._watching())
+            yield log
+
+    def _watching(self) -> AbstractContextManager[None]:
+        return watching.reporting_to(self.inputs if self._watch else None)
+
+    @contextmanager
+    def _own_modules(self) -> Iterator[None]:
+        """A module of the user's that it imports as it runs becomes its own too."""
+        own = {*self.shipment.modules, *self._modules}
+        hidden = {name: sys.modules[name] for name in own if name in sys.modules}
+        others = sys.modules.keys() - own
+        sys.modules.update(self._modules)
+        try:
+            yield
+        finally:
+            for name in sys.modules.keys() - others:
+                if name in own or packages.is_users(sys.modules[name]):
+                    self._modules[name] = sys.modules.pop(name)
+            sys.modules.update(hidden)
+
+    @contextmanager
+    def _own_surroundings(self) -> Iterator[None]:
+        variables, folder = dict(os.environ), Path.cwd()
+        os.environ.update(self._variables)
+        try:
+            yield
+        finally:
+            self._variables = dict(os.environ.items() - variables.items())
+            for name in self._variables:
+                if name in variables:
+                    os.environ[name] = variables[name]
+                else:
+                    del os.environ[name]
+            os.chdir(folder)
