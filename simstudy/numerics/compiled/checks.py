@@ -5,8 +5,13 @@ import operator
 from typing import Any
 
 from numba import types
+from numba.core import analysis, ir
+from numba.core.compiler_machinery import register_pass
+from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
+from simstudy.numerics.compiled.objects import OURS
+from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, is_op, read_by
 from simstudy.numerics.compiling import subroutine
 
 _LARGEST_INTEGER = 2.0**63
@@ -30,7 +35,7 @@ def _power(base: int, exponent: int) -> None:
 @subroutine
 def _divisor(left: int, right: int) -> None:
     if right == 0:
-        raise ZeroDivisionError("integer division or modulo by zero")
+        raise ZeroDivisionError("division by zero")
 
 
 @subroutine
@@ -54,14 +59,14 @@ def _not_negative(value: float) -> None:
 
 
 @subroutine
-def mask_fits(array: Any, mask: Any) -> None:
+def _mask_fits(array: Any, mask: Any) -> None:
     for axis in range(mask.ndim):
         if mask.shape[axis] != array.shape[axis]:
             raise IndexError("boolean index did not match indexed array")
 
 
 @subroutine
-def assigned(is_set: bool, message: str) -> None:
+def _assigned(is_set: bool, message: str) -> None:
     if not is_set:
         raise UnboundLocalError(message)
 
@@ -77,7 +82,7 @@ def _share_memory(typing: Any, first: Any, second: Any) -> Any:
 
 
 @subroutine
-def operand_in_place(target: Any, operand: Any) -> Any:
+def _operand_in_place(target: Any, operand: Any) -> Any:
     """The right side of `target += operand`: of a shape that fits, and not changing meanwhile."""
     for axis in range(1, operand.ndim + 1):
         size = operand.shape[-axis]
@@ -86,16 +91,108 @@ def operand_in_place(target: Any, operand: Any) -> Any:
     return operand.copy() if _share_memory(target, operand) else operand
 
 
-FOR_INTEGERS = {
+_FOR_INTEGERS = {
     operator.mul: _product,
     operator.pow: _power,
+    operator.truediv: _divisor,
     operator.floordiv: _divisor,
     operator.mod: _divisor,
 }
 """The check that goes before an operator on two integers."""
-FOR_CALLS = {
+_FOR_CALLS = {
     **dict.fromkeys((int, round, math.floor, math.ceil), _whole),
     **dict.fromkeys((math.log, math.log2, math.log10), _positive),
     math.sqrt: _not_negative,
 }
 """The check that goes before a function of one number."""
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class RequireAssigned(Rewriter):
+    """Numba gives 0 for a variable that no branch has set, where Python raises."""
+
+    _name = "simstudy_require_assigned"
+
+    def run(self) -> None:
+        blocks = self.code.blocks
+        uses = analysis.compute_use_defs(blocks)
+        graph = analysis.compute_cfg_from_blocks(blocks)
+        live = analysis.compute_live_map(graph, blocks, uses.usemap, uses.defmap)
+        first = blocks[min(blocks)]
+        doubtful = sorted(name for name in live[min(blocks)] if name[0].isalpha())
+        self.flags = {name: first.scope.redefine("$is_set", first.loc) for name in doubtful}
+        super().run()
+        first.body[:0] = [
+            ir.Assign(ir.Const(False, first.loc), flag, first.loc) for flag in self.flags.values()
+        ]
+        self.index()
+
+    def rewrite(self, statement: Any) -> Any:
+        for name in sorted({variable.name for variable in read_by(statement)} & self.flags.keys()):
+            message = f"the variable {name.partition('.')[0]!r} was read before it had a value"
+            self.add(self.call(_assigned, self.flags[name], self.literal(message)))
+        if isinstance(statement, ir.Assign) and statement.target.name in self.flags:
+            flag = self.flags[statement.target.name]
+            self.block.body.append(ir.Assign(ir.Const(True, self.loc), flag, self.loc))
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class AddChecks(Rewriter):
+    """Adds the checks that depend on types."""
+
+    _name = "simstudy_add_checks"
+
+    def rewrite(self, statement: Any) -> Any:
+        node = assigned_by(statement)
+        if isinstance(statement, ir.SetItem):
+            self.check_index(statement.target, statement.index)
+        elif isinstance(statement, ir.StaticSetItem):
+            self.check_index(statement.target, statement.index_var)
+        elif is_op(node, "getitem"):
+            self.check_index(node.value, node.index)
+        elif is_op(node, "static_getitem") and node.index_var:
+            self.check_index(node.value, node.index_var)
+        elif is_op(node, "binop", "inplace_binop"):
+            self.check_operator(node)
+        elif is_op(node, "call") and len(node.args) == 1 and self.are(types.Number, *node.args):
+            callee = self.known(node.func)
+            check = next((c for f, c in _FOR_CALLS.items() if f is callee), None)
+            if check and not self.are(types.Complex, *node.args):
+                self.typed_call(check, node.args, [types.float64])
+
+    def check_index(self, array: Any, index: Any) -> None:
+        if self.are(types.NumpyFlatType, array):
+            raise TypingError(
+                f"{OURS}An index of .flat is not checked. Use .ravel().", loc=self.loc
+            )
+        if (
+            index
+            and self.are(types.Array, array, index)
+            and self.type_of(index).dtype == types.boolean
+        ):
+            self.typed_call(_mask_fits, [array, index])
+
+    def check_operator(self, node: Any) -> None:
+        in_place, operands = node.op == "inplace_binop", [node.lhs, node.rhs]
+        check = _FOR_INTEGERS.get(node.immutable_fn if in_place else node.fn)
+        if check and all(self.type_of(each) == types.int64 for each in operands):
+            self.typed_call(check, operands)
+        elif in_place and self.are(types.Array, *operands):
+            kinds = [self.type_of(node.lhs), self.type_of(node.rhs)]
+            if kinds[1].layout != "F":  # whose copy would have another type
+                node.rhs = self.typed_call(_operand_in_place, operands, kinds, kinds[1])
+
+    def type_of(self, variable: Any) -> Any:
+        return types.unliteral(self.state.typemap[variable.name])
+
+    def are(self, kind: type, *variables: Any) -> bool:
+        return all(isinstance(self.type_of(variable), kind) for variable in variables)
+
+    def typed_call(self, check: Any, arguments: Any, kinds: Any = None, gives: Any = None) -> Any:
+        state, node = self.state, self.call(check, *arguments)
+        callee = state.typemap[node.func.name] = types.Dispatcher(check)
+        kinds = tuple(kinds or map(self.type_of, arguments))
+        state.calltypes[node] = callee.get_call_type(state.typingctx, kinds, {})
+        result = self.add(node)
+        state.typemap[result.name] = gives or types.none
+        return result

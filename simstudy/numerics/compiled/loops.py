@@ -61,9 +61,11 @@ class Loop:
         while len(results) < count:
             try:
                 self._code(id(results), len(results), count, *arguments)
-            except NOT_FAILURES:
-                raise
-            except Exception as error:
+            except Exception as raised:
+                in_python = isinstance(raised, objects.RaisedInPython)
+                error = objects.RaisedInPython.last if in_python else raised
+                if isinstance(error, NOT_FAILURES) or not isinstance(error, Exception):
+                    raise error from None
                 original = self.translation.exceptions.get(type(error).__name__)
                 errors[len(results)] = original(*error.args) if original else error
                 results.append(None)

@@ -13,6 +13,8 @@ import numba
 import numpy as np
 from numba import types
 from numba.core.errors import TypingError
+from numba.core.registry import cpu_target
+from numba.core.typeconv import Conversion
 from numba.extending import (
     NativeValue,
     box,
@@ -52,7 +54,7 @@ class Dict(Object):
         return Dict(self.values | other.values | both, self.frozen or other.frozen)
 
     def can_convert_to(self, context: Any, other: Any) -> Any:
-        return numba.core.typeconv.Conversion.safe if self.unify(context, other) == other else None
+        return Conversion.safe if self.unify(context, other) == other else None
 
 
 def _common(context: Any, *kinds: Any) -> Any:
@@ -84,6 +86,16 @@ def _box(kind: Object, value: Any, c: Any) -> Any:
     return address
 
 
+@box(types.RangeType)
+def _box_range(kind: Any, value: Any, c: Any) -> Any:
+    state = c.context.make_helper(c.builder, kind, value)
+    ends = [c.box(kind.dtype, end) for end in (state.start, state.stop, state.step)]
+    made = c.pyapi.call_function_objargs(c.pyapi.unserialize(c.pyapi.serialize_object(range)), ends)
+    for end in ends:
+        c.pyapi.decref(end)
+    return made
+
+
 @lower_cast(Dict, Dict)
 def _cast(context: Any, builder: Any, source: Dict, target: Dict, value: Any) -> Any:
     return value
@@ -96,6 +108,8 @@ class _Emitter:
         self.context, self.builder = context, builder
         self.api = context.get_python_api(builder)
         self.constants = context.get_env_manager(builder)
+        # Numba would unpickle an array's class each time that it boxes one.
+        self.api.serialize_object, self.api.unserialize = self.constant, lambda found: found
 
     def constant(self, value: Any) -> Any:
         found = self.constants.read_const(self.constants.add_const(value))
@@ -125,22 +139,74 @@ class _Emitter:
             self.api.decref(reference)
 
 
+class RaisedInPython(Exception):
+    """What compiled code raises, and can catch, when a call to Python has raised `last`."""
+
+    last: BaseException
+
+
+@dataclass(frozen=True)
+class Giving:
+    """A function for compiled code to call. Its result is made sure to be of this Numba type."""
+
+    function: Callable[..., Any]
+    kind: Any
+
+    def __call__(self, *arguments: Any) -> Any:
+        try:
+            return _conformed(self.function(*arguments), self.kind)
+        except BaseException as error:
+            RaisedInPython.last = error
+            raise
+
+
+def _conformed(value: Any, kind: Any) -> Any:
+    """Numba unboxes without looking, which could cut off a fraction or read out of bounds."""
+    if isinstance(kind, Object):
+        fits = isinstance(value, dict) or not isinstance(kind, Dict)
+    elif isinstance(kind, types.Number | types.Boolean):
+        found = np.asarray(value)
+        fits = not found.ndim and np.can_cast(found.dtype, kind.name, "same_kind")
+        value = found.item() if fits else value
+    elif isinstance(kind, types.Array):
+        fits = getattr(value, "ndim", None) == kind.ndim and value.dtype == kind.dtype.name
+        if fits and kind.layout != "A":
+            value = np.require(value, None, [kind.layout, "W"] if kind.mutable else [kind.layout])
+    elif isinstance(kind, types.BaseTuple):
+        return tuple(_conformed(*pair) for pair in zip(value, kind, strict=True))
+    else:
+        fits = cpu_target.typing_context.unify_types(numba.typeof(value), kind) == kind
+    if not fits:
+        raise TypeError(f"compiled code expected a value of type {kind}, and got {value!r:.50}")
+    return value
+
+
+def emit_call(function: Giving) -> Callable[..., Any]:
+    """The code for an intrinsic whose one argument is the tuple to call `function` with."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        python = _Emitter(context, builder)
+        callee, given = python.constant(function), python.boxed(signature.args[0], values[0])
+        result = python.api.call(callee, given)
+        python.release(callee, given)
+        with builder.if_then(python.api.c_api_error(), likely=False):
+            python.api.err_clear()
+            context.call_conv.return_user_exc(builder, RaisedInPython, ())
+        return python.unboxed(function.kind, result)
+
+    return emit
+
+
 def in_python(function: Callable[..., Any], gives: Any = None) -> Any:
     """For compiled code: `f(arguments)` has Python call `function` with that tuple.
 
     `gives` is the Numba type of the result, which is otherwise an `Object`.
     """
+    kind = Object() if gives is None else gives
 
     @intrinsic
     def call(typing: Any, arguments: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            python = _Emitter(context, builder)
-            callee, given = python.constant(function), python.boxed(arguments, values[0])
-            result = python.api.call(callee, given)
-            python.release(callee, given)
-            return python.unboxed(signature.return_type, python.checked(result))
-
-        return (Object() if gives is None else gives)(arguments), emit
+        return kind(arguments), emit_call(Giving(function, kind))
 
     return call
 
@@ -244,35 +310,13 @@ def _getitem(target: Any, key: Any) -> Any:
     kinds = [target.values[known]] if known in target.values else [*target.values.values()]
     if not kinds:
         raise TypingError(f"{OURS}It reads from a dict that is still empty. Use an array instead.")
-    kind = _common(numba.core.registry.cpu_target.typing_context, *kinds)
-    read = in_python(_Reader(kind), kind)
+    kind = _common(cpu_target.typing_context, *kinds)
+    read = in_python(operator.getitem, kind)
 
     def get_item(target: Any, key: Any) -> Any:
         return read((target, key))
 
     return get_item
-
-
-@dataclass(frozen=True)
-class _Reader:
-    """Gets an item, and makes sure of its type: another name for the dict may have changed it."""
-
-    kind: Any
-
-    def __call__(self, target: dict[Any, Any], key: Any) -> Any:
-        value, kind = target[key], self.kind
-        if isinstance(kind, Object):
-            fits = isinstance(value, dict) or not isinstance(kind, Dict)
-        elif isinstance(kind, types.Number | types.Boolean):
-            fits = isinstance(value, int | np.integer) or (
-                isinstance(value, float) and not isinstance(kind, types.Integer | types.Boolean)
-            )
-        else:
-            context = numba.core.registry.cpu_target.typing_context
-            fits = context.unify_types(numba.typeof(value), kind) == kind
-        if not fits:
-            raise TypeError(f"compiled code expected the item {key!r} to be of type {kind}")
-        return value
 
 
 _contains = in_python(operator.contains, types.boolean)

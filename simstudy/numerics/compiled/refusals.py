@@ -56,7 +56,11 @@ _CAUSES = {
     ),
     r"CALL_FUNCTION_EX|opcode \(DICT_MERGE": "It passes ** arguments. Name each argument.",
     r"context manager|'with'": "It has a with statement. Leave it out.",
+    r"opcode \(UNPACK_EX": "It unpacks with a star. Take each item by its index, as in f(x)[0].",
     r"The use of yield in a closure": "It has a generator expression. Put it in square brackets.",
+    r"Invalid use of a library function with parameters \((.*)\)": (
+        f"This library function cannot be called from compiled code with ({{0}}). {_OTHERWISE}"
+    ),
     r">>> (?:setitem|i\w+)\(readonly array|readonly array of type": (
         "It writes to an array that was made outside the function. Work on a .copy() of it."
     ),
