@@ -16,6 +16,7 @@ from simstudy.analysis.measures.paired import Difference, Ratio
 from simstudy.analysis.measures.power import SizeAdjustedPower
 from simstudy.analysis.measures.rates import Rate, Share
 from simstudy.analysis.measures.spreads import EmpiricalSE, ModelSE, RelativeSEError
+from simstudy.analysis.measures.warp_speed import WarpSpeed
 
 __all__ = [
     "MSE",
@@ -38,5 +39,6 @@ __all__ = [
     "RelativeSEError",
     "Share",
     "SizeAdjustedPower",
+    "WarpSpeed",
     "Width",
 ]

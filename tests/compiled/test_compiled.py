@@ -132,7 +132,7 @@ def test_a_study_gives_the_same_with_and_without_the_decorator():
     def run(process, method):
         grid = Grid(n=[5, 9], phi=0.3)
         study = Study(dgp=process, grid=grid, methods={"m": method}, replicates=40, seed=1)
-        return study.run(jobs=1, progress=False).replicates()
+        return study.run(jobs=1, quiet=True).replicates()
 
     pd.testing.assert_frame_equal(
         run(threshold, perturbed), run(threshold.__wrapped__, perturbed.__wrapped__)
@@ -304,4 +304,4 @@ def test_a_refusal_stops_a_run_and_is_not_stored_as_a_failure():
         dgp=dgp.white_noise, grid=Grid(n=5), methods={"m": compiled(unpacks)}, replicates=3, seed=1
     )
     with pytest.raises(CompileError, match="by its index"):
-        study.run(jobs=1, progress=False)
+        study.run(jobs=1, quiet=True)

@@ -114,12 +114,8 @@ class RequireAssigned(Rewriter):
     _name = "simstudy_require_assigned"
 
     def run(self) -> None:
-        blocks = self.code.blocks
-        uses = analysis.compute_use_defs(blocks)
-        graph = analysis.compute_cfg_from_blocks(blocks)
-        live = analysis.compute_live_map(graph, blocks, uses.usemap, uses.defmap)
-        first = blocks[min(blocks)]
-        doubtful = sorted(name for name in live[min(blocks)] if name[0].isalpha())
+        first = self.code.blocks[min(self.code.blocks)]
+        doubtful = sorted(name for name in self.read_before_set() if not name.startswith("$"))
         self.flags = {name: first.scope.redefine("$is_set", first.loc) for name in doubtful}
         super().run()
         first.body[:0] = [
@@ -127,7 +123,21 @@ class RequireAssigned(Rewriter):
         ]
         self.index()
 
+    def read_before_set(self) -> set[str]:
+        """The variables that are read, on some path from the start, before they are set."""
+        blocks = self.code.blocks
+        uses, sets = analysis.compute_use_defs(blocks)
+        live, before = dict(uses), None
+        while live != before:
+            before = dict(live)
+            for label, block in blocks.items():
+                later = set().union(*(live[each] for each in block.terminator.get_targets()))
+                live[label] = uses[label] | (later - sets[label])
+        return live[min(blocks)]
+
     def rewrite(self, statement: Any) -> Any:
+        if isinstance(assigned_by(statement), ir.Var) and statement.target.is_temp:
+            return  # from Python 3.12 a comprehension puts its variable aside so, set or not
         for name in sorted({variable.name for variable in read_by(statement)} & self.flags.keys()):
             message = f"the variable {name.partition('.')[0]!r} was read before it had a value"
             self.add(self.call(_assigned, self.flags[name], self.literal(message)))

@@ -4,6 +4,7 @@ They work on Numba's intermediate form, which comes from bytecode, so no source 
 """
 
 import operator
+import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -110,6 +111,8 @@ class _AsInPython(Rewriter):
         return None
 
     def expression(self, node: Any) -> Any:
+        if isinstance(node, ir.Global) and node.value is ir.UNDEFINED:
+            raise TypingError(f"{objects.OURS}The name {node.name} is not defined.", loc=self.loc)
         if is_op(node, "build_map"):
             return self.dict_of(node.items)
         if is_op(node, "call"):
@@ -177,13 +180,23 @@ class _InferTypes(Rewriter):
         while True:
             try:
                 return typed_passes.NopythonTypeInference().run_pass(self.state)
-            except NumbaError:
+            except NumbaError as error:
                 typed_passes.PartialTypeInference().run_pass(self.state)
                 self.mended = False
                 super().run()
                 if not self.mended:
-                    raise
+                    raise self.at_assignment(error) from None
             self.drop_unused_names()
+
+    def at_assignment(self, error: Exception) -> Exception:
+        """Numba puts a clash of types where branches meet. The user needs the line that set it."""
+        clash = re.search(r"Cannot unify .* for '([\w.]+)'", str(error).partition("\n")[0])
+        nodes = self.code._definitions.get(clash[1], []) if clash else []
+        values = [each for node in nodes if is_op(node, "phi") for each in node.incoming_values]
+        places = [each.loc for each in values if isinstance(each, ir.Var)]
+        if not clash or not places:
+            return error
+        return TypingError(clash[0], loc=max(places, key=lambda place: place.line))
 
     def rewrite(self, statement: Any) -> None:
         node = assigned_by(statement)

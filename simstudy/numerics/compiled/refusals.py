@@ -17,7 +17,6 @@ _OTHERWISE = "Write it with a loop, simpler NumPy or simstudy.numerics."
 # What Numba says, and what we say. The first that matches is used.
 _CAUSES = {
     OURS + r"(.*)": "{0}",
-    r"NameError: name '(\w+)' is not defined": "The name {0} is not defined.",
     r"Untyped global name '(\w+)'": (
         "{0} is not a number, string, array, list, dict or plain function. Take what you need "
         "from it outside the function, or write this step with NumPy and simstudy.numerics."

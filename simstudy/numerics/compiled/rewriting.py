@@ -63,7 +63,20 @@ class Rewriter(FunctionPass):
         return ir.Expr.call(self.named(function), arguments, (), self.loc)
 
     def definition(self, variable: Any) -> Any:
-        return ir_utils.guard(ir_utils.get_definition, self.code, variable)
+        """The one expression that a variable stands for, along whichever branch; else None."""
+        found, seen, waiting = [], set(), [variable]
+        while waiting:
+            node = waiting.pop()
+            if id(node) in seen or (isinstance(node, ir.Var) and node.name in seen):
+                continue
+            seen.add(node.name if isinstance(node, ir.Var) else id(node))
+            if isinstance(node, ir.Var):
+                waiting += self.code._definitions.get(node.name, [])
+            elif is_op(node, "phi"):
+                waiting += node.incoming_values
+            else:
+                found.append(node)
+        return found[0] if len(found) == 1 else None
 
     def known(self, node: Any) -> Any:
         """The value of a global, or of an attribute of one at any depth."""
@@ -100,5 +113,5 @@ def read_by(statement: Any) -> list[Any]:
 
 def _is_unused_name(statement: Any, used: set[str]) -> bool:
     node = assigned_by(statement)
-    is_name = isinstance(node, ir.Global | ir.FreeVar) or is_op(node, "getattr")
+    is_name = isinstance(node, ir.Global | ir.FreeVar | ir.Var) or is_op(node, "getattr", "phi")
     return is_name and statement.target.name not in used
