@@ -1,8 +1,10 @@
 """A compiled function against the plain one that it was made from."""
 
 import dataclasses
+import gc
 import sys
 import types
+import weakref
 
 import cloudpickle
 import numpy as np
@@ -61,7 +63,7 @@ def test_a_batch_has_typed_columns_and_labelled_vectors():
 def troubled(y):
     case = int(y[0])
     if case == 1:
-        raise UnusableSeriesError(f"case {case} is no use")
+        raise UnusableSeriesError(f"case {y[0]} is no use")
     if case == 2:
         raise NotConverged("no luck")
     if case == 3:
@@ -87,12 +89,21 @@ def test_an_error_fails_its_replicate_alone_as_in_python():
     for failures in (found["failure"], plain["failure"]):
         kinds = [cause and cause.partition(":")[0] for cause in failures]
         assert kinds == [
-            *(None, "case 1 is no use", "NotConverged", "declared", "IndexError"),
+            *(None, "case 1.0 is no use", "NotConverged", "declared", "IndexError"),
             *("ZeroDivisionError", "ValueError", "KeyError", "UnboundLocalError", None),
         ]
     assert found["value"][[0, -1]].tolist() == [1, 1]
     with pytest.raises(NotConverged, match="no luck"):
         troubled(rows[2])
+
+
+def test_an_error_does_not_keep_the_batch_in_memory():
+    rows = np.array([[4.0, 0], [0, 0]])
+    alive = weakref.ref(rows)
+    troubled.on_batch(rows)
+    del rows
+    gc.collect()
+    assert alive() is None
 
 
 def test_what_machine_code_would_get_silently_wrong_is_right_or_raises():
@@ -113,6 +124,21 @@ def test_what_machine_code_would_get_silently_wrong_is_right_or_raises():
     for case, error in enumerate([ValueError, IndexError, OverflowError], 1):
         with pytest.raises(error):
             risky(y, case)
+
+
+def test_slices_are_assigned_as_numpy_assigns_them():
+    def shifted(y, short):
+        X = np.zeros((4, 3))
+        y[1:] = y[:-1]
+        X[:, 0], X[0] = y[:short], y[-1:]
+        X[1:, 1:] = X[:-1, :2]
+        X[:2, ::2] = X[3:, :2]
+        return X
+
+    function = compiled(shifted)
+    np.testing.assert_array_equal(function(ROWS[0].copy(), 4), shifted(ROWS[0].copy(), 4))
+    with pytest.raises(ValueError, match="broadcast"):
+        function(ROWS[0].copy(), 3)
 
 
 @compiled

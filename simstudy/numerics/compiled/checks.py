@@ -10,11 +10,12 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
-from simstudy.numerics.compiled.objects import OURS
+from simstudy.numerics.compiled.objects import OURS, in_python
 from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, is_op, read_by
 from simstudy.numerics.compiling import subroutine
 
 _LARGEST_INTEGER = 2.0**63
+_REAL = (types.Float, types.Integer, types.Boolean)
 _TOO_LARGE = "an integer is too large for compiled code: make one of its factors a float"
 
 
@@ -71,6 +72,15 @@ def _assigned(is_set: bool, message: str) -> None:
         raise UnboundLocalError(message)
 
 
+_str = in_python(str, types.unicode_type)
+
+
+@subroutine
+def _text(value: Any) -> str:
+    """Numba's own would give "<object type:float64>"."""
+    return _str((value,))
+
+
 @intrinsic
 def _share_memory(typing: Any, first: Any, second: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -89,6 +99,30 @@ def _operand_in_place(target: Any, operand: Any) -> Any:
         if axis > target.ndim or (size != 1 and size != target.shape[-axis]):
             raise ValueError("operands could not be broadcast together")
     return operand.copy() if _share_memory(target, operand) else operand
+
+
+@subroutine(boundscheck=True)
+def _set_vector(array: Any, index: Any, values: Any) -> None:
+    """`array[index] = values`. Numba's own takes seconds to compile, and divides for each item."""
+    _copy_vector(array[index], _operand_in_place(array[index], values))
+
+
+@subroutine(boundscheck=True)
+def _set_matrix(array: Any, index: Any, values: Any) -> None:
+    view = array[index]
+    source = _operand_in_place(view, values)
+    for row in range(len(view)):
+        _copy_vector(view[row], source[row if len(source) > 1 else 0])
+
+
+@subroutine(_nrt=False)
+def _copy_vector(view: Any, values: Any) -> None:
+    if len(values) == 1:
+        for i in range(len(view)):
+            view[i] = values[0]
+    else:
+        for i in range(len(view)):
+            view[i] = values[i]
 
 
 _FOR_INTEGERS = {
@@ -154,21 +188,38 @@ class AddChecks(Rewriter):
 
     def rewrite(self, statement: Any) -> Any:
         node = assigned_by(statement)
-        if isinstance(statement, ir.SetItem):
-            self.check_index(statement.target, statement.index)
-        elif isinstance(statement, ir.StaticSetItem):
-            self.check_index(statement.target, statement.index_var)
+        if isinstance(statement, ir.SetItem | ir.StaticSetItem):
+            index = getattr(statement, "index_var", statement.index)
+            self.check_index(statement.target, index)
+            if setter := index and self.setter(statement.target, index, statement.value):
+                self.typed_call(setter, [statement.target, index, statement.value])
+                return self.block.body.pop()
         elif is_op(node, "getitem"):
             self.check_index(node.value, node.index)
         elif is_op(node, "static_getitem") and node.index_var:
             self.check_index(node.value, node.index_var)
         elif is_op(node, "binop", "inplace_binop"):
             self.check_operator(node)
-        elif is_op(node, "call") and len(node.args) == 1 and self.are(types.Number, *node.args):
+        elif is_op(node, "call") and len(node.args) == 1:
             callee = self.known(node.func)
             check = next((c for f, c in _FOR_CALLS.items() if f is callee), None)
-            if check and not self.are(types.Complex, *node.args):
+            if check and self.are(types.Float | types.Integer, *node.args):
                 self.typed_call(check, node.args, [types.float64])
+            elif callee is str and not self.are(types.Integer | types.UnicodeType, *node.args):
+                statement.value = self.typed_call(_text, node.args, gives=types.unicode_type)
+
+    def setter(self, array: Any, index: Any, values: Any) -> Any:
+        """Our own assignment, for a vector or matrix of real numbers into slices of its shape."""
+        if not self.are(types.Array, array, values) or not self.type_of(array).mutable:
+            return None
+        target, kind, source = map(self.type_of, (array, index, values))
+        parts = kind.types if isinstance(kind, types.BaseTuple) else [kind]
+        if not all(isinstance(part, types.Integer | types.SliceType) for part in parts):
+            return None
+        ndim = target.ndim - sum(isinstance(part, types.Integer) for part in parts)
+        if ndim != source.ndim or not isinstance(source.dtype, _REAL):
+            return None
+        return {1: _set_vector, 2: _set_matrix}.get(ndim)
 
     def check_index(self, array: Any, index: Any) -> None:
         if self.are(types.NumpyFlatType, array):
@@ -195,7 +246,7 @@ class AddChecks(Rewriter):
     def type_of(self, variable: Any) -> Any:
         return types.unliteral(self.state.typemap[variable.name])
 
-    def are(self, kind: type, *variables: Any) -> bool:
+    def are(self, kind: Any, *variables: Any) -> bool:
         return all(isinstance(self.type_of(variable), kind) for variable in variables)
 
     def typed_call(self, check: Any, arguments: Any, kinds: Any = None, gives: Any = None) -> Any:

@@ -19,6 +19,7 @@ from simstudy.core.protocol import is_batched
 from simstudy.numerics.compiled import outputs
 
 _PASSED = (bool, int, float, complex, str, type(None), np.generic, np.ndarray, np.random.Generator)
+_MOST_LOOPS = 100
 
 _as_python = ContextVar("as_python", default=False)
 
@@ -113,16 +114,16 @@ class Compiled:
         if _runs_as_python():
             return self.__wrapped__(*arguments, **named)
         given = self._bound(arguments, named)
-        first, rows = next(iter(given), ""), {}
-        data = _as_arrays(given.get(first))
-        if _is_data(data):
-            rows[first] = _map(lambda array: _contiguous(array)[None], data)
+        first, rows, changed = next(iter(given), ""), {}, []  # type: ignore[var-annotated]
+        if _is_data(data := _as_arrays(given.get(first)), 1):
+            rows[first] = _map(lambda array: array[None], data)
         for name in GENERATOR_NAMES:
             if isinstance(given.get(name), np.random.Generator):
                 rows[name] = [given[name]]
-        (result,), errors = self._run(given, rows, 1)
-        if isinstance(data, np.ndarray) and data.flags.writeable and not data.flags.carray:
-            data[...] = rows[first][0]  # the function may have changed our copy
+        (result,), errors = self._run(given, rows, 1, changed)
+        for original, copy in zip(_parts(data), changed[0] if changed else (), strict=False):
+            if original.flags.writeable:
+                original[...] = copy
         if errors:
             raise errors[0]
         return outputs.finished(result)
@@ -142,11 +143,9 @@ class Compiled:
         count = min((_count(batch) for batch in rows.values()), default=1)
         if any(_count(batch) != count for batch in rows.values()):
             raise ValueError("the data and the generators must have a row for each replicate")
-        if _runs_as_python() or (is_method and not _is_data(rows[first])):
+        if _runs_as_python() or (is_method and not _is_data(rows[first], 2)):
             results, errors = self._one_by_one(given, rows, count)
         else:
-            if is_method:
-                rows[first] = _map(_contiguous, rows[first])
             results, errors = self._run(given, rows, count)
         if is_method:
             return outputs.of_method(results, errors)
@@ -167,29 +166,32 @@ class Compiled:
 
         return outputs.of_each(call, count)
 
-    def _run(self, given: dict[str, Any], rows: dict[str, Any], count: int) -> Any:
+    def _run(
+        self, given: dict[str, Any], rows: dict[str, Any], count: int, changed: Any = None
+    ) -> Any:
         from simstudy.numerics.compiled import loops, translation
 
-        forms, passed, constants = [], [], {}
+        forms, values, constants, batch, rngs = [], [], {}, (), ()  # type: ignore[var-annotated]
         for place, (name, value) in enumerate(given.items()):
-            if name not in rows:
-                form, value = "{0}", translation.as_argument(_as_array(value))
-                if not _can_be_passed(value):
-                    constants[place], value = given[name], None
-            elif isinstance(value := rows[name], tuple):
-                form = f"({''.join(f'{{0}}[{part}][row], ' for part in range(len(value)))})"
-            elif isinstance(value, np.ndarray):
-                form = "{0}[row]"
+            if name in rows and name in GENERATOR_NAMES:
+                form, rngs = loops.GENERATOR, rows[name]
+            elif name in rows:
+                form = loops.TUPLE if type(rows[name]) is tuple else loops.ARRAY
+                batch = _map(_contiguous, _parts(rows[name]))
+            elif _can_be_passed(passed := translation.as_argument(_as_array(value))):
+                form = loops.VALUE
+                values.append(passed)
             else:
-                form, value = loops.GENERATOR, loops.addresses(value)
+                form, constants[place] = loops.CONSTANT, value
             forms.append(form)
-            passed.append(value)
         # The loop keeps its constants alive, so their ids are not used again.
-        key = (*forms, *((place, id(value)) for place, value in constants.items()))
+        key = (*forms, len(batch), *map(id, constants.values()))
         loop = self._loops.get(key)
         if loop is None or not loop.translation.is_current():
-            loop = self._loops[key] = loops.Loop(self.__wrapped__, forms, constants)
-        return loop.run(count, passed)
+            if len(self._loops) > _MOST_LOOPS:
+                self._loops.clear()
+            loop = self._loops[key] = loops.Loop(self.__wrapped__, forms, len(batch), constants)
+        return loop.run(count, batch, rngs, values, changed)
 
 
 def _runs_as_python() -> bool:
@@ -218,9 +220,16 @@ def _as_arrays(data: Any) -> Any:
     return _map(lambda part: np.array(part) if type(part) is list else _as_array(part), data)
 
 
-def _is_data(data: Any) -> bool:
-    parts = data if type(data) is tuple else (data,)
-    return bool(parts) and all(type(p) is np.ndarray and p.dtype.kind in "biufc" for p in parts)
+def _parts(data: Any) -> tuple[Any, ...]:
+    return data if type(data) is tuple else (data,)
+
+
+def _is_data(data: Any, ndim: int) -> bool:
+    """Whether it is one or more arrays of numbers, with at least this many dimensions."""
+    return bool(parts := _parts(data)) and all(
+        type(part) is np.ndarray and part.dtype.kind in "biufc" and part.ndim >= ndim
+        for part in parts
+    )
 
 
 def _contiguous(array: Any) -> Any:

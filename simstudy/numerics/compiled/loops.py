@@ -16,11 +16,22 @@ from simstudy.numerics.compiled import objects, passes, refusals
 from simstudy.numerics.compiled.outputs import NOT_FAILURES
 from simstudy.numerics.compiled.translation import Translation
 
+# Numba frees nothing that an exception passes. So the loop holds no reference to the whole batch,
+# and the function gets a copy of its row.
 _SOURCE = """
-def loop(results, start, stop, {names}):
+def loop(results, changed, start, stop, batch, rngs, {names}):
+    rows, generators = ({rows}), borrowed(rngs)
     for row in range(start, stop):
+        data = ({data})
         append(results, function({arguments}))
+        if changed:
+            append(changed, as_object(data))
 """
+_INTRINSICS = ("append", "as_object", "borrowed", "generator")
+
+ARRAY, TUPLE = "data[0]", "data"
+GENERATOR = "generator(generators[row, 0], generators[row, 1])"
+VALUE, CONSTANT = "value{}", "constant{}"
 
 _loaded: dict[str, "_Code"] = {}
 """By digest, so that a copy of a function, or a notebook's cell run again, loads nothing."""
@@ -29,38 +40,44 @@ _loaded: dict[str, "_Code"] = {}
 class Loop:
     """A function's loop, for one way of passing its arguments.
 
-    `forms` holds the expression for each argument, in which `{0}` is what `run` gets in its place.
-    `constants` are the arguments that cannot be passed and are compiled in, by their positions.
+    `forms` says how each is passed: as the data, which have this many `parts`; as the generator; as
+    a value; or, if Numba cannot take it, as one of the `constants` that are compiled in.
     """
 
     def __init__(
-        self, function: FunctionType, forms: Sequence[str], constants: dict[int, Any]
+        self, function: FunctionType, forms: Sequence[str], parts: int, constants: dict[int, Any]
     ) -> None:
         self.translation = translation = Translation()
-        names = [f"argument{position}" for position in range(len(forms))]
-        members = {f"constant{place}": translation.value(c) for place, c in constants.items()}
-        arguments = [
-            f"constant{place}" if place in constants else form.format(names[place])
-            for place, form in enumerate(forms)
-        ]
-        members |= {
-            "function": translation.outermost(function),
-            "append": objects.append,
-            "generator": objects.generator,
-        }
-        source = _SOURCE.format(names=", ".join(names), arguments=", ".join(arguments))
+        members = {CONSTANT.format(place): translation.value(c) for place, c in constants.items()}
+        members |= {name: getattr(objects, name) for name in _INTRINSICS}
+        members["function"] = translation.outermost(function)
+        arguments = [form.format(place) for place, form in enumerate(forms)]
+        source = _SOURCE.format(
+            names=", ".join(arguments[place] for place, form in enumerate(forms) if form == VALUE),
+            rows="".join(f"borrowed(batch[{part}]), " for part in range(parts)),
+            data="".join(f"rows[{part}][row].copy(), " for part in range(parts)),
+            arguments=", ".join(arguments),
+        )
         loop = translation.of_source(source, members)
         if (key := translation.finish()) not in _loaded:
             _loaded[key] = _Code(loop, key, function, translation.files)
         self._code = _loaded[key]
 
-    def run(self, count: int, arguments: Sequence[Any]) -> tuple[list[Any], dict[int, Exception]]:
-        """Each replicate's result, or None and the error that it raised."""
+    def run(
+        self, count: int, batch: Any, rngs: Sequence[Any], values: Sequence[Any], changed: Any
+    ) -> tuple[list[Any], dict[int, Exception]]:
+        """Each replicate's result, or None and the error that it raised.
+
+        If `changed` is a list, it gets each replicate's data as the function left them.
+        """
         results: list[Any] = []
         errors: dict[int, Exception] = {}
+        places = [(id(rng), rng.bit_generator.ctypes.bit_generator.value) for rng in rngs]
+        generators = np.array(places, dtype=np.uintp).reshape(-1, 2)
+        lists = id(results), 0 if changed is None else id(changed)
         while len(results) < count:
             try:
-                self._code(id(results), len(results), count, *arguments)
+                self._code(*lists, len(results), count, batch, generators, *values)
             except Exception as raised:
                 in_python = isinstance(raised, objects.RaisedInPython)
                 error = objects.RaisedInPython.last if in_python else raised
@@ -91,12 +108,3 @@ class _Code(compiling.Cached):
             raise self.explained(error) from None
         finally:
             numba.config.BOUNDSCHECK = forced
-
-
-GENERATOR = "generator({0}[row, 0], {0}[row, 1])"
-"""The form of an argument that is passed as `addresses` gives it."""
-
-
-def addresses(rngs: Sequence[np.random.Generator]) -> Any:
-    pairs = [(id(rng), rng.bit_generator.ctypes.bit_generator.value) for rng in rngs]
-    return np.array(pairs, dtype=np.uintp).reshape(len(rngs), 2)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
+from numba.extending import is_jitted, overload
 
 from simstudy.core.arrays import Floats
 from simstudy.core.protocol import Sample
@@ -46,7 +46,7 @@ def refusal(callee: Any, keywords: list[str]) -> str | None:
             f"{home.partition('.')[0]} cannot be compiled. Write this step with NumPy and "
             "simstudy.numerics."
         )
-    if home.startswith(("simstudy.methods", "simstudy.dgp")):
+    if home.startswith(("simstudy.methods", "simstudy.dgp")) and not is_jitted(callee):
         return (
             "A built-in cannot be called from compiled code. Write this step with "
             "simstudy.numerics, or call both from a plain function."

@@ -28,6 +28,8 @@ _LONGEST_TUPLE = 100
 _LARGEST_EMBEDDED_BYTES = 1_000_000  # Numba's limit
 _LRU_CACHE = type(functools.cache(len))
 _MISSING = object()
+_REFUSED = object()
+"""Stands for any other object of the user's, since we could not tell when it had been edited."""
 
 
 def as_argument(value: Any) -> Any:
@@ -115,12 +117,14 @@ class Translation:
             value.__module__, value.__code__.co_filename, home
         ):
             return self._helper(value, home)
-        if isinstance(value, type) and (stand_in := self._class(value)):
-            return stand_in
+        if isinstance(value, type) and _is_users_class(value):
+            return self._class(value)
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             return self.value(type(value))(*(self.value(item, home) for item in value))
         if _is_record(value):
             return self._attributes(value, home, frozenset(_fields(value)))
+        if _is_users_class(type(value)):
+            return _REFUSED
         self._library_object(value)
         return (
             Stored(value) if hasattr(value, "is_unique") and not hasattr(value, "iloc") else value
@@ -175,13 +179,8 @@ class Translation:
             setattr(stand_in, name, self._watched(name, read, home, names - {name}))
         return stand_in
 
-    def _class(self, cls: type) -> type | None:
+    def _class(self, cls: type) -> Any:
         """Machine code on disk refers to classes, and a later process may not have the user's."""
-        module = sys.modules.get(cls.__module__)
-        if cls.__module__.partition(".")[0] in ("simstudy", "builtins"):
-            return None
-        if module and not _is_open(cls.__module__, getattr(module, "__file__", None) or "", ""):
-            return None
         if issubclass(cls, Exception):
             name = f"{cls.__name__}{len(self.exceptions)}"
             self.exceptions[name] = cls
@@ -190,15 +189,13 @@ class Translation:
         if fields := getattr(cls, "_fields", None):
             self._facts.append((cls.__name__, fields))
             return collections.namedtuple(cls.__name__, fields, module=__name__)
-        return None
+        return _REFUSED
 
     def _library_object(self, value: Any) -> Any:
         """Numba knows it, or will refuse it."""
         module = getattr(value, "__module__", None) or type(value).__module__
         name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
-        if name and not _is_open(
-            module, getattr(sys.modules.get(module), "__file__", "") or "", ""
-        ):
+        if name and not _is_open(module, _file(module)):
             self._facts.append((module, name, _version(module)))
         elif module.partition(".")[0] == "simstudy" and name:
             self._facts.append((module, name, sources.digest(module)))
@@ -245,13 +242,23 @@ def _is_compiled(value: Any) -> bool:
     return type(value).__module__ == "simstudy.numerics.compiled.function"
 
 
-def _is_open(module: str | None, file: str, home: str) -> bool:
+def _is_open(module: str | None, file: str, home: str = "") -> bool:
     """Whether we look inside this code: the user's, ours, or that of the package `home`."""
     package = (module or "").partition(".")[0]
     if package in (home, "simstudy", "__main__", ""):
         return True
     installed = file.startswith(sysconfig.get_path("stdlib")) or "site-packages" in file
     return not (installed or "dist-packages" in file or package in sys.builtin_module_names)
+
+
+def _is_users_class(cls: type) -> bool:
+    return not cls.__module__.startswith("simstudy.") and _is_open(
+        cls.__module__, _file(cls.__module__)
+    )
+
+
+def _file(module: str) -> str:
+    return getattr(sys.modules.get(module), "__file__", None) or ""
 
 
 def _is_record(value: Any) -> bool:
