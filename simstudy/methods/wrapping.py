@@ -37,6 +37,10 @@ class Wrapper(Method):
     def null_differences(self) -> int | None:
         return getattr(self.method, "null_differences", None)
 
+    @property
+    def null_restricts(self) -> str | None:
+        return getattr(self.method, "null_restricts", None)
+
     def parameters(self) -> list[inspect.Parameter]:
         return cell_parameters(self.method)
 

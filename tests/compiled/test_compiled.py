@@ -243,6 +243,14 @@ def test_a_later_process_loads_the_code_even_with_a_large_array(tmp_path, monkey
         assert len(code.stats.cache_misses) == misses
 
 
+def test_a_method_of_a_library_object_is_known_by_that_object():
+    def tail(df):
+        sf = stats.t(df).sf
+        return compiled(lambda y: sf(y[0]))(np.ones(1))
+
+    assert [tail(1), tail(5)] == pytest.approx([0.25, stats.t.sf(1, 5)])
+
+
 def test_a_function_may_be_an_argument():
     applied = compiled(lambda y, loss: loss(y[0]))
     assert [applied(np.array([-3.0]), f) for f in (abs, lambda x: x * x)] == [3, 9]

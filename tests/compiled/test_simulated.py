@@ -87,7 +87,7 @@ def test_a_pair_keeps_its_regressors_or_is_drawn_by_rows():
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_bootstrap_unit_root_test_has_its_size_and_power(scheme):
-    test = Bootstrap(methods.ADF(lags=0, trend="ct"), scheme(d=1), draws=19)
+    test = Bootstrap(methods.ADF(trend="ct"), scheme(d=1), draws=19)
     shocks = np.random.default_rng(5).normal(size=(2000, 100))
     assert test((0.3 + shocks).cumsum(axis=1), generators(2000))["reject"].mean() == pytest.approx(
         0.05, abs=0.017

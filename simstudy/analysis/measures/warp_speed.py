@@ -88,8 +88,8 @@ class WarpSpeed(Measure):
 
     def influence(self, view: View, output: str, labels: dict[str, Any]) -> Influence:
         runs = [np.zeros(0)] * len(view.groups.cells)
-        for index, *found in self._cells(view, output):
-            runs[index] = errors_by_replicate(*found)
+        for index, power, sample, null in self._cells(view, output):
+            runs[index] = errors_by_replicate(power, sample, null)
         return Groups.joining(view.groups.cells, runs)
 
     def _cells(self, view: View, output: str) -> Iterator[tuple[int, Power, Draws, Draws]]:

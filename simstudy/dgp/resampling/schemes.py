@@ -45,7 +45,7 @@ class _OfData(Scheme):
             raise UnusableSeriesError(f"the series is too short to resample: it has {n} points")
         columns = [part.reshape(rows, n, -1) for part in batch]
         if fixed := len(batch) == 2 and self.fixes_regressors:
-            residuals = np.array([_residuals(*pair, terms) for pair in zip(*columns, strict=True)])
+            residuals = np.array([_residuals(y, X, terms) for y, X in zip(*columns, strict=True)])
             found = self.resample(residuals, rngs, count, 0)
         else:
             found = self.resample(np.concatenate(columns, axis=2), rngs, count, terms)

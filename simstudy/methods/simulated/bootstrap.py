@@ -124,7 +124,7 @@ class Bootstrap(Simulated):
                 f"{name}'s null hypothesis is {null}, which {scheme!r} does not impose. "
                 f"Give it d={needed}."
             )
-        if (restricted := getattr(self.method, "null_restricts", None)) in scheme.keeps:
+        if (restricted := getattr(self.method, "null_restricts", "")) in scheme.keeps:
             other = {"autocorrelation": "Wild", "variance": "Sieve"}.get(restricted, "Parametric")
             raise OptionError(
                 f"{name} tests the {restricted} of the data, which {scheme!r} keeps, so it would "
@@ -146,7 +146,9 @@ class Bootstrap(Simulated):
         for first in range(0, len(usable), step):
             rows = usable[first : first + step]
             part = tuple(each[rows] for each in batch)
-            drawn, causes = self._draws(part, [rngs[row] for row in rows], values.shape[1], named)
+            drawn, causes = self._draws(
+                part, [rngs[row] for row in rows.tolist()], values.shape[1], named
+            )
             failed[rows] = np.isnan(drawn).all(axis=2).sum(axis=1)
             failure[rows] = causes
             if (good := worked(causes)).any():
@@ -203,8 +205,8 @@ class Bootstrap(Simulated):
         found = {self.output: values}
         if self.null_value is not None:
             found |= self._test(values - self.null_value, errors)
-        if self.draws == 1:
-            return found | {"statistic": values - self.null_value}, None
+            if self.draws == 1:
+                return found | {"statistic": values - self.null_value}, None
         present = np.ma.masked_invalid(errors)
         se, bias = (each.filled(np.nan) for each in (present.std(axis=1, ddof=1), present.mean(1)))
         low, high = (_quantile(errors, share) for share in (self.size / 2, 1 - self.size / 2))
@@ -212,7 +214,7 @@ class Bootstrap(Simulated):
         far_off = (np.abs(bias) > _FAR_OFF * se + 1e-9 * np.abs(values)).any(axis=1)
         cause = f"the draws are nowhere near the estimate: the scheme loses what {self.output!r} is"
         found |= {f"{self.output}_{name}": each for name, each in ends.items()}
-        return found, np.where(far_off, cause, None)
+        return found, [cause if each else None for each in far_off]
 
     def _test(self, statistic: Floats, drawn: Floats) -> dict[str, Floats]:
         if self.draws == 1:

@@ -10,7 +10,7 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
-from simstudy.numerics.compiled.objects import OURS, in_python
+from simstudy.numerics.compiled.objects import OURS
 from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, is_op, read_by
 from simstudy.numerics.compiling import subroutine
 
@@ -72,15 +72,6 @@ def _assigned(is_set: bool, message: str) -> None:
         raise UnboundLocalError(message)
 
 
-_str = in_python(str, types.unicode_type)
-
-
-@subroutine
-def _text(value: Any) -> str:
-    """Numba's own would give "<object type:float64>"."""
-    return _str((value,))
-
-
 @intrinsic
 def _share_memory(typing: Any, first: Any, second: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -133,7 +124,7 @@ _FOR_INTEGERS = {
     operator.mod: _divisor,
 }
 """The check that goes before an operator on two integers."""
-_FOR_CALLS = {
+_FOR_CALLS: dict[Any, Any] = {
     **dict.fromkeys((int, round, math.floor, math.ceil), _whole),
     **dict.fromkeys((math.log, math.log2, math.log10), _positive),
     math.sqrt: _not_negative,
@@ -205,8 +196,6 @@ class AddChecks(Rewriter):
             check = next((c for f, c in _FOR_CALLS.items() if f is callee), None)
             if check and self.are(types.Float | types.Integer, *node.args):
                 self.typed_call(check, node.args, [types.float64])
-            elif callee is str and not self.are(types.Integer | types.UnicodeType, *node.args):
-                statement.value = self.typed_call(_text, node.args, gives=types.unicode_type)
 
     def setter(self, array: Any, index: Any, values: Any) -> Any:
         """Our own assignment, for a vector or matrix of real numbers into slices of its shape."""

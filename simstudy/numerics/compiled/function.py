@@ -80,7 +80,7 @@ class Compiled:
     batched = True
 
     __name__: str
-    __wrapped__: FunctionType
+    __wrapped__: Any
 
     def __init__(self, function: Any) -> None:
         if is_batched(function):
@@ -161,7 +161,7 @@ class Compiled:
     def _one_by_one(self, given: dict[str, Any], rows: dict[str, Any], count: int) -> Any:
         def call(row: int) -> Any:
             own = {name: _map(itemgetter(row), batch) for name, batch in rows.items()}
-            bound = inspect.BoundArguments(self._signature, given | own)  # type: ignore[arg-type]
+            bound = inspect.BoundArguments(self._signature, given | own)
             return self(*bound.args, **bound.kwargs)
 
         return outputs.of_each(call, count)
@@ -171,7 +171,7 @@ class Compiled:
     ) -> Any:
         from simstudy.numerics.compiled import loops, translation
 
-        forms, values, constants, batch, rngs = [], [], {}, (), ()  # type: ignore[var-annotated]
+        forms, values, constants, batch, rngs = [], [], {}, (), ()
         for place, (name, value) in enumerate(given.items()):
             if name in rows and name in GENERATOR_NAMES:
                 form, rngs = loops.GENERATOR, rows[name]

@@ -15,7 +15,7 @@ from simstudy.core.protocol import Sample
 NOT_FAILURES = (CompileError, ImportError, MemoryError, OSError)
 """Errors that say nothing of one replicate's data, and so are left to the caller."""
 
-_BLANKS = {
+_BLANKS: dict[type, Any] = {
     kind: kind(blank)
     for blank, kinds in ((np.nan, (float, np.float64)), (0, (int, np.int64, bool, np.bool_)))
     for kind in kinds
@@ -144,7 +144,7 @@ def _column(values: Sequence[Any], failed: Sequence[int] = ()) -> Any:
     if failed:
         values, skipped = list(values), set(failed)
         model = next((v for row, v in enumerate(values) if row not in skipped), None)
-        blank = _BLANKS.get(type(model), model)
+        blank: Any = _BLANKS.get(type(model), model)
         if type(model) is np.ndarray:
             blank = np.full_like(model, np.nan if model.dtype.kind == "f" else 0)
         for row in failed:

@@ -58,7 +58,7 @@ class _ListGenerators(Rewriter):
         for block in list(self.code.blocks.values()):
             for place, statement in enumerate(block.body):
                 node = assigned_by(statement)
-                made = self.definition(node.func) if is_op(node, "call") else None
+                made: Any = self.definition(node.func) if is_op(node, "call") else None
                 if is_op(made, "make_function") and made.code.co_name.startswith("<genexpr>"):
                     names = self.code.func_id.func.__globals__
                     inline_closure_call(
@@ -141,6 +141,8 @@ class _AsInPython(Rewriter):
             return None
         if callee is dict and not node.args:
             return self.dict_of(zip(map(self.literal, names), values, strict=True))
+        if callee is str:  # Numba's own gives "<object type:float64>"
+            return self.call(objects.in_python(str, types.unicode_type), self.tuple_of(node.args))
         if maker := substitutes.for_object(callee):
             making = objects.in_python(WithKeywords(maker, tuple(names)))
             return self.call(making, self.tuple_of([*node.args, *values]))

@@ -8,6 +8,8 @@ import collections
 import dis
 import functools
 import hashlib
+import io
+import os
 import pickle
 import sys
 import sysconfig
@@ -194,19 +196,16 @@ class Translation:
     def _library_object(self, value: Any) -> Any:
         """Numba knows it, or will refuse it."""
         module = getattr(value, "__module__", None) or type(value).__module__
-        name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
-        if name and not _is_open(module, _file(module)):
-            self._facts.append((module, name, _version(module)))
-        elif module.partition(".")[0] == "simstudy" and name:
+        name = getattr(value, "__name__", "")
+        if module.partition(".")[0] == "simstudy" and name:
             self._facts.append((module, name, sources.digest(module)))
+        elif getattr(sys.modules.get(module), name, None) is value and _is_library(module):
+            self._facts.append((module, name, _version(module)))
         elif isinstance(inner := getattr(value, "__wrapped__", None), FunctionType):
             self._facts.append((type(value).__name__, getattr(value, "types", None)))
             self.value(inner)
         else:
-            try:
-                self._facts.append(hashlib.sha256(cloudpickle.dumps(value)).digest())
-            except (pickle.PicklingError, TypeError, ValueError):
-                self._facts.append(np.random.SeedSequence().entropy)  # so never found again
+            self._facts.append((_version(module), _pickled_digest(value)))
         return value
 
     def _blank_copy(self, function: FunctionType, code: CodeType) -> FunctionType:
@@ -238,6 +237,23 @@ class Translation:
         return value if value is _MISSING else self.value(value, home, names)
 
 
+class _Pickler(cloudpickle.Pickler):
+    def persistent_id(self, value: Any) -> str | None:
+        """SciPy's distributions hold NumPy's global generator, which differs in every process."""
+        return "global" if isinstance(value, np.random.RandomState) else None
+
+
+def _pickled_digest(value: Any) -> bytes:
+    stream = io.BytesIO()
+    pickler = _Pickler(stream)
+    pickler.fast = True  # or equal values would differ by which of their parts are one object
+    try:
+        pickler.dump(value)
+    except (pickle.PicklingError, RecursionError, TypeError, ValueError):
+        return os.urandom(16)  # so that it is never found again
+    return hashlib.sha256(stream.getvalue()).digest()
+
+
 def _is_compiled(value: Any) -> bool:
     return type(value).__module__ == "simstudy.numerics.compiled.function"
 
@@ -251,14 +267,12 @@ def _is_open(module: str | None, file: str, home: str = "") -> bool:
     return not (installed or "dist-packages" in file or package in sys.builtin_module_names)
 
 
+def _is_library(module: str) -> bool:
+    return not _is_open(module, getattr(sys.modules.get(module), "__file__", None) or "")
+
+
 def _is_users_class(cls: type) -> bool:
-    return not cls.__module__.startswith("simstudy.") and _is_open(
-        cls.__module__, _file(cls.__module__)
-    )
-
-
-def _file(module: str) -> str:
-    return getattr(sys.modules.get(module), "__file__", None) or ""
+    return not cls.__module__.startswith("simstudy.") and not _is_library(cls.__module__)
 
 
 def _is_record(value: Any) -> bool:
