@@ -88,7 +88,7 @@ class Cached(Function):
     """A function that is compiled once for all processes. `key` must change when its code does."""
 
     def __init__(self, function: Callable[..., Any], key: str, title: str, **options: Any) -> None:
-        super().__init__(function, **_NOT_INHERITED | options)
+        super().__init__(function, **_NOT_INHERITED | options)  # type: ignore[arg-type]
         self._cache = _Cache(function, key, title)
 
     def compile(self, signature: Any) -> Any:
