@@ -6,6 +6,8 @@ Beside them are Ng and Perron's (2001) modified AIC and their MZa. Size is at th
 asymptotic 5% values, and power is adjusted for size.
 """
 
+import numpy as np
+
 from simstudy import Grid, Published, Study, batched, dgp, measures, methods, plots, shipped
 
 ROOTS = [1, 0.95, 0.9, 0.8, 0.7]
@@ -24,8 +26,10 @@ CRITICAL = {"adf": -3.41, "dfgls": -2.89, "mza": -17.3}
 
 @batched
 def series(rng, phi, theta, first):
-    start = None if first == "stationary" and phi < 1 else 0
-    return dgp.arma(rng, 100, phi, theta, start=start)
+    if first == "stationary" and phi < 1:
+        return dgp.arma(rng, 100, phi, theta)
+    # His power of DF-GLS is met only if the zero is itself the first observation.
+    return np.pad(dgp.arma(rng, 99, phi, theta, start=0), [(0, 0), (1, 0)])
 
 
 study = Study(
@@ -36,15 +40,15 @@ study = Study(
     replicates=5000,
     seed=1,
     measures={
-        "size": measures.Rate(
+        "rejected": measures.Rate(
             "statistic", below={name: CRITICAL[name.partition("_")[0]] for name in TESTS}
         ),
         "power": measures.SizeAdjustedPower("statistic", null={"phi": 1}),
     },
     plots=[
         plots.Curves(
-            "size", x="theta", where={"phi": 1, "first": "zero"}, reference=0.05,
-            title="A negative moving average ruins the size, least of all with MAIC",
+            "rejected", x="theta", where={"phi": 1, "first": "zero"}, reference=0.05,
+            title="A negative moving average ruins the size; MAIC helps",
         ),
         plots.Curves(
             "power", x="phi", col="theta", where={"first": "zero", "theta": [-0.8, 0, 0.8]},

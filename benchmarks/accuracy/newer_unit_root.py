@@ -78,7 +78,7 @@ def against_peers() -> Iterator[Figure]:
 
 
 def sizes(n: int) -> Iterator[Figure]:
-    rows = walks(SERIES, n + 1)
+    rows = walks(SERIES if n > 100 else 3 * SERIES, n + 1)
     noise, rows = np.diff(rows), rows[:, :n].copy()
     estimators = [
         {"kernel": "parzen"},
