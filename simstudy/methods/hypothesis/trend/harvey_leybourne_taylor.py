@@ -78,7 +78,7 @@ class HarveyLeybourneTaylor(SidedTest):
         parts = _parts.on_batch(rows, np.column_stack([np.ones(n), np.arange(n)]))
         if "kpss" not in parts:
             return parts
-        unit_root = self._unit_root_test().compute(rows)
+        unit_root = self._unit_root_test().statistics(rows)
         weight = np.exp(-_SHARPNESS * (unit_root["statistic"] / parts["kpss"]) ** 2)
         on_levels, on_steps = (1 - weight) / parts["slope_se"], weight / parts["step_se"]
         statistic = on_levels * parts["slope"] + on_steps * parts["step"]
