@@ -258,7 +258,7 @@ def _cholesky_factor(cov: ArrayLike | None, k: int) -> Floats:
             if least > -1e-12
             else "cov is not a covariance matrix: it gives some combination a negative variance."
         )
-    return np.linalg.cholesky(matrix)
+    return np.linalg.cholesky(matrix).astype(np.float64)
 
 
 def _error_correction(alpha: Any, beta: Any, k: Any, rank: Any, speed: Any) -> Floats:

@@ -13,6 +13,7 @@ from simstudy.methods.hypothesis.surfaces import (
     crossed,
     lag_terms,
     polynomials,
+    size_terms,
     vanishing,
 )
 from simstudy.numerics.long_run import BARTLETT, pilot_lags
@@ -20,6 +21,8 @@ from simstudy.numerics.sums import TREND_TERMS
 
 MAX_SERIES = 16
 """The most that have been simulated."""
+JOHANSEN_LAGGED = 150
+"""Likewise, of series times lags in Johansen's test."""
 JOHANSEN_TERMS = {"n": (0, 0), "rc": (0, 1), "c": (1, 0), "rt": (1, 1), "ct": (2, 0)}
 """For each case, how many deterministic terms are free, and how many are restricted."""
 
@@ -48,9 +51,12 @@ class ResidualNull(Null):
     def terms(self) -> Floats:
         place = math.log(self.series / 2) / math.log(MAX_SERIES / 2)
         if self.search != "auto":
-            return crossed(lag_terms(self.lags, self.size, 4, 3), polynomials(place, 4))
+            in_size = (
+                lag_terms(self.lags, self.size, 4, 3) if self.lags else size_terms(self.size, 4)
+            )
+            return crossed(in_size, polynomials(place, 4))
         # The rule starts from a whole number of lags, so the distribution jumps when that does.
-        steps = self.size + self.series + TREND_TERMS[self.trend]
+        steps = int(self.size) + self.series + TREND_TERMS[self.trend]
         in_size = vanishing(40 / (self.size + 40), 6)
         in_pilot = pilot_lags(steps, BARTLETT, False) * in_size[:4]
         return crossed(np.r_[1, in_size, 2 / (self.size + 1), in_pilot], polynomials(place, 5))
@@ -84,7 +90,11 @@ class JohansenNull(Null):
     def terms(self) -> Floats:
         m = self.trends
         in_trends = polynomials(min(_POOLED_FROM / m, 1), 4 if m >= _POOLED_FROM else 1)
-        return crossed(lag_terms(self.lags, 4 * self.size / (m + 3), 4, 3), in_trends)
+        size = 4 * self.size / (m + 3)
+        if self.lags:
+            return crossed(lag_terms(self.lags, size, 4, 3), in_trends)
+        # This surface reaches out to the limit, where more terms would add noise.
+        return crossed(np.r_[size_terms(size), (m / self.size) ** 2], in_trends)
 
     def straighten(self, values: Floats) -> Floats:
         """Bartlett's correction and a cube root, about the size that the statistic usually has."""

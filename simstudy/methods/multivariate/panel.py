@@ -33,10 +33,10 @@ class Panel(HypothesisTest):
     test : method
         A test of one series, such as `ADF(trend="ct")`.
     combine : str
-        `"ips"` standardises the mean statistic by its null mean and variance, which allow for the
-        length and any lag search. It needs a built-in with a tabulated null, as the unit-root tests
-        have. `"fisher"` is -2 times the sum of the log p-values, and takes anything that gives a
-        `pvalue`. The default is the first of these that applies.
+        `"ips"` standardises the mean t ratio by its null mean and variance, which allow for the
+        length and any lag search; other statistics are first turned into normal scores. It needs a
+        built-in with a tabulated null, as the unit-root tests have. `"fisher"` is -2 times the sum
+        of the log p-values, and takes any test. The default is the first of these that applies.
     demean : bool
         Whether to subtract the units' mean at each time, which removes a factor that they all
         share equally. A factor that is left in makes the test reject too often.
@@ -85,8 +85,8 @@ class Panel(HypothesisTest):
             raise OptionError(f"Panel needs a test of one series, not {type(self.test).__name__}.")
         if self.combine == "ips" and not hasattr(self.test, "null"):
             raise OptionError(
-                "combine='ips' needs the mean and variance of the test's statistic, which are "
-                "not known for this one. Use combine='fisher'."
+                "combine='ips' needs the null distribution of the test's statistic, which is "
+                "not tabulated for this one. Use combine='fisher'."
             )
 
     @property
@@ -116,8 +116,7 @@ class Panel(HypothesisTest):
         if not worked(failure).any():
             return {"failure": failure}
         if self._averages:
-            mean, variance = self._null_moments(n)
-            statistic = (statistics.mean(axis=1) - mean) / math.sqrt(variance / units)
+            statistic = self._standardised(statistics, n).sum(axis=1) / math.sqrt(units)
             below, above = scipy.special.ndtr([statistic, -statistic])
             pvalue = {"lower": below, "upper": above}.get(self.tail, 2 * np.minimum(below, above))
         else:
@@ -149,9 +148,12 @@ class Panel(HypothesisTest):
                 failure[row] = f"in column {unit} (counting from 0), {cause}"
         return statistics, pvalues, failure
 
-    def _null_moments(self, n: int) -> tuple[float, float]:
+    def _standardised(self, statistics: Floats, n: int) -> Floats:
+        """With mean 0 and variance 1 under the null hypothesis."""
         null = self.test.null(n)
-        values = (null if self.test.pvalues == "finite" else null.limit()).quantile(_SCORES)
-        weights = np.exp(-(_SCORES**2) / 2)
+        null = null if self.test.pvalues == "finite" else null.limit()
+        if getattr(self.test, "statistic", None) != "tau":  # too skewed for its mean to be normal
+            return null.normal_score(statistics)
+        values, weights = null.quantile(_SCORES), np.exp(-(_SCORES**2) / 2)
         mean = np.average(values, weights=weights)
-        return mean, np.average((values - mean) ** 2, weights=weights)
+        return (statistics - mean) / math.sqrt(np.average((values - mean) ** 2, weights=weights))

@@ -148,8 +148,9 @@ def is_singular(r: Floats, count: int) -> bool:
         least = min(least, r[i, i])
     if least > _CLEARLY_INDEPENDENT * math.sqrt(count):
         return False
-    inverse, sound = np.empty_like(r), True
+    inverse = np.empty_like(r)
     invert_upper(r, inverse)
     for value in inverse.flat:
-        sound &= abs(value) * _NEGLIGIBLE * math.sqrt(count) < 1
-    return not sound
+        if not abs(value) * _NEGLIGIBLE * math.sqrt(count) < 1:
+            return True
+    return False

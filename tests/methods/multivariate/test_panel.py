@@ -24,7 +24,9 @@ def test_the_mean_statistic_is_standardised_by_its_null_moments():
 
 
 @pytest.mark.parametrize("combine", ["ips", "fisher"])
-@pytest.mark.parametrize("test", [methods.ADF(), methods.DFGLS(lags=1), methods.KPSS()], ids=repr)
+@pytest.mark.parametrize(
+    "test", [methods.ADF(), methods.ADF(statistic="rho"), methods.KPSS()], ids=repr
+)
 def test_size_and_power(test, combine):
     panel, integrated = methods.Panel(test, combine=combine), walks(4000, 40, 20)
     noise = np.diff(integrated, axis=1, prepend=0)
