@@ -37,6 +37,7 @@ from .hypothesis.unit_root.verdict import JointVerdict as JointVerdict
 from .hypothesis.unit_root.zivot_andrews import ZivotAndrews as ZivotAndrews
 from .multivariate.autoregression import VAR as VAR
 from .multivariate.granger import Granger as Granger
+from .multivariate.johansen import Johansen as Johansen
 from .multivariate.local_projection import LocalProjection as LocalProjection
 from .multivariate.panel import Panel as Panel
 from .multivariate.residual_tests import EngleGranger as EngleGranger
