@@ -86,7 +86,7 @@ def run_race(
 @contextmanager
 def counting(total: int, unit: str) -> Iterator[Callable[[int], None]]:
     """Shows the progress of whatever calls the function that it gives."""
-    progress = Progress("race")
+    progress = Progress("race", unit=unit)
     progress.expect(total)
     progress.show_bar()
     try:
