@@ -86,8 +86,8 @@ RACES = {
 # The same work in tsecon, which is compiled, and the floor against it in batches.
 TSECON = {
     "ADF": (tsecon.adf, 30),
-    "KPSS": (tsecon.kpss, 8),
-    "Phillips-Perron": (tsecon.phillips_perron, 8),
+    "KPSS": (tsecon.kpss, 6),
+    "Phillips-Perron": (tsecon.phillips_perron, 6),
     "DF-GLS": (tsecon.dfgls, 20),
     "Joint verdict": (lambda y: (tsecon.adf(y), tsecon.kpss(y)), 20),
     "Ljung-Box": (lambda y: tsecon.ljung_box(y, 10), 8),
@@ -137,8 +137,9 @@ def on_one_series(n: int) -> Iterator[Figure]:
         repeats, ours = 1 if long else 3, each(make(rows[0]), rows)
         theirs = {who: each(call, rows, repeats) for who, call in peers.items() if who != slow}
         leads[name] = min(theirs.values()) / ours
+        # At 1,000 points its lag search is already no faster than that of arch.
         if name in TSECON and not (long and name in ("ADF", "DF-GLS", "Joint verdict")):
-            theirs["tsecon"] = each(TSECON[name][0], rows, repeats)  # its lag search takes minutes
+            theirs["tsecon"] = each(TSECON[name][0], rows, repeats)
         # Python's own overhead is more than all of tsecon's time for a very short series.
         yield speedup(f"{name}, one series of {n:,}", ours, theirs, 0 if n < 100 else 1)
     least = min(leads, key=leads.get)

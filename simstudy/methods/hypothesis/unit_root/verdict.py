@@ -1,6 +1,7 @@
 """ADF and KPSS read together."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class JointVerdict(Method):
         return adf, KPSS(lags=self.kpss_lags, **both)
 
     def compute(self, rows: Floats) -> Outputs:
-        adf, kpss = (test.compute(rows) for test in self._tests())
+        adf, kpss = (test.compute(rows) for test in _kept_tests(self))
         failure, passed = adf["failure"], worked(adf["failure"])
         failure[passed] = kpss["failure"][passed]
         verdict = _VERDICTS[adf["reject"].astype(int), kpss["reject"].astype(int)]
@@ -71,3 +72,6 @@ class JointVerdict(Method):
             "kpss_pvalue": kpss["pvalue"],
             "failure": failure,
         }
+
+
+_kept_tests = lru_cache(JointVerdict._tests)  # checking their options outlasts a short series
