@@ -38,3 +38,14 @@ def test_their_built_in_measures_can_be_computed_again(results):
     stored = results.summary().query("measure != 'range'").reset_index(drop=True)
     (results.folder / "replicates" / "summary.parquet").unlink()
     assert_frame_equal(simstudy.load(results.folder).summary(), stored)
+
+
+def test_results_in_format_2_open_whole_and_can_be_analysed_again(tmp_path):
+    stored = STORED.with_name("format_2")
+    folder = shutil.copytree(stored / "results", tmp_path / "results")
+    for _ in ("with the stored summary", "without it"):
+        results = simstudy.load(folder)
+        for table in ("replicates", "summary", "failures", "verdicts"):
+            expected = (stored / f"{table}.csv").read_text(encoding="utf-8")
+            assert as_text(getattr(results, table)()) == expected
+        (folder / "replicates" / "summary.parquet").unlink(missing_ok=True)
