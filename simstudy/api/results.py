@@ -217,8 +217,6 @@ class Results(Presenting):
         >>> results.analyse({"middle": measures.Median("b")}).summary()["estimate"].item()
         2.0
         """
-        if isinstance(self, StoredRun):  # until api/running.py calls of_run
-            return Results.of_run(self, measures)
         manifest, asked = self.manifest, Analysis(measures, plots, published)
         checked = Analysis(measures or self._analysis.measures, plots, published)
         checked.check(manifest.cells, manifest.parameters, manifest.methods)

@@ -13,17 +13,21 @@ from simstudy.cli.studies import Out
 from simstudy.core.errors import StudyError
 
 Where = Annotated[str, Argument(metavar="STUDY", help="A study, or a results folder.")]
+_CHANGED = "The study has changed since these replicates were made, so run it again."
 
 
 def report(study: Where, out: Out = None) -> None:
     """Apply the study file's present measures and plots to the stored replicates."""
+    from simstudy.api.edits import edits_since
     from simstudy.api.results import Results
-    from simstudy.store.folder import MANIFEST, claim, require_manifest
+    from simstudy.store.folder import MANIFEST, claim, other_owner, require_manifest
     from simstudy.store.stored import StoredRun
     from simstudy.store.writing import write_atomically
 
     require_manifest(folder := _folder(study, out))
     current = locate.load(study) if _has_file(study) else None
+    if current and (owner := other_owner(folder, locate.find(study))):
+        raise StudyError(f"{folder} holds the results of another study, {owner}.")
     with claim(folder):
         stored = StoredRun.open(folder)
         if current is None:
@@ -31,7 +35,9 @@ def report(study: Where, out: Out = None) -> None:
             results = Results(stored)
             written = results.write()
         else:
-            results = Results.revised(stored, current.analysis, [])
+            edits = edits_since(current, stored)
+            notes = [" ".join([_CHANGED, *edits])] if edits else []
+            results = Results.revised(stored, current.analysis, notes)
             written = results.write()
             stored.manifest.written = [path.relative_to(folder).as_posix() for path in written]
             write_atomically(folder / MANIFEST, stored.manifest.to_json())

@@ -154,3 +154,7 @@ def test_the_report_command_uses_the_present_measures_and_computes_nothing(proje
     project.write(STUDY.format(shift=0, truth=0))
     project.run()
     assert estimates() == before
+    project.write(STUDY.format(shift=1, truth=0))
+    assert "has changed since these replicates" in project.command("report", "demo")
+    assert "first" in load(project.results).notes[0]
+    assert estimates() == before

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from simstudy import Results, SimstudyError, from_table, measures
+from simstudy import Grid, Precision, Results, SimstudyError, from_table, measures
 from simstudy.store.stored import StoredRun
 from tests.analysis.blocks import block, of_sample, rows, summary
-from tests.analysis.z_study import run
+from tests.analysis.z_study import run, z_test
 
 REPEATS, N = 400, 300
 RNG = np.random.default_rng(7)
@@ -188,3 +188,16 @@ def test_the_relative_error_of_a_standard_error_and_bias_eliminated_coverage():
         found = summary(measure, REPEATED)
         np.testing.assert_allclose(found["estimate"], values)
         assert found["mcse"].mean() == pytest.approx(values.std(), rel=0.1)
+
+
+def test_precision_can_aim_at_a_paired_power():
+    power = measures.SizeAdjustedPower("mean", null={"mu": 0}, tail="upper")
+    results = run(
+        grid=Grid(mu=[0, 0.5], n=16),
+        methods={"mean": z_test, "median": lambda y: {"mean": np.median(y)}},
+        measures={"less": measures.Difference(power, "mean")},
+        replicates=Precision("less", mcse=0.025),
+    )
+    null, alternative = results.summary().itertuples()
+    assert 0.015 < alternative.mcse <= 0.025
+    assert null.replicates >= alternative.replicates > 100

@@ -72,7 +72,6 @@ class Measure(Described):
 
     is_rate: ClassVar[bool] = False
     """Whether estimates are binomial proportions."""
-    spans_cells: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         named = isinstance(self.output, str | Sequence | Mapping | Measure) and self.output_names

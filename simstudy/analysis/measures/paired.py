@@ -175,8 +175,8 @@ class Difference(Paired):
         yield {}, groups.widened(found, further, least=-1)
 
     def combine(self, view: View, ours: Estimate, theirs: Estimate, covariance: Floats) -> Estimate:
-        variance = np.maximum(ours.mcse**2 + theirs.mcse**2 - 2 * covariance, 0)
-        found = groups.student(ours.estimate - theirs.estimate, np.sqrt(variance), ours.replicates)
+        mcse = _error_of_difference(ours.mcse, theirs.mcse, covariance)
+        found = groups.student(ours.estimate - theirs.estimate, mcse, ours.replicates)
         unseen = np.hypot(_unseen_error(ours), _unseen_error(theirs))
         return found._replace(lower=found.lower - Z * unseen, upper=found.upper + Z * unseen)
 
@@ -221,14 +221,23 @@ class Ratio(Paired):
         a, b, n = ours.estimate, theirs.estimate, ours.replicates
         view.withhold(view.groups.cells[b == 0], f"the value for {self.baseline} is zero there")
         ratio = a / b
-        variance = ours.mcse**2 - 2 * ratio * covariance + (ratio * theirs.mcse) ** 2
+        mcse = _error_of_difference(ours.mcse, ratio * theirs.mcse, ratio * covariance) / abs(b)
         # The ratios r at which a - r b is not significant lie between the roots of a quadratic.
         t = stdtrit(n - 1.0, 0.975)
         first, second = (t * (found.mcse + _unseen_error(found)) / b for found in (ours, theirs))
         square, middle = 1 - second**2, ratio - t**2 * covariance / b**2
-        root = np.sqrt(np.maximum(middle**2 - square * (ratio**2 - first**2), 0))
+        root = np.sqrt(_beyond_rounding(middle**2, square * (ratio**2 - first**2)))
         lower, upper = np.where(square > 0, [middle - root, middle + root] / square, np.nan)
-        return Estimate(ratio, np.sqrt(np.maximum(variance, 0)) / abs(b), lower, upper, n)
+        return Estimate(ratio, mcse, lower, upper, n)
+
+
+def _error_of_difference(first: Floats, second: Floats, covariance: Floats) -> Floats:
+    return np.sqrt(_beyond_rounding(first**2 + second**2, 2 * covariance))
+
+
+def _beyond_rounding(larger: Floats, smaller: Floats) -> Floats:
+    """Their difference, or 0, since a square root would make much of a rounding error."""
+    return np.where(larger - smaller < 1e-14 * larger, 0, larger - smaller)
 
 
 def _unseen_error(found: Estimate) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -78,8 +78,6 @@ class SizeAdjustedPower(Measure):
     null: Mapping[str, Any]
     tail: Tail = None
     level: float = 0.05
-
-    spans_cells: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -171,14 +171,6 @@ def _of_labelled_truth(
     ]
 
 
-def of_truth(truth: Mapping[str, Any], row: int) -> list[Entry]:
-    known = []
-    for name, value in truth.items():
-        with suppress(StudyError, TypeError):
-            known += _entries(name, value, row) if _is_labelled(value) else []
-    return of_truths({row: truth}, known)
-
-
 def columns(entries: Iterable[Entry], rows: Integers) -> list[tuple[Column, pa.Array]]:
     """An array over the sorted `rows` for each column and type, null where there is no value."""
     gathered: dict[tuple[Column, type], list[tuple[Any, Any]]] = {}
