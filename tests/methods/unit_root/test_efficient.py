@@ -1,10 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import tsecon
 from scipy.signal import lfilter
 
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.methods import ADF, DFGLS, NgPerron, PointOptimal
+from simstudy.methods import ADF, DFGLS, NgPerron, PointOptimal, VarianceRatio, ZivotAndrews
 
 TIME = np.arange(1.0, 81)
 FIXED_SERIES = np.sin(TIME**2).cumsum() + 0.5 * np.cos(TIME**3)
@@ -138,3 +140,15 @@ def test_maic_keeps_the_size_under_a_negative_moving_average():
 def test_bad_options(test, options, message):
     with pytest.raises(OptionError, match=message):
         test(**options)
+
+
+@pytest.mark.parametrize("test", [NgPerron(), PointOptimal(), ZivotAndrews(), VarianceRatio()])
+def test_series_that_fail_leave_no_memory_behind(test):
+    rows = np.tile([np.arange(2000.0), np.zeros(2000)], (25, 1))
+    test(rows)
+    tracemalloc.start()
+    causes = test(rows)["failure"]
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert kept < 50_000
+    assert "perfect fit" in causes[0] and "constant" in causes[1]

@@ -7,14 +7,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from simstudy.core import options
-from simstudy.core.arrays import Floats, Outputs
+from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.methods.hypothesis.base import TabulatedTest
 from simstudy.methods.hypothesis.surfaces import Null
+from simstudy.numerics.sums import CAUSES
 
 _TAILS = {"stationary": "lower", "explosive": "upper", "two-sided": "both"}
 
 for_each_length: Callable[[Any], Any] = functools.lru_cache(maxsize=4096)
 """Keeps what a test works out from its options and a length, which outlasts a short series."""
+
+
+def with_causes(found: Outputs, causes: Causes = CAUSES) -> Outputs:
+    """Name the `status` that a compiled test returns. Had it raised, its arrays would leak."""
+    found["failure"] = causes[found.pop("status")]
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +44,6 @@ class UnitRootTest(TabulatedTest):
 
     def compute(self, rows: Floats) -> Outputs:
         found = self.statistics(rows)
-        if "statistic" not in found:  # every row failed
-            return found
         return self.decide(
             pvalue=self.pvalue(found["statistic"], self.null(rows.shape[1])), **found
         )

@@ -6,6 +6,7 @@ from typing import Any
 
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.methods.hypothesis.unit_root.augmented import GLSTest
+from simstudy.methods.hypothesis.unit_root.base import with_causes
 from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
 from simstudy.methods.hypothesis.unit_root.regressions import autoregression, scaled
 from simstudy.numerics.compiled.function import compiled
@@ -58,14 +59,15 @@ class NgPerron(GLSTest):
     def statistics(self, rows: Floats) -> Outputs:
         terms, cbar = self.detrending(rows.shape[1])
         plan = self.plan(rows.shape[1])._asdict()
-        return _m_statistics.on_batch(rows, terms=terms, cbar=cbar, **plan)
+        return with_causes(_m_statistics.on_batch(rows, terms=terms, cbar=cbar, **plan))
 
 
 @compiled
 def _m_statistics(
     y: Floats, terms: int, cbar: float, lags: int, search: int, min_lags: int
 ) -> Outputs:
-    n, y = len(y), scaled(y)
+    n = len(y)
+    y, status = scaled(y)
     detrend(y, terms)  # which changes nothing below, but keeps a large level from costing digits
     gls_detrend(y, terms, cbar)
     fit = autoregression(y, 0, lags, search, min_lags)
@@ -82,6 +84,7 @@ def _m_statistics(
         "msb": msb,
         "mpt": mpt,
         "lags": fit.lags,
+        "status": status or fit.status,
     }
 
 
@@ -138,20 +141,20 @@ class PointOptimal(GLSTest):
     def statistics(self, rows: Floats) -> Outputs:
         terms, cbar = self.detrending(rows.shape[1])
         plan = self.plan(rows.shape[1])._asdict()
-        return _point_optimal.on_batch(rows, terms=terms, cbar=cbar, **plan)
+        return with_causes(_point_optimal.on_batch(rows, terms=terms, cbar=cbar, **plan))
 
 
 @compiled
 def _point_optimal(
     y: Floats, terms: int, cbar: float, lags: int, search: int, min_lags: int
 ) -> Outputs:
-    y = scaled(y)
+    y, status = scaled(y)
     detrend(y, terms)  # which changes nothing below, but keeps a large level from costing digits
     fit = autoregression(y, terms, lags, search, min_lags)
     long_run = (fit.deviation / (1 - fit.persistence)) ** 2
     root = 1 + cbar / len(y)
     statistic = (_gls_squares(y, terms, cbar) - root * _gls_squares(y, terms, 0.0)) / long_run
-    return {"statistic": statistic, "lags": fit.lags}
+    return {"statistic": statistic, "lags": fit.lags, "status": status or fit.status}
 
 
 def _gls_squares(y: Floats, terms: int, cbar: float) -> float:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.arrays import Floats, Integers
-from simstudy.core.errors import UnusableSeriesError
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.lag_regression import (
     FIXED,
@@ -18,17 +17,12 @@ from simstudy.numerics.lag_regression import (
 )
 from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.sums import (
-    CAUSES,
-    COLLINEAR,
     CONSTANT,
-    PERFECT_FIT,
     WORKED,
     detrend,
     gls_detrend,
     rescale,
 )
-
-_CONSTANT, _PERFECT_FIT, _COLLINEAR = CAUSES[[CONSTANT, PERFECT_FIT, COLLINEAR]]
 
 
 class Fit(NamedTuple):
@@ -150,28 +144,14 @@ def _record(found: Fit, n: int, out: Statistics, row: int) -> None:
 
 
 @subroutine
-def require_worked(status: int) -> None:
-    """For a `compiled` test, which fails a series by raising."""
-    if status == CONSTANT:
-        raise UnusableSeriesError(_CONSTANT)
-    if status == PERFECT_FIT:
-        raise UnusableSeriesError(_PERFECT_FIT)
-    if status == COLLINEAR:
-        raise UnusableSeriesError(_COLLINEAR)
-
-
-@subroutine
-def scaled(y: Floats) -> Floats:
-    """A copy within ±1, in which rounding error has a known size."""
+def scaled(y: Floats) -> tuple[Floats, int]:
+    """A copy within ±1, in which rounding error has a known size, and a status."""
     out = np.empty(len(y))
-    require_worked(WORKED if rescale(y, out) else CONSTANT)
-    return out
+    return out, WORKED if rescale(y, out) else CONSTANT
 
 
 @subroutine
 def autoregression(y: Floats, terms: int, lags: int, search: int, min_lags: int) -> Fit:
     """The Dickey-Fuller regression of one scaled series."""
     model = dickey_fuller_regression(len(y), terms, lags)
-    found = estimate(model, select(model, y, lags, search, min_lags))
-    require_worked(found.status)
-    return found
+    return estimate(model, select(model, y, lags, search, min_lags))

@@ -7,14 +7,16 @@ import numpy as np
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.base import require_length
 from simstudy.methods.hypothesis.surfaces import ENDLESS, Null, crossed, polynomials, vanishing
 from simstudy.methods.hypothesis.trend.sided import SidedTest
-from simstudy.methods.hypothesis.unit_root.base import UnitRootTest, for_each_length
-from simstudy.methods.hypothesis.unit_root.regressions import require_worked, scaled
+from simstudy.methods.hypothesis.unit_root.base import UnitRootTest, for_each_length, with_causes
+from simstudy.methods.hypothesis.unit_root.regressions import scaled
 from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.sums import PERFECT_FIT, ROUNDING, dot
+from simstudy.numerics.sums import CAUSES, PERFECT_FIT, ROUNDING, dot
+
+_SELDOM = len(CAUSES)
+_CAUSES = np.append(CAUSES, "the series moves too seldom for a robust variance ratio")
 
 
 @dataclass(frozen=True)
@@ -77,12 +79,13 @@ class VarianceRatio(SidedTest, UnitRootTest):
     def statistics(self, rows: Floats) -> Outputs:
         q = int(self.lags)
         require_length(rows, 2 * q + 1, f"VarianceRatio with {q} lags")
-        return _variance_ratio.on_batch(rows, q=q, robust=bool(self.robust))
+        return with_causes(_variance_ratio.on_batch(rows, q=q, robust=bool(self.robust)), _CAUSES)
 
 
 @compiled
 def _variance_ratio(y: Floats, q: int, robust: bool) -> Outputs:
-    n, y = len(y) - 1, scaled(y)
+    n = len(y) - 1
+    y, status = scaled(y)
     drift = (y[n] - y[0]) / n
     squares, short, long = np.empty(n), 0.0, 0.0
     for t in range(n):
@@ -90,17 +93,18 @@ def _variance_ratio(y: Floats, q: int, robust: bool) -> Outputs:
         short += squares[t]
     for t in range(q, n + 1):
         long += (y[t] - y[t - q] - q * drift) ** 2
-    if short <= n * ROUNDING**2:
-        require_worked(PERFECT_FIT)
     ratio = long / (q * (n - q + 1) * (1 - q / n)) / (short / (n - 1))
 
     variance = 0.0
     for lag in range(1, q):
         delta = n * dot(squares, lag, squares, 0, n - lag) / short**2 if robust else 1.0
         variance += (2 * (q - lag) / q) ** 2 * delta
-    if variance <= ROUNDING:
-        raise UnusableSeriesError("the series moves too seldom for a robust variance ratio")
-    return {"statistic": (ratio - 1) * math.sqrt(n / variance), "ratio": ratio}
+    if short <= n * ROUNDING**2:
+        status = status or PERFECT_FIT
+    elif variance <= ROUNDING:
+        status = status or _SELDOM
+    statistic = math.nan if status else (ratio - 1) * math.sqrt(n / variance)
+    return {"statistic": statistic, "ratio": math.nan if status else ratio, "status": status}
 
 
 @dataclass(frozen=True, kw_only=True)

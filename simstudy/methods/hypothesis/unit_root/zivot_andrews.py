@@ -10,10 +10,10 @@ from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.methods.hypothesis.surfaces import ENDLESS, Null, crossed, lag_terms, vanishing
 from simstudy.methods.hypothesis.unit_root.augmented import AugmentedTest
+from simstudy.methods.hypothesis.unit_root.base import with_causes
 from simstudy.methods.hypothesis.unit_root.nulls import straighten_t
 from simstudy.methods.hypothesis.unit_root.regressions import (
     dickey_fuller_regression,
-    require_worked,
     scaled,
     select,
 )
@@ -88,7 +88,7 @@ class ZivotAndrews(AugmentedTest):
         n = rows.shape[1]
         # The dates are those of statsmodels, which come one earlier for a break in the slope.
         trimmed, earlier = int(n * self.trim), int(self.trend == "t")
-        return _lowest_t_ratio.on_batch(
+        found = _lowest_t_ratio.on_batch(
             rows,
             shift="c" in self.trend,
             kink="t" in self.trend,
@@ -96,6 +96,7 @@ class ZivotAndrews(AugmentedTest):
             last=n - 1 - trimmed - earlier,
             **self.plan(n)._asdict(),
         )
+        return with_causes(found)
 
 
 @compiled
@@ -103,21 +104,23 @@ def _lowest_t_ratio(
     y: Floats, shift: bool, kink: bool, first: int, last: int, lags: int, search: int, min_lags: int
 ) -> Outputs:
     model = dickey_fuller_regression(len(y), 2, lags)
-    lags = select(model, scaled(y), lags, search, min_lags)
-    require_worked(fit(model, lags)[1])
-    lowest, start = _search(model, lags, shift, kink, first - lags, last - lags)
-    require_worked(COLLINEAR if lowest == math.inf else WORKED)
-    return {"statistic": lowest, "lags": lags, "date": start + lags}
+    y, status = scaled(y)
+    lags = select(model, y, lags, search, min_lags)
+    status = status or fit(model, lags)[1]
+    lowest, start = math.nan, 0
+    if status == WORKED:
+        lowest, start, status = _search(model, lags, shift, kink, first - lags, last - lags)
+    return {"statistic": lowest, "lags": lags, "date": start + lags, "status": status}
 
 
 @subroutine
 def _regress(
     model: Regression, lags: int, shift: bool, kink: bool, start: int
-) -> tuple[Floats, float, float]:
+) -> tuple[Floats, float, float, int]:
     """The Dickey-Fuller regression, with dummies for a break from observation `start`, if any.
 
     Returns a row for each regressor, made orthonormal and with the level last, and one of
-    residuals; the coefficient of the level's row; and the residuals' sum of squares.
+    residuals; the coefficient of the level's row; the residuals' sum of squares; and a status.
     """
     count = len(model.x) - lags
     shift, kink = shift and start < count, kink and start < count
@@ -134,22 +137,23 @@ def _regress(
     for lag in range(1, lags + 1):
         for t in range(count):
             basis[1 + dummies + lag, t] = model.x[lags + t - lag]
-    require_worked(orthogonalise(basis, k, r, scales))
-    require_worked(PERFECT_FIT if r[k, k] / scales[k] <= negligible_length(count) else WORKED)
-    return basis, r[k - 1, k], r[k, k] ** 2
+    status = orthogonalise(basis, k, r, scales)
+    if status == WORKED and r[k, k] / scales[k] <= negligible_length(count):
+        status = PERFECT_FIT
+    return basis, r[k - 1, k], r[k, k] ** 2, status
 
 
 @subroutine
 def _search(
     model: Regression, lags: int, shift: bool, kink: bool, first: int, last: int
-) -> tuple[float, int]:
-    """The level's lowest t ratio over breaks that start from `first` to `last`, and that start.
+) -> tuple[float, int, int]:
+    """The lowest t ratio over breaks that start from `first` to `last`; its start; a status.
 
     A dummy changes the fit without a break through its products with the basis, which are running
     sums from the end. So each date costs one step, rather than a regression.
     """
     never = len(model.x)
-    basis, estimate, unexplained = _regress(model, lags, shift, kink, never)
+    basis, estimate, unexplained, status = _regress(model, lags, shift, kink, never)
     k, count = len(basis) - 1, basis.shape[1]
     level, residuals, df = k - 1, k, count - k - int(shift) - int(kink)
     step, ramp, lowest, best = np.zeros(k + 1), np.zeros(k + 1), math.inf, 0
@@ -157,7 +161,7 @@ def _search(
         for j in range(k + 1):
             step[j] += basis[j, start]
             ramp[j] += step[j]
-        if start > last:
+        if status != WORKED or start > last:
             continue
         after = float(count - start)
         step_total, ramp_total = after, after * (after + 1) * (2 * after + 1) / 6
@@ -185,11 +189,14 @@ def _search(
             variance += weight * ramp_level**2
             squares -= weight * ramp_residuals**2
         if identified and squares < _FEW_DIGITS * unexplained:  # a break that dwarfs the noise
-            variance, (_, coefficient, squares) = 1.0, _regress(model, lags, shift, kink, start)
+            _, coefficient, squares, status = _regress(model, lags, shift, kink, start)
+            variance = 1.0
         ratio = coefficient / math.sqrt(variance * squares / df)
         if identified and ratio <= lowest:
             lowest, best = ratio, start
-    return lowest, best
+    if status == WORKED and lowest == math.inf:
+        status = COLLINEAR
+    return lowest if status == WORKED else math.nan, best, status
 
 
 @dataclass(frozen=True, kw_only=True)
