@@ -1,15 +1,17 @@
 """What are the critical values of the SADF and GSADF tests, and which finds a second bubble?
 
 The quantiles are Table 1 of Phillips, Shi and Yu (2015), on walks with a drift of 1 / n. The
-bubbles have the root 1 + n^-0.6, and each collapses to where it began.
+bubbles have the root 1 + n^-0.6, in a walk from 100 with steps of sd 6.79, and each collapses to
+where it began.
 """
 
 from simstudy import Grid, Published, Study, batched, dgp, measures, methods, plots, shipped
 
+bubble = dgp.bubble.using(start=100, sigma=6.79)
 BUBBLES = {
-    "one early": dgp.bubble.using(begins=0.2, ends=0.3),
-    "one late": dgp.bubble.using(begins=0.7, ends=0.8),
-    "two": dgp.bubble.using(begins=(0.2, 0.7), ends=(0.25, 0.8)),
+    "one early": bubble.using(begins=0.2, ends=0.3),
+    "one late": bubble.using(begins=0.7, ends=0.8),
+    "two": bubble.using(begins=(0.2, 0.7), ends=(0.25, 0.8)),
 }
 
 

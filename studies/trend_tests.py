@@ -1,8 +1,8 @@
 """Which trend tests can be trusted, when the noise may be stationary, a walk, or in between?
 
-The noise runs from white, through near unit roots and a walk under noise, to a walk. Where there is
-a trend, it rises over the series by as much as lets a test that knew the noise find it 90% of the
-time. Every test is two-sided at 5%. ETS and ARIMA find a trend when they choose a model with one.
+The noise runs from white, through near unit roots and a walk under noise, to a walk. The slope is
+in standard errors of a test that knew the noise, which would find a slope of 3 in 85% of series.
+Every test is two-sided at 5%. ETS and ARIMA find a trend when they choose a model with one.
 """
 
 import numpy as np
@@ -30,17 +30,17 @@ def slope_error(n, phi, theta):
 
 
 @batched
-def line_in_noise(rng, n, noise, trending):
+def line_in_noise(rng, n, noise, slope):
     phi, theta = NOISES[noise]
-    slope = 3.24 * slope_error(n, phi, theta) if trending else 0
-    return dgp.arima(rng, n, phi=phi, d=1, theta=theta, drift=slope)
+    drift = slope * slope_error(n, phi, theta)
+    return dgp.arima(rng, n, phi=phi, d=1, theta=theta, drift=drift)
 
 
 AXES = {"x": "noise", "y": "method", "col": "n", "annotate": True}
 
 study = Study(
     dgp=line_in_noise,
-    grid=Grid(noise=list(NOISES), n=[60, 240], trending=[False, True]),
+    grid=Grid(noise=list(NOISES), n=[60, 240], slope=[0, 3, 9]),
     methods={
         "ETS": methods.ETS(),
         "ARIMA": methods.ARIMA(),
@@ -56,12 +56,13 @@ study = Study(
     seed=1,
     measures={"detected": measures.Rate(["trend", "reject"])},
     plots=[
-        plots.Heatmap("detected", where={"trending": False}, title="False trends", **AXES),
-        plots.Heatmap("detected", where={"trending": True}, title="Real trends found", **AXES),
+        plots.Heatmap("detected", where={"slope": 0}, title="False trends", **AXES),
+        plots.Heatmap("detected", row="slope", where={"slope": [3, 9]}, title="Real trends found",
+                      **AXES),
     ],
     published=[
         Finding("TrendTest finds few false trends, whatever the noise", "detected",
-                where={"method": "TrendTest", "trending": False}, about=0.03, within=0.04,
+                where={"method": "TrendTest", "slope": 0}, about=0.03, within=0.04,
                 whatever=["noise", "n"]),
     ],
 )  # fmt: skip

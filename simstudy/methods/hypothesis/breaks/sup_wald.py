@@ -13,6 +13,7 @@ from simstudy.methods.base import require_length
 from simstudy.methods.hypothesis.breaks import nulls
 from simstudy.methods.hypothesis.breaks.base import StabilityTest
 from simstudy.numerics.compiled.function import compiled
+from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.factors import cholesky, solve_lower
 from simstudy.numerics.least_squares import ols
 from simstudy.numerics.long_run import KERNELS, RULES
@@ -134,14 +135,22 @@ def _in_mean(y: Floats, regime: int) -> dict[str, Any]:
     if rescale(y, e) == 0:
         raise UnusableSeriesError(_NO_NOISE)
     detrend(e, 1)
-    before, explained, best = 0.0, -1.0, 0
-    for date in range(1, n - regime + 1):
-        before += e[date - 1]
-        by_this_date = before * before * n / (date * (n - date))
-        if date >= regime and by_this_date > explained:
-            explained, best = by_this_date, date
+    explained, best = _best_split(e, regime)
     left = max(dot(e, 0, e, 0, n) - explained, 0.0)
     return {"statistic": (n - 2) * explained / left, "date": best}
+
+
+@subroutine
+def _best_split(e: Floats, regime: int) -> tuple[float, int]:
+    """The most of the squares of centred e that two means explain, and the date between them."""
+    n, before, best = float(len(e)), 0.0, 0
+    most, best_spread = -1.0, 1.0  # kept as a fraction, since dividing at each date is slow
+    for date, value in enumerate(e[: len(e) - regime], 1):
+        before += value
+        spread = date * (n - date)
+        if date >= regime and before * before * best_spread > most * spread:
+            most, best_spread, best = before * before, spread, date
+    return n * most / best_spread, best
 
 
 @compiled
