@@ -84,11 +84,6 @@ class Process:
         """Raise `OptionError` if these parameters are impossible."""
         self.extended([], 0, **parameters)
 
-    def truths(self, *values: Any, **named: Any) -> dict[str, Any]:
-        """What is true at these parameters, such as an impulse response. Measures can name each."""
-        draw = self._prepared(values, named)
-        return draw.truths() if isinstance(draw, WithTruths) else {}
-
     def extended(
         self, rng: np.random.Generator | Generators, h: int, /, *values: Any, **named: Any
     ) -> Any:
@@ -141,6 +136,15 @@ class Process:
             raise OptionError(f"{self!r} cannot be called so: {error}.") from None
 
 
+class ProcessWithTruths(Process):
+    """A process whose recipe returns `WithTruths`."""
+
+    def truths(self, *values: Any, **named: Any) -> dict[str, Any]:
+        """What is true at these parameters, such as an impulse response. Measures can name each."""
+        draw = self._prepared(values, named)
+        return draw.truths() if isinstance(draw, WithTruths) else {}
+
+
 def process(recipe: Callable[..., Draw]) -> Process:
     """Make a process that draws in batches and has `using`, as the built-in ones do.
 
@@ -171,6 +175,10 @@ def process(recipe: Callable[..., Draw]) -> Process:
     """
     recipe.__qualname__ += ".recipe"  # where pickle will find it
     return Process(recipe)
+
+
+def process_with_truths(recipe: Callable[..., Draw]) -> ProcessWithTruths:
+    return ProcessWithTruths(process(recipe).recipe)
 
 
 def length(n: Any) -> int:

@@ -11,7 +11,15 @@ from simstudy.core.arrays import Floats
 from simstudy.core.binding import GENERATOR_NAMES
 from simstudy.core.errors import OptionError
 from simstudy.core.options import number, whole_number
-from simstudy.dgp.base import MAX_LENGTH, Draw, Generators, Process, WithTruths, brief, one_for_each
+from simstudy.dgp.base import (
+    MAX_LENGTH,
+    Draw,
+    Generators,
+    ProcessWithTruths,
+    WithTruths,
+    brief,
+    one_for_each,
+)
 from simstudy.dgp.components import (
     Function,
     branches,
@@ -25,7 +33,9 @@ from simstudy.dgp.components import (
 MAX_UNITS = 10_000
 
 
-def panel(process: Function, units: int, factor: Any = None, loadings: ArrayLike = 1) -> Process:
+def panel(
+    process: Function, units: int, factor: Any = None, loadings: ArrayLike = 1
+) -> ProcessWithTruths:
     """A process of several series: an independent draw for each unit, plus a common factor.
 
     It takes the parameters of `process`, from the grid as usual. With a factor, its truth
@@ -108,7 +118,7 @@ class _Units:
         return draw if self.factor is None else WithTruths(draw, truths)
 
 
-class _Panel(Process):
+class _Panel(ProcessWithTruths):
     def __repr__(self) -> str:
         units: Any = self.recipe
         text = f"dgp.panel({brief(units.process)}, units={units.units!r}"

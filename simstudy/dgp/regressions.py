@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError
 from simstudy.core.options import number
-from simstudy.dgp.base import Draw, Generators, WithTruths, length, numbers, process
+from simstudy.dgp.base import Draw, Generators, WithTruths, length, numbers, process_with_truths
 from simstudy.dgp.components import branches, component, one_series
 from simstudy.dgp.innovations import as_innovations
 from simstudy.dgp.linear import local_root
@@ -20,7 +20,7 @@ from simstudy.numerics.arma import is_stationary
 MAX_REGRESSORS = 500
 
 
-@process
+@process_with_truths
 def regression(
     n: int,
     beta: ArrayLike = 1,
@@ -85,7 +85,7 @@ def regression(
     return WithTruths(draw, truths.copy)
 
 
-@process
+@process_with_truths
 def predictive_regression(
     n: int,
     rho: float | None = None,

@@ -17,7 +17,7 @@ from simstudy.dgp.base import (
     length,
     matrices,
     one_for_each,
-    process,
+    process_with_truths,
 )
 from simstudy.dgp.innovations import MAX_BURN_IN, Innovations, Normal, as_innovations, last_points
 from simstudy.dgp.linear import overflow
@@ -31,7 +31,7 @@ MAX_HORIZON = 1000
 _UNIT_ROOT = 1 - 1e-7  # a repeated root is found to only half the digits
 
 
-@process
+@process_with_truths
 def var(
     n: int,
     coefs: ArrayLike,
@@ -96,7 +96,7 @@ def var(
     )
 
 
-@process
+@process_with_truths
 def cointegrated(
     n: int,
     alpha: ArrayLike | None = None,

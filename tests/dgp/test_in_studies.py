@@ -48,3 +48,9 @@ def test_replicate_i_is_series_i_and_a_bad_one_fails_alone(tmp_path):
     assert results.summary()["estimate"].tolist() == [pytest.approx((-0.5 + 2) / 2)]
     with pytest.raises(SimstudyError, match="4"):
         study.run(replicates=5, jobs=1, quiet=True, out=tmp_path)
+
+
+def test_a_fitted_process_needs_no_truths():
+    y = dgp.random_walk(np.random.default_rng(1), 40)
+    study = Study(dgp.like(y, "walk"), Grid(n=20), mean, 5, measures={"m": measures.Mean("value")})
+    assert study.run(jobs=1, quiet=True).summary()["failed"].tolist() == [0]
