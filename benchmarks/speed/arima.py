@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 import pmdarima_rs
+import rustima
 from statsforecast import models
 
 from benchmarks.harness import (
@@ -14,6 +15,7 @@ from benchmarks.harness import (
     per_series_batched,
     per_series_looped,
     seasonal_series,
+    seconds,
     speedup,
 )
 from simstudy import dgp
@@ -30,9 +32,13 @@ def searches(period):
 def given_orders(order, seasonal=(0, 0, 0), period=1):
     mean = order[1] + seasonal[1] == 0
     season = (*seasonal, period if period > 1 else 0)
+    quick = {"concentrate_scale": True, "simple_differencing": True, "trend": "c" if mean else "n"}
     return {
-        "pmdarima-rs": lambda y: pmdarima_rs.ARIMA(order, season, with_intercept=mean).fit(y),
-        "statsforecast": lambda y: models.ARIMA(order, period, seasonal).fit(y),
+        "pmdarima-rs": lambda y, X=None: pmdarima_rs.ARIMA(order, season, with_intercept=mean).fit(
+            y, X
+        ),
+        "rustima": lambda y, X=None: rustima.sarimax_fit(y, order, season, exog=X, **quick),
+        "statsforecast": lambda y, X=None: models.ARIMA(order, period, seasonal).fit(y, X),
     }
 
 
@@ -79,9 +85,26 @@ def fixed() -> Iterator[Figure]:
     for n, count, sample in ((20, 1000, 30), (200, 400, 30), (10_000, 16, 3), (100_000, 2, 1)):
         rivals = ARIMA((2, 0, 1)), given_orders((2, 0, 1))
         yield from compare(f"ARIMA(2,0,1), n = {n:,}", *rivals, [draw(process, count, n)], sample)
+    walks = [draw(dgp.random_walk.using(mu=0.1), 400, 200)]
+    yield from compare(
+        "ARIMA(2,1,1), walks", ARIMA((2, 1, 1)), given_orders((2, 1, 1)), walks, 60, 8
+    )
     airline = ARIMA((0, 1, 1), seasonal_order=(0, 1, 1), period=12)
     peers = given_orders((0, 1, 1), (0, 1, 1), 12)
     yield from compare("Airline model, n = 120", airline, peers, [seasonal_series(64)], 16)
+
+
+def with_regressors(count=400, n=200) -> Iterator[Figure]:
+    X = np.random.default_rng().normal(size=(count, n, 2))
+    y = X @ [1, -2] + draw(dgp.arma.using(phi=0.6, theta=0.3, mean=10), count, n)
+    pairs = [list(zip(y, X, strict=True))]
+    with warnings.catch_warnings(action="ignore"):
+        theirs = {
+            peer: per_series_looped(tolerant(lambda pair, fit=fit: fit(*pair)), pairs, 30)
+            for peer, fit in given_orders((1, 0, 1)).items()
+        }
+    ours = seconds(lambda: ARIMA((1, 0, 1))((y, X))) / count
+    yield speedup("ARIMA(1,0,1) with two regressors, n = 200", ours, theirs, 8)
 
 
 def growth() -> Iterator[Figure]:
@@ -103,4 +126,5 @@ def growth() -> Iterator[Figure]:
 def measure() -> Iterator[Figure]:
     yield from automatic()
     yield from fixed()
+    yield from with_regressors()
     yield from growth()
