@@ -43,16 +43,16 @@ def cholesky(gram: Floats, size: int, least: float) -> bool:
     False if the earlier variables leave no more than the share `least` of one unexplained.
     """
     for i in range(size):
-        floor = least * gram[i, i]
-        for above in range(i):
-            multiple = gram[above, i]
-            for j in range(np.uint64(i), np.uint64(size)):  # unsigned, to skip a check
-                gram[i, j] -= multiple * gram[above, j]
-        if not gram[i, i] > floor:
-            return False
-        inverse = 1 / math.sqrt(gram[i, i])
-        for j in range(np.uint64(i), np.uint64(size)):
-            gram[i, j] *= inverse
+        floor, inverse = least * gram[i, i], 0.0
+        for j in range(np.uint64(i), np.uint64(size)):  # unsigned, to skip a check
+            left = gram[i, j]
+            for above in range(i):
+                left -= gram[above, i] * gram[above, j]
+            if j == i:
+                if not left > floor:
+                    return False
+                inverse = 1 / math.sqrt(left)
+            gram[i, j] = left * inverse
     return True
 
 

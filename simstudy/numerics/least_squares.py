@@ -10,24 +10,33 @@ from numpy.typing import ArrayLike
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, chooser, per_series, public, stack_rows
+from simstudy.numerics.arguments import (
+    NOT_FINITE_MESSAGE,
+    as_rows,
+    chooser,
+    per_series,
+    public,
+    stack_rows,
+    unstack,
+)
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.factors import (
     SAFE_SQUARES,
     SMALL_PIVOT,
-    add_multiple,
     cholesky,
     cross_products,
     invert_upper,
+    multiply,
     orthogonalise,
 )
 from simstudy.numerics.lanes import borrowing, inlined
-from simstudy.numerics.long_run import Smoothing, long_run_covariance, smoothing
+from simstudy.numerics.long_run import GIVEN, Smoothing, long_run_covariance, smoothing
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, WORKED, dot
 
 ERRORS = ("ordinary", "hc0", "hc1", "hc2", "hc3", "hac")
 ORDINARY, HC0, HC1, HC2, HC3, HAC = range(6)
 _errors = chooser("errors", ERRORS)
+_COEF, _SE, _T, _COV = range(4)  # the rows of each fit's table; the covariance takes k of them
 
 
 class Fit(NamedTuple):
@@ -97,80 +106,98 @@ def ols(
     >>> fit.coef.round(2), fit.t.round(2)
     (array([1.4, 0.8]), array([1.65, 2.31]))
     """
-    rows, k = stack_rows(X, y)
-    table, cov, ssr = _fit(rows, k, errors, kernel, bandwidth, prewhiten)
-    return Fit(
-        per_series(y, table[0]).T,
-        per_series(y, table[1]).T,
-        per_series(y, table[2]).T,
-        per_series(y, rows[k:]).T,
-        per_series(y, ssr),
-        per_series(y, cov),
-        rows.shape[1] - k,
-    )
+    rows, k, n = stack_rows(X, y)
+    table, ssr = _fit(rows, k, n, errors, kernel, bandwidth, prewhiten)
+    coef, se, t, cov = _columns(y, table)
+    return Fit(coef, se, t, unstack(y, rows[k:], n), per_series(y, ssr), cov, n - k)
 
 
-def _fit(rows: Any, k: Any, errors: Any, kernel: Any, bandwidth: Any, prewhiten: Any) -> Any:
+def _columns(y: Any, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    return (_of_one if np.ndim(y) == 1 else _of_several)(y, table)
+
+
+@overload(_columns, strict=False)
+def _(y: Any, table: Any) -> Any:
+    return _of_one if y.ndim == 1 else _of_several
+
+
+def _of_one(y: Any, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    return table[0, _COEF], table[0, _SE], table[0, _T], table[0, _COV:]
+
+
+def _of_several(y: Any, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    coef, se, t = as_rows(table[:, _COEF]), as_rows(table[:, _SE]), as_rows(table[:, _T])
+    return coef, se, t, table[:, _COV:]
+
+
+def _fit(
+    rows: Any, k: Any, n: Any, errors: Any, kernel: Any, bandwidth: Any, prewhiten: Any
+) -> Any:
     kind, how = _errors(errors), smoothing(kernel, bandwidth, prewhiten)
-    return _ordinary_fit(rows, k) if kind == ORDINARY else _robust_fit(rows, k, kind, how)
+    return _ordinary_fit(rows, k, n) if kind == ORDINARY else _robust_fit(rows, k, n, kind, how)
 
 
 @overload(_fit, prefer_literal=True, strict=False)
-def _(rows: Any, k: Any, errors: Any, kernel: Any, bandwidth: Any, prewhiten: Any) -> Any:
+def _(rows: Any, k: Any, n: Any, errors: Any, kernel: Any, bandwidth: Any, prewhiten: Any) -> Any:
     """Spare a caller who wants ordinary errors the wait for the others to compile."""
     if errors == types.literal("ordinary"):
-        return lambda rows, k, errors, kernel, bandwidth, prewhiten: _ordinary_fit(rows, k)
+        return lambda rows, k, n, errors, kernel, bandwidth, prewhiten: _ordinary_fit(rows, k, n)
     return _fit
 
 
 @kernel
-def _ordinary_fit(rows: Floats, k: int) -> tuple[Floats, Floats, Floats]:
-    size, df = len(rows), rows.shape[1] - k
-    r, inverse, scales, ssr = workspace(size, k)
-    status = factorise(rows, k, r, inverse, scales)
+def _ordinary_fit(rows: Floats, k: int, n: int) -> tuple[Floats, Floats]:
+    size = len(rows)
+    room, table = np.empty((size + k + 2, size)), np.empty((size - k, _COV + k, k))
+    status = _fill_ordinary(rows, k, n, room, table)
     if status != WORKED:
-        refuse(status, df)
-    table, cov = np.empty((3, size - k, k)), np.empty((size - k, k, k))
-    for y in range(size - k):
-        variance = r[k + y, k + y] * r[k + y, k + y] / df
+        refuse(status, n - k)
+    return table, room[-1, k:]
+
+
+@inlined
+def _fill_ordinary(rows: Floats, k: int, n: int, room: Floats, table: Floats) -> int:
+    """Apart from its kernel, as counting references to the parts of `room` would slow it."""
+    size = len(rows)
+    r, inverse, scales, ssr = room[:size], room[size:-2], room[-2], room[-1, k:]
+    status = factorise(rows, k, r, inverse, scales)
+    for y in range(size - k if status == WORKED else 0):
+        variance = r[k + y, k + y] * r[k + y, k + y] / (n - k)
         for i in range(k):
-            for j in range(i, k):
+            for j in range(np.uint64(i), np.uint64(k)):
                 total = 0.0
                 for m in range(np.uint64(j), np.uint64(k)):
                     total += inverse[i, m] * inverse[j, m]
-                cov[y, i, j] = variance * total
-        _report(rows, y, r, inverse, scales, table, cov, ssr)
-    return table, cov, ssr
+                table[y, _COV + i, j] = variance * total
+        ssr[y] = _report(rows, k + y, r, inverse, scales, table[y])
+    return status
 
 
 @kernel
-def _robust_fit(rows: Floats, k: int, errors: int, how: Smoothing) -> tuple[Floats, Floats, Floats]:
+def _robust_fit(rows: Floats, k: int, n: int, errors: int, how: Smoothing) -> tuple[Floats, Floats]:
     size = len(rows)
-    r, inverse, scales, ssr = workspace(size, k)
-    constant = _constant_row(rows[:k])
+    (r, inverse, scales), ssr = workspace(size, k), np.empty(size - k)
+    constant = _constant_row(rows[:k], n)
     status = orthogonalise(rows, k, r, scales)
     if status != WORKED:
-        refuse(status, rows.shape[1] - k)
+        refuse(status, n - k)
     invert_upper(r, inverse)
-    table, cov, middle = np.empty((3, size - k, k)), np.empty((size - k, k, k)), np.empty((k, k))
+    table, middle = np.zeros((size - k, _COV + k, k)), np.empty((k, k))
     for y in range(size - k):
-        robust_covariance(rows[:k], rows[k + y], r, scales, constant, errors, how, middle)
+        robust_covariance(rows[:k], rows[k + y, :n], r, scales, constant, errors, how, middle)
         for i in range(k):
-            for j in range(k):
-                cov[y, i, j] = 0.0
             for m in range(i, k):
                 pulled = dot(inverse[i], 0, middle[m], 0, k)
                 for j in range(m + 1):
-                    cov[y, i, j] += pulled * inverse[j, m]
-        _report(rows, y, r, inverse, scales, table, cov, ssr)
-    return table, cov, ssr
+                    table[y, _COV + i, j] += pulled * inverse[j, m]
+        ssr[y] = _report(rows, k + y, r, inverse, scales, table[y])
+    return table, ssr
 
 
-@subroutine(forceinline=True)
-def workspace(size: int, k: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """Room for R, the inverse of the regressors' part, the scales, and a number for each y."""
-    room = np.empty((size + k + 2, size))
-    return room[:size], room[size : size + k], room[size + k], room[size + k + 1, k:]
+@subroutine
+def workspace(size: int, k: int) -> tuple[Floats, Floats, Floats]:
+    """Room for R, the inverse of the regressors' part, and the scales."""
+    return np.empty((size, size)), np.empty((k, k)), np.empty(size)
 
 
 @borrowing
@@ -184,7 +211,7 @@ def refuse(status: int, df: int) -> None:
     )
 
 
-@borrowing
+@subroutine(inline="always")  # each layer of calls has all below it optimised once more
 def factorise(rows: Floats, k: int, r: Floats, inverse: Floats, scales: Floats) -> int:
     """As `orthogonalise`, with R's inverse, but by cross-products where they keep their digits.
 
@@ -197,8 +224,14 @@ def factorise(rows: Floats, k: int, r: Floats, inverse: Floats, scales: Floats) 
         invert_upper(r, inverse)
         return WORKED
     for j in range(k, len(rows)):
-        for i in range(k):
-            add_multiple(rows[j], -_coefficient(r, inverse, i, j), rows[i])
+        for i in range(0, k, 2):  # two at a time, which halves the writing
+            i2 = min(i + 1, k - 1)
+            a, b = (
+                _coefficient(r, inverse, i, j),
+                _coefficient(r, inverse, i2, j) if i2 > i else 0.0,
+            )
+            for t in range(rows.shape[1]):
+                rows[j, t] -= a * rows[i, t] + b * rows[i2, t]
         r[j, j] = math.sqrt(dot(rows[j], 0, rows[j], 0, rows.shape[1]))
     for j in range(len(rows)):
         scales[j] = 1.0
@@ -246,40 +279,30 @@ def _coefficient(r: Floats, inverse: Floats, i: int, j: int) -> float:
 
 @inlined
 def _report(
-    rows: Floats,
-    y: int,
-    r: Floats,
-    inverse: Floats,
-    scales: Floats,
-    table: Floats,
-    cov: Floats,
-    ssr: Floats,
-) -> None:
-    """Put one fit back into the data's units, given the upper triangle of its covariance."""
-    k = len(inverse)
-    unit = 1 / scales[k + y]
-    for i in range(k):
-        coefficient, error = _coefficient(r, inverse, i, k + y), math.sqrt(cov[y, i, i])
-        table[0, y, i] = coefficient * (scales[i] * unit)
-        table[1, y, i] = error * (scales[i] * unit)
-        table[2, y, i] = coefficient / error if error > 0 else math.nan
-        for j in range(i, k):
-            cov[y, j, i] = cov[y, i, j] = cov[y, i, j] * (scales[i] * unit) * (scales[j] * unit)
-    length = r[k + y, k + y] * unit
-    ssr[y] = length * length
+    rows: Floats, y: int, r: Floats, inverse: Floats, scales: Floats, table: Floats
+) -> float:
+    """Finish row y's table from its covariance's upper triangle, in the data's units; give ssr."""
+    unit, cov = 1 / scales[y], table[_COV:]
+    for i in range(len(cov)):
+        coefficient, error = _coefficient(r, inverse, i, y), math.sqrt(cov[i, i])
+        table[_COEF, i] = coefficient * (scales[i] * unit)
+        table[_SE, i] = error * (scales[i] * unit)
+        table[_T, i] = coefficient / error if error > 0 else math.nan
+        for j in range(np.uint64(i), np.uint64(len(cov))):
+            cov[j, i] = cov[i, j] = cov[i, j] * (scales[i] * unit) * (scales[j] * unit)
     if unit != 1:
-        for t in range(rows.shape[1]):
-            rows[k + y, t] *= unit
+        multiply(rows[y], unit)
+    return (r[y, y] * unit) * (r[y, y] * unit)
 
 
 @borrowing
-def _constant_row(rows: Floats) -> int:
+def _constant_row(rows: Floats, n: int) -> int:
     """The position of the first row that is constant, or -1."""
     for i in range(len(rows)):
         t = 1
-        while t < rows.shape[1] and rows[i, t] == rows[i, 0]:
+        while t < n and rows[i, t] == rows[i, 0]:
             t += 1
-        if t == rows.shape[1]:
+        if t == n:
             return i
     return -1
 
@@ -299,19 +322,14 @@ def robust_covariance(
 
     `r` and `scales` are from `orthogonalise`, and `constant` is the constant's position or -1.
     """
-    k, n = q.shape
+    k, n = len(q), len(residuals)
     scores, bandwidth = np.empty((k, n)), 0.0
     weights = inflated(q, residuals, errors) if errors in (HC2, HC3) else residuals
     for i in range(k):
         for t in range(n):
             scores[i, t] = q[i, t] * weights[t]
     if errors == HAC:
-        # A rule for the bandwidth looks at the scores of the regressors as they were given.
-        watched = np.zeros((k, k))
-        for j in range(k):
-            if j != constant or k == 1:
-                for i in range(j + 1):
-                    watched[j, i] = r[i, j] / scales[j]
+        watched = out if how.rule == GIVEN else _as_given(r, scales, k, constant)
         bandwidth = long_run_covariance(scores, watched, how, out)
     else:
         cross_products(scores, out)
@@ -320,6 +338,17 @@ def robust_covariance(
         for j in range(i, k):
             out[j, i] = out[i, j] = correction * out[i, j]
     return bandwidth
+
+
+@subroutine
+def _as_given(r: Floats, scales: Floats, k: int, constant: int) -> Floats:
+    """What turns orthonormal regressors into the given ones, less a constant that is not alone."""
+    mixing = np.zeros((k, k))
+    for j in range(k):
+        if j != constant or k == 1:
+            for i in range(j + 1):
+                mixing[j, i] = r[i, j] / scales[j]
+    return mixing
 
 
 @subroutine

@@ -32,6 +32,7 @@ _kernel, _rule = chooser("kernel", KERNELS), chooser("a rule for the bandwidth",
 # lags of Newey and West's (1994) first estimate grow.
 _CONSTANTS = (1.1447, 2.6614, 1.3221)
 _PILOT_RATES = (2 / 9, 4 / 25, 2 / 25)
+_BLOCK = 512
 
 
 class Smoothing(NamedTuple):
@@ -180,8 +181,8 @@ def long_run_covariance(rows: Floats, watched: Floats, how: Smoothing, out: Floa
     m, n = rows.shape
     if how.bandwidth > n:
         raise UnusableSeriesError("the bandwidth is greater than the number of observations")
-    lag_polynomial = np.empty((m, m))
     if how.prewhiten:
+        lag_polynomial = np.empty((m, m))
         rows = _whiten(rows, lag_polynomial)
     bandwidth = how.bandwidth if how.rule == GIVEN else _choose(rows, watched, how, n)
     if how.kernel == BARTLETT:
@@ -254,24 +255,25 @@ def _bartlett_products(rows: Floats, width: float, out: Floats) -> None:
     A width between two whole numbers is a mixture of them.
     """
     m, n = rows.shape
-    whole, gram = int(width), np.empty((m, m))
-    sums, windows = np.empty(n + 2 * whole + 1), np.empty((m, n + whole))
+    # In blocks, so that a long series needs no more memory.
+    windows, gram = np.zeros((m, min(_BLOCK, n + int(width)))), np.empty((m, m))
     for i in range(m):
         for j in range(m):
             out[i, j] = 0.0
-    for points in range(whole, math.ceil(width) + 1):
-        for i in range(m):
-            total = 0.0
-            for t in range(len(sums)):
-                if points <= t < points + n:
-                    total += rows[i, np.uint64(t - points)]
-                sums[t] = total
-            for t in range(n + whole):
-                windows[i, t] = sums[np.uint64(t + points)] - sums[t]
-        cross_products(windows, gram)
-        for i in range(m):
-            for j in range(i, m):
-                out[j, i] = out[i, j] = out[i, j] + (1 - abs(width - points)) / width * gram[i, j]
+    for points in range(int(width), math.ceil(width) + 1):
+        weight = (1 - abs(width - points)) / width
+        for first in range(0, n + points - 1, _BLOCK):
+            for i in range(m):
+                total = windows[i, -1] if first else 0.0
+                for t in range(first, first + windows.shape[1]):
+                    entering = rows[i, np.uint64(t)] if t < n else 0.0
+                    leaving = rows[i, np.uint64(t - points)] if points <= t < n + points else 0.0
+                    total += entering - leaving
+                    windows[i, np.uint64(t - first)] = total
+            cross_products(windows, gram)
+            for i in range(m):
+                for j in range(i, m):
+                    out[j, i] = out[i, j] = out[i, j] + weight * gram[i, j]
 
 
 @subroutine

@@ -68,8 +68,8 @@ def nested_ols(y: ArrayLike, X: ArrayLike) -> Fits:
     >>> print(np.argmin(492 * np.log(ssr) + np.log(492) * np.arange(9)))
     2
     """
-    rows, k = stack_rows(X, y)
-    return _nested(rows, k)
+    rows, k, n = stack_rows(X, y)
+    return _nested(rows, k, n)
 
 
 @public
@@ -103,8 +103,8 @@ def recursive_ols(y: ArrayLike, X: ArrayLike) -> RecursiveFits:
     >>> numerics.recursive_ols([1, 3, 8], np.ones(3)).coef[:, 0].round(2)
     array([nan,  1.,  2.,  4.])
     """
-    rows, k = stack_rows(X, y)
-    return _recursive(rows, k)
+    rows, k, n = stack_rows(X, y)
+    return _recursive(rows, k, n)
 
 
 @public
@@ -139,9 +139,9 @@ def break_ols(y: ArrayLike, X: ArrayLike, Z: ArrayLike, trim: float = 0.0) -> Fi
     """
     if not 0 <= trim <= 0.5:
         raise OptionError("trim must be from 0 to 0.5.")
-    rows, k = stack_rows(X, y)
-    added, p = stack_rows(Z, y)
-    return _breaks(rows, k, added[:p], int(trim * rows.shape[1]))
+    rows, k, n = stack_rows(X, y)
+    added, p, _ = stack_rows(Z, y)
+    return _breaks(rows, k, n, added[:p], int(trim * n))
 
 
 @subroutine
@@ -176,9 +176,9 @@ def _record_last(
 
 
 @kernel
-def _nested(rows: Floats, k: int) -> Fits:
-    n, fits = rows.shape[1], _blank(k + 1, k, len(rows) - k)
-    r, inverse, scales, _ = workspace(len(rows), k)
+def _nested(rows: Floats, k: int, n: int) -> Fits:
+    fits = _blank(k + 1, k, len(rows) - k)
+    r, inverse, scales = workspace(len(rows), k)
     status = factorise(rows, k, r, inverse, scales)
     if status != WORKED:
         refuse(status, n - k)
@@ -200,10 +200,9 @@ def _nested(rows: Floats, k: int) -> Fits:
 
 
 @kernel
-def _recursive(rows: Floats, k: int) -> RecursiveFits:
-    n = rows.shape[1]
+def _recursive(rows: Floats, k: int, n: int) -> RecursiveFits:
     fits, residuals = _blank(n + 1, k, len(rows) - k), np.full(n, np.nan)
-    r, inverse, scales, _ = workspace(k + 1, k)
+    r, inverse, scales = workspace(k + 1, k)
     row, squares = np.empty(k + 1), np.zeros(k + 1)
     for i in range(k + 1):
         scales[i] = normalise(rows[i])
@@ -242,16 +241,16 @@ def _inflation(inverse: Floats, squares: Floats) -> float:
 
 
 @kernel
-def _breaks(rows: Floats, k: int, added: Floats, margin: int) -> Fits:
+def _breaks(rows: Floats, k: int, n: int, added: Floats, margin: int) -> Fits:
     """By Frisch and Waugh's theorem, from sums over the observations since each date."""
-    p, n = added.shape
+    p = len(added)
     fits, q = _blank(n + 1, p, len(rows) - k), rows.copy()
-    r, _, scales, _ = workspace(k + 1, k)
+    r, _, scales = workspace(k + 1, k)
     status = orthogonalise(q, k, r, scales)
     if status != WORKED:
         refuse(status, n - k)
     unexplained = r[k, k] * r[k, k]
-    partial, inverse, units, _ = workspace(p + 1, p)
+    partial, inverse, units = workspace(p + 1, p)
     units[p] = scales[k]
     for i in range(p):
         units[i] = normalise(added[i])
@@ -301,7 +300,7 @@ def _partial_out(
 @subroutine
 def _fit_one_break(rows: Floats, added: Floats, units: Floats, date: int, fits: Fits) -> None:
     """The slow way, for a date at which the running sums keep too few digits."""
-    (p, n), k = added.shape, len(rows) - 1
+    p, k, n = len(added), len(rows) - 1, len(fits.ssr) - 1
     whole = np.zeros((k + p + 1, n))
     for i in range(k + 1):
         for t in range(n):
@@ -309,7 +308,7 @@ def _fit_one_break(rows: Floats, added: Floats, units: Floats, date: int, fits: 
     for i in range(p):
         for t in range(date, n):
             whole[k + i, t] = added[i, t] / units[i]
-    r, inverse, scales, _ = workspace(k + p + 1, k + p)
+    r, inverse, scales = workspace(k + p + 1, k + p)
     if orthogonalise(whole, k + p, r, scales) == WORKED:
         invert_upper(r, inverse)
         _record_last(fits, date, r, inverse, scales, r[k + p, k + p], n - k - p)

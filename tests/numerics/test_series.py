@@ -98,3 +98,10 @@ def test_compiled_code_gets_what_python_does():
         )
 
     assert numba.njit(statistics)(E) == statistics(E)
+
+
+@pytest.mark.parametrize("n", [500, 509, 512, 1500])
+def test_long_series_agree_with_arch(n):
+    e = np.random.default_rng(n).normal(size=(n, 2))
+    theirs = arch.Bartlett(e, bandwidth=12.5).cov.long_run
+    assert_allclose(numerics.long_run_variance(e, bandwidth=12.5), theirs, rtol=1e-9)
