@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import linalg, signal
+from scipy import linalg, signal, special
 from statsmodels.tsa.arima_process import arma_acovf
 
 from benchmarks.harness import Figure
@@ -56,6 +56,11 @@ def cases():
     yield dgp.level_break.using(shift=2, phi=0.5), 2 * (T > 30), noise
     yield dgp.trend_break.using(shift=0.5, phi=1), 0.5 * np.maximum(T - 30, 0), walk
     yield dgp.seasonal.using(period=12, phi=0.5), np.cos(np.pi * T / 6), noise
+    for d in (-0.3, 0.45):
+        ratios = np.r_[special.gamma(1 - 2 * d) / special.gamma(1 - d) ** 2, (T - 1 + d) / (T - d)]
+        yield dgp.arfima.using(d=d), 0 * T, linalg.toeplitz(np.cumprod(ratios)[:N])
+    scales = np.diag(np.where(T > 30, 9.0, 1))
+    yield dgp.random_walk.using(innovations=dgp.VarianceBreak(3)), 0 * T, filtered([1, -1], scales)
 
 
 def measure() -> Iterator[Figure]:

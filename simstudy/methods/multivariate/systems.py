@@ -15,7 +15,7 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.factors import invert_upper, triangular_factor
-from simstudy.numerics.sums import WORKED, rescale
+from simstudy.numerics.sums import WORKED, dot, rescale
 from simstudy.numerics.var import labels
 
 MAX_SERIES = 100
@@ -150,7 +150,5 @@ def is_singular(r: Floats, count: int) -> bool:
         return False
     inverse = np.empty_like(r)
     invert_upper(r, inverse)
-    for value in inverse.flat:
-        if not abs(value) * _NEGLIGIBLE * math.sqrt(count) < 1:
-            return True
-    return False
+    total = dot(inverse.ravel(), 0, inverse.ravel(), 0, inverse.size)
+    return not math.sqrt(total * count) * _NEGLIGIBLE < 1
