@@ -43,13 +43,13 @@ def find(name: str) -> Path:
 
 def default_folder(name: str) -> Path:
     """results/<the file's name>. If that is another study's, the file's folders tell them apart."""
-    from simstudy.store.folder import other_owner
+    from simstudy.store.folder import origin_of, other_owner, read_manifest
 
     file = find(name).resolve()
     steps = [*file.parent.parts[1:], file.stem]
     folders = [Path("results", "-".join(steps[-count:])) for count in range(1, len(steps) + 1)]
-    free = [folder for folder in folders if not other_owner(folder, file)] or folders
-    return next((folder for folder in free if folder.is_dir()), free[0])
+    own = [f for f in folders if (found := read_manifest(f)) and origin_of(f, found) == file]
+    return (own or [folder for folder in folders if not other_owner(folder, file)] or folders)[0]
 
 
 def load(name: str) -> "Study":

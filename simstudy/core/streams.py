@@ -43,9 +43,9 @@ class Generators:
         bits.state = self._state
         return generator
 
-    def used(self) -> bool:
-        """Whether the first generator has been drawn from since it was last moved."""
-        return any(s.spawned or b.state["state"]["counter"][0] for _, b, s in self._pool[:1])
+    def used(self) -> int:
+        """How far the first generator has been drawn from since it was last moved."""
+        return sum(s.spawned + int(b.state["state"]["counter"][0]) for _, b, s in self._pool[:1])
 
 
 class _Seeds(ISpawnableSeedSequence):

@@ -87,6 +87,8 @@ class Outcome:
     again: list[bytes] = field(default_factory=list)
     """For an audit, part files to compare with those that are stored."""
     read_clock: bool = False
+    kept_draws: bool = False
+    """Whether the first replicate took other random numbers after other replicates than alone."""
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,12 @@ from simstudy.runner.scheduling import backends
 from tests.runner.helpers import fresh, make, rows
 
 
-def simulating_once():
+def simulating_once(draws):
     kept = {}
 
     def test(y, rng):
         if len(y) not in kept:
-            kept[len(y)] = np.quantile(rng.normal(size=(200, len(y))).mean(axis=1), 0.95)
+            kept[len(y)] = np.quantile(rng.normal(size=(draws, len(y))).mean(axis=1), 0.95)
         return bool(y.mean() > kept[len(y)])
 
     return test
@@ -49,7 +49,8 @@ def after_many_calls():
 @pytest.mark.parametrize(
     "given",
     [
-        {"methods": {"m": simulating_once()}, "replicates": 1000},
+        {"methods": {"m": simulating_once(200)}, "replicates": 1000},
+        {"methods": {"m": simulating_once(200_000)}},
         {"methods": {"m": warm_start("break_time")}},
         {"methods": {"m": warm_start("x", 17)}, "grid": Grid(n=range(1, 40)), "replicates": 5},
         {"methods": {"m": after_many_calls()}, "replicates": 2000},

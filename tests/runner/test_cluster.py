@@ -43,7 +43,7 @@ def cluster(tmp_path_factory):
         processes += [start("-c", WORKER, address) for _ in range(2)]
         with Client(address) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, processes[1:]
+        yield address, processes[1:], elsewhere
     finally:
         for process in processes:
             process.kill()
@@ -51,7 +51,7 @@ def cluster(tmp_path_factory):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_result(project, cluster):
-    address, workers = cluster
+    address, workers, _ = cluster
     project.write("def shift(): return 2", "studies/helpers.py", "")
     project.write("""
         import helpers
@@ -71,6 +71,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(project, cluster):
     project.run("--out", "local")
     local = simstudy.load(project.folder / "local").replicates()
     assert_frame_equal(project.replicates(), local, check_exact=True)
+
+
+def test_a_cluster_gets_the_variables_and_may_not_use_other_data(project, cluster, monkeypatch):
+    address, _, elsewhere = cluster
+    monkeypatch.setenv("STUDY_K", "5")
+    project.write("""
+        def method(y): return np.loadtxt("k.txt") + int(os.environ["STUDY_K"])
+        study = Study(noise, Grid(n=3), method, replicates=2, plots=[])
+    """)
+    (project.folder / "k.txt").write_text("1")
+    (elsewhere / "k.txt").write_text("2")
+    assert "k.txt is not the same on a worker" in project.run("--scheduler", address, fails=True)
+    (elsewhere / "k.txt").write_text("1")
+    project.run("--scheduler", address)
+    assert project.replicates()["value"].tolist() == [6, 6]
 
 
 def test_a_client_serves_from_python_and_other_versions_are_refused(monkeypatch):

@@ -160,6 +160,8 @@ STALE = {
     ),
     "named_in_command": runs("['cat', HERE / 'u.txt']", u__txt="§"),
     "named_in_script": runs("['sh', 'studies/v.sh']", v__sh="cat studies/w.txt", w__txt="§"),
+    "other_folder": runs("'cd studies && sh x.sh', shell=True", x__sh="echo §"),
+    "patched_library": returning("np.STUDY_K", "np.STUDY_K = §"),
     "shared_memory": returning("np.loadtxt(os.environ['STUDY_MEMORY'] + '/k.txt')"),
     "beside_the_cache": returning("np.loadtxt(os.environ['SIMSTUDY_CACHE_DIR'] + '2/k.txt')"),
     "unseen": runs("['sh', '-c', 'echo $STUDY_K']"),

@@ -240,7 +240,7 @@ def test_a_method_shares_classes_and_globals_with_its_process(monkeypatch):
 
 def test_what_works_in_a_replay_works_in_a_run(monkeypatch):
     code = """
-        import abc, collections, ctypes, ctypes.util, pickle, threading, typing
+        import abc, collections, ctypes, ctypes.util, enum, pickle, threading, typing
         import numba, pandas as pd, patsy, scipy.special
         from numba.experimental import jitclass
         from numba.extending import register_jitable
@@ -271,6 +271,20 @@ def test_what_works_in_a_replay_works_in_a_run(monkeypatch):
         cos = ctypes.CDLL(ctypes.util.find_library("m")).cos
         cos.argtypes, cos.restype = [ctypes.c_double], ctypes.c_double
 
+        class Planet(enum.Enum):
+            EARTH = (5, 6)
+            def __init__(self, mass, radius): self.mass = mass
+        class Side(str, enum.Enum):
+            UP = "up"
+        BUFFER = np.zeros(4)
+        TAIL = BUFFER[2:]
+        def typed(x: list[int]): pass
+
+        def enums(y): return Planet.EARTH.mass + (Side.UP == "up") + (Side("up") is Side.UP)
+        def views(y):
+            BUFFER[:] = y[0]
+            return TAIL[0]
+        def hints(y): return len(typing.get_type_hints(typed))
         def formula(y): return patsy.dmatrices("y ~ I(t * K)", {"y": y, "t": y})[1][0, 1]
         def built_formula(y): return patsy.dmatrices(f"y ~ I(y * {NAME})", {"y": y})[1][0, 1]
         def jitted(y): return kernel(y[0]) + plus(y)[0]
@@ -279,7 +293,7 @@ def test_what_works_in_a_replay_works_in_a_run(monkeypatch):
             with LOCK: return cos(y[0]) + scipy.special.gamma(K)
     """
     cells = notebook(code, monkeypatch)
-    names = ["formula", "built_formula", "jitted", "classes", "native"]
+    names = ["formula", "built_formula", "jitted", "classes", "native", "enums", "views", "hints"]
     study = make(
         methods={name: getattr(cells, name) for name in names}, grid=Grid(n=3), replicates=2
     )
@@ -305,6 +319,23 @@ def test_a_setting_that_decides_failures_is_part_of_the_key(capsys):
     with warnings.catch_warnings(action="error", category=RuntimeWarning):
         assert study.run(jobs=1).replicates()["failure"].notna().any()
     assert "the warning filters changed" in capsys.readouterr().err
+
+
+def test_a_library_that_the_study_patches_is_patched_for_each_method_alone(project):
+    project.write("""
+        import pandas as pd
+        np.STUDY_K = 3
+        pd.Series.doubled = lambda series: 2 * series.iloc[0]
+        def setter(y):
+            np.STUDY_K = 4
+            pd.set_option("compute.use_numexpr", False)
+            return np.STUDY_K
+        def getter(y):
+            return pd.Series([np.STUDY_K]).doubled() + pd.get_option("compute.use_numexpr")
+        study = Study(noise, Grid(n=3), [setter, getter], replicates=2, plots=[])
+    """)
+    project.run()
+    assert project.replicates()["value"].tolist() == [4, 7, 4, 7]
 
 
 def test_options_of_pandas_reach_the_workers():

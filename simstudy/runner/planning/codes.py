@@ -58,6 +58,13 @@ class Code:
         self.digest = digest(name, fingerprint.digest, [*files.values()], pieces)
 
     @property
+    def is_suspect(self) -> bool:
+        """Whether its results could depend on earlier calls, or on the other rows of a batch."""
+        return self.is_users and (
+            self.batched or self.reach.may_keep_state or self.reach.has_kernels
+        )
+
+    @property
     def spelling(self) -> Callable[[Any], str]:
         """Built-ins treat 1 and 1.0 alike. Other code may fail on one, or round with the other."""
         return repr if self.is_users else identity

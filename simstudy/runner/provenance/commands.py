@@ -15,6 +15,7 @@ _SCRIPTS = (".r", ".py", ".jl", ".m", ".do", ".sh", ".gp", ".inp", ".ox", ".stan
 _LARGEST_SCRIPT = 1_000_000
 _QUOTED = re.compile(r"""(?="([^"\n]+)"|'([^'\n]+)')""")
 _WORD = re.compile(r"""[^\s"'`;|&<>()=,]+""")
+_CHANGE_OF_FOLDER = re.compile(r"""\bcd +("[^"]+"|'[^']+'|\S+?) *(?:&&|;)""")
 _LONGEST_PATH = 1000
 
 
@@ -23,7 +24,10 @@ def files_named(command: Any, folder: Any) -> list[str]:
     parts = [*map(os.fsdecode, command if isinstance(command, list | tuple) else [command])]
     here = Path(os.fsdecode(folder or ""))
     words = {*parts, *(word for part in parts for word in _words(part))}
-    named = {here / word for word in words if len(word) < _LONGEST_PATH}
+    words = {word for word in words if len(word) < _LONGEST_PATH}
+    if moved := _CHANGE_OF_FOLDER.search(" ".join(parts)):
+        here /= moved[1].strip("'\"")
+    named = {here / word for word in words}
     if any("python" in word for word in words):  # as after -m or -c
         named |= {path for word in words for path in _modules(word, here) if _is_file(path)}
     if program := shutil.which(next(iter(parts[0].split()), "")):

@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core import sources
-from simstudy.runner.provenance import bytecode, packages, recipes
+from simstudy.runner.provenance import bytecode, packages, patches, recipes
 from simstudy.runner.provenance.home import Home
 from simstudy.runner.provenance.inputs import file_digest
 from simstudy.runner.provenance.packages import Namespace
@@ -38,7 +38,7 @@ _UNCHANGING = (
 )
 _CLASS_PLUMBING = re.compile(
     r"__(module|qualname|doc|dict|weakref|annotat\w+|firstlineno|static_attributes|slotnames"
-    r"|orig_bases|dataclass_\w+|signature|pydantic_(?!fields__)\w+)__|_abc_impl"
+    r"|classdictcell|orig_bases|dataclass_\w+|signature|pydantic_(?!fields__)\w+)__|_abc_impl"
 )
 _DOTTED_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
 _EVALUATORS = {"eval", "query", "evaluate", "sql"}
@@ -64,7 +64,7 @@ class Fingerprint:
         self._constants: dict[str, list[str]] = defaultdict(list)
         self._functions: dict[str, list[str]] = defaultdict(list)
         self._callers: dict[int, Namespace] = {}
-        own = digest(self._visit(root), self._named_in_text(texts))
+        own = digest(self._visit(root), self._named_in_text(texts), self._patches())
         self.versions = {name: packages.version(name) for name in sorted(self._packages)}
         self.digest = digest(own, sorted(self._constants.items()), self.versions)
         named = self._functions | self._constants
@@ -165,7 +165,7 @@ class Fingerprint:
     def _whole(self, namespace: Namespace) -> list[tuple[str, str]]:
         """For code that picks members as it runs. What cannot be sent is refused on use."""
         found = []
-        for name in sorted(name for name in namespace if not name.startswith("__")):
+        for name in sorted(name for name in namespace if name == "__getattr__" or name[:2] != "__"):
             if not packages.belongs_to_the_session(namespace, name):
                 with suppress(Exception):
                     found.append((name, self._follow(namespace, [name])))
@@ -188,6 +188,22 @@ class Fingerprint:
             named = [m for m in modules if {m.__name__, m.__name__.split(".")[-1]} & reach.texts]
             found += [self._visit(module) for module in named]
         return found
+
+    def _patches(self) -> list[str]:
+        """The study's file may patch a library for code that is in another module."""
+        if not self._callers:
+            return []
+        scripts = [sys.modules.get(name) for name in (packages.STUDY_MODULE, "__main__")]
+        namespaces = [*self._callers.values(), *map(vars, filter(None, scripts))]
+        found = {
+            (id(patch.root), patch.path): patch
+            for namespace in namespaces
+            for patch in patches.patches_in(namespace, self.reach.libraries & self._packages)
+        }
+        self.reach.patches = list(found.values())
+        for _, path, value in self.reach.patches:
+            self._constants[f"the value of {'.'.join(path)}"].append(self._visit(value))
+        return [self._visit(patch.root) for patch in self.reach.patches]
 
     def _chains_in_text(self) -> Iterator[tuple[str, ...]]:
         texts = self.reach.texts

@@ -8,16 +8,19 @@ import abc
 import builtins
 import enum
 import importlib
+import inspect
 import marshal
 import operator
 import sys
 import types
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import IO, Any
 
 import cloudpickle
+import numpy as np
 
 from simstudy.runner.provenance import bytecode, global_random, packages, recipes
 from simstudy.runner.provenance.packages import Namespace
@@ -49,6 +52,13 @@ class Pickler(cloudpickle.Pickler):
         self.generators: list[Any] = []
         self.afterwards: list[Call] = []
         self._kernel_key = kernel_key
+        self._shared_memory: set[int] = set()
+
+    def keep_views_of(self, values: Iterable[Any]) -> None:
+        """Arrays among these that share their memory will still do so."""
+        arrays = [value for value in values if type(value) is np.ndarray]
+        owners = Counter(id(array if array.base is None else array.base) for array in arrays)
+        self._shared_memory = {owner for owner, count in owners.items() if count > 1}
 
     def module_of(self, namespace: Namespace) -> Call:
         name = namespace.get("__name__", "")
@@ -66,6 +76,8 @@ class Pickler(cloudpickle.Pickler):
             return _same, (self.module_of(vars(value)),)
         if isinstance(value, CodeType):  # cloudpickle would drop the file's name from tracebacks
             return marshal.loads, (marshal.dumps(value),)
+        if type(value) is np.ndarray and id(value.base) in self._shared_memory:
+            return _view_recipe(value, value.base)
         if isinstance(value, CellType):  # filled by a function that has it
             return _cell, ()
         if packages.is_library_name(value):
@@ -89,10 +101,7 @@ class Pickler(cloudpickle.Pickler):
             with suppress(ValueError):  # not yet assigned
                 filled[position] = cell.cell_contents
         attributes = {name: getattr(function, name) for name in _FUNCTION_ATTRIBUTES}
-        with suppress(Exception):  # an annotation may name what only a type checker imports
-            annotations = function.__annotations__
-            if all(isinstance(each, str | type) for each in annotations.values()):
-                attributes["__annotations__"] = annotations
+        attributes |= _annotations(function)
         state = attributes, filled, recipes.overloads(function), _submodules(function)
         arguments = function.__code__, self.module_of(function.__globals__), cells
         return _function, arguments, state, None, None, _fill_function
@@ -109,9 +118,22 @@ class Pickler(cloudpickle.Pickler):
         if hook := state[0].pop("__init_subclass__", None):
             self.afterwards.append(Call(setattr, cls, "__init_subclass__", hook))
         state[0]["__qualname__"] = cls.__qualname__
-        if not (packages.is_library_name(type(cls)) or issubclass(cls, enum.Enum)):
+        state[0].update(_annotations(cls))
+        if issubclass(cls, enum.Enum):
+            self.afterwards += [Call(_fill_member, member, _own(member)) for member in cls]
+        elif not packages.is_library_name(type(cls)):
             make, arguments = _class_without_hooks, arguments[:-2]
         return make, arguments, state, *rest
+
+
+def _annotations(value: Any) -> Namespace:
+    """As an attribute to set, unless they are undefined or cannot be sent."""
+    with suppress(Exception):
+        found = inspect.get_annotations(value)
+        if not all(isinstance(each, str | type) for each in found.values()):
+            cloudpickle.dumps(found)
+        return {"__annotations__": found} if found else {}
+    return {}
 
 
 def _submodules(function: FunctionType) -> list[ModuleType]:
@@ -124,6 +146,13 @@ def _submodules(function: FunctionType) -> list[ModuleType]:
             if isinstance(value, ModuleType) and packages.is_library(vars(value)):
                 found.append(value)
     return found
+
+
+def _view_recipe(view: Any, base: Any) -> Any:
+    if type(base) is not np.ndarray or not base.flags.c_contiguous or base.dtype.hasobject:
+        return NotImplemented
+    offset = view.ctypes.data - base.ctypes.data
+    return np.ndarray, (view.shape, view.dtype, base, offset, view.strides)
 
 
 def _same(value: Any) -> Any:
@@ -158,6 +187,15 @@ def _fill_function(function: FunctionType, state: tuple[Any, ...]) -> None:
         if position in filled:
             cell.cell_contents = filled[position]
     recipes.register_overloads(function, overloads)
+
+
+def _own(member: enum.Enum) -> Namespace:
+    """What the `__init__` of an enumeration gave it, which cloudpickle leaves out."""
+    return {name: value for name, value in vars(member).items() if not name.endswith("_")}
+
+
+def _fill_member(member: enum.Enum, attributes: Namespace) -> None:
+    vars(member).update(attributes)
 
 
 def _class_without_hooks(meta: type, name: str, bases: Any, members: Namespace) -> Any:

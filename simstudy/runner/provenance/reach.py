@@ -6,6 +6,7 @@ from typing import Any
 
 from simstudy.runner.provenance import bytecode
 from simstudy.runner.provenance.packages import Namespace
+from simstudy.runner.provenance.patches import Patch
 
 CLOCKS_AND_PROGRAMS = {
     *("perf_counter", "process_time", "thread_time", "monotonic", "default_timer", "timeit"),
@@ -26,6 +27,7 @@ class Reach:
     changeable: dict[int, Any] = field(default_factory=dict)
     """The lists, arrays, classes and other objects in which a call could leave a trace."""
     libraries: set[str] = field(default_factory=set)
+    patches: list[Patch] = field(default_factory=list)
     has_code: bool = False
     has_classes: bool = False
     has_kernels: bool = False

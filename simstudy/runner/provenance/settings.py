@@ -2,10 +2,11 @@
 
 import decimal
 import functools
+import importlib
 import os
 import sys
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -50,14 +51,13 @@ class Settings:
         import psutil
 
         at_start = psutil.Process().environ()
-        loaded = [name for name in _LIBRARIES if name in libraries and name in sys.modules]
         return cls(
             dict(np.geterr()),
             {name: v for name, v in np.get_printoptions().items() if name != "formatter"},
             [_filter(*each) for each in warnings.filters],
             decimal.getcontext().copy(),
             sys.getrecursionlimit(),
-            {name: options for name in loaded if (options := _LIBRARIES[name][0]())},
+            {name: _changed_options(name) for name in _LIBRARIES if name in libraries},
             {
                 name: value
                 for name, value in os.environ.items()
@@ -88,7 +88,8 @@ class Settings:
             stack.enter_context(np.printoptions(**self.numpy_printing))
             stack.enter_context(decimal.localcontext(self.decimals))
             for name, options in self.libraries.items():
-                stack.enter_context(_LIBRARIES[name][1](options))
+                stack.callback(_set_options, name, _changed_options(name))
+                _set_options(name, options)
             yield
 
 
@@ -120,35 +121,44 @@ def _category(name: tuple[str, str]) -> type:
     return _ByName(name[1], (Warning,), {"name": name})
 
 
-def _pandas_options() -> dict[str, Any]:
-    import pandas as pd
+class _Options(NamedTuple):
+    """How to get at the global options of a library."""
 
-    registered = pd._config.config._registered_options.items()
-    defaults = {n: o.defval for n, o in registered if n.startswith(("mode", "future", "compute"))}
-    with warnings.catch_warnings(action="ignore"):
-        return {n: v for n, default in defaults.items() if (v := pd.get_option(n)) != default}
-
-
-def _pandas_context(options: dict[str, Any]) -> Any:
-    import pandas as pd
-
-    return pd.option_context(*(part for option in options.items() for part in option))
+    defaults: Callable[[Any], dict[str, Any]]
+    get: Callable[[Any, str], Any]
+    set: Callable[[Any, str, Any], None]
 
 
-def _sklearn_options() -> dict[str, Any]:
-    import sklearn
-
-    defaults = sklearn._config._global_config
-    return {name: v for name, v in sklearn.get_config().items() if v != defaults[name]}
-
-
-def _sklearn_context(options: dict[str, Any]) -> Any:
-    import sklearn
-
-    return sklearn.config_context(**options)
+def _pandas_defaults(pandas: Any) -> dict[str, Any]:
+    registered = pandas._config.config._registered_options.items()
+    return {n: o.defval for n, o in registered if n.startswith(("mode", "future", "compute"))}
 
 
 _LIBRARIES = {
-    "pandas": (_pandas_options, _pandas_context),
-    "sklearn": (_sklearn_options, _sklearn_context),
+    "pandas": _Options(
+        _pandas_defaults,
+        lambda pandas, name: pandas.get_option(name),
+        lambda pandas, name, value: pandas.set_option(name, value),
+    ),
+    "sklearn": _Options(
+        lambda sklearn: sklearn._config._global_config,
+        lambda sklearn, name: sklearn.get_config()[name],
+        lambda sklearn, name, value: sklearn.set_config(**{name: value}),
+    ),
 }
+
+
+def _changed_options(library: str) -> dict[str, Any]:
+    module, options = sys.modules.get(library), _LIBRARIES[library]
+    with warnings.catch_warnings(action="ignore"):  # some are deprecated
+        defaults = options.defaults(module).items() if module else ()
+        return {n: value for n, usual in defaults if (value := options.get(module, n)) != usual}
+
+
+def _set_options(library: str, wanted: dict[str, Any]) -> None:
+    """Set these, and put every other back to its default."""
+    if (now := _changed_options(library)) != wanted:
+        module, options = importlib.import_module(library), _LIBRARIES[library]
+        with warnings.catch_warnings(action="ignore"):
+            for name in now | wanted:
+                options.set(module, name, wanted.get(name, options.defaults(module)[name]))

@@ -17,6 +17,7 @@ from typing import Any
 from simstudy.runner.provenance import packages, recipes
 from simstudy.runner.provenance.fingerprints import Fingerprint
 from simstudy.runner.provenance.packages import Namespace
+from simstudy.runner.provenance.patches import Patch
 from simstudy.runner.provenance.pickling import Call, Pickler
 from simstudy.runner.provenance.reach import Reach
 from simstudy.runner.provenance.settings import Settings
@@ -42,20 +43,21 @@ class Shipment:
     processes: list[str]
     """Those of which a method has its own copy, since they share objects with it."""
     seeds_natively: bool
+    may_keep_state: bool
 
     @property
     def is_users(self) -> bool:
         return self.settings is not None
 
-    def unpack(self) -> tuple[Any, dict[str, Any], list[Any]]:
-        """The function, the processes that share its modules, and the generators that they hold."""
+    def unpack(self) -> tuple[Any, dict[str, Any], list[Patch], list[Any]]:
+        """The function, the processes that share its modules, their patches and generators."""
         unpickler = pickle.Unpickler(io.BytesIO(self.pickled))
-        _, (function, processes) = unpickler.load()
+        _, function, processes, patches = unpickler.load()
         generators, _ = unpickler.load()
         with suppress(Exception):  # this machine may lack a library that only they need
             while unpickler.load() is not None:
                 pass
-        return function, processes, generators
+        return function, processes, patches, generators
 
 
 class Packer:
@@ -76,9 +78,10 @@ class Packer:
         # Numba freezes the globals that it finds, so code that assigns to them compiles for itself.
         assigns = any(reach.assigned for reach in reaches)
         pickler = Pickler(stream, lambda kernel: _kernel_key(kernel, key if assigns else ""))
+        pickler.keep_views_of(value for reach in reaches for value in reach.changeable.values())
         reached = {place: names for reach in reaches for place, names in reach.globals.items()}
         members = [_member(pickler, names, name) for (_, name), names in reached.items()]
-        pickler.dump((members, (function, processes)))
+        pickler.dump((members, function, processes, [p for r in reaches for p in r.patches]))
         pickler.dump((pickler.generators[:], pickler.afterwards[:]))
         left_out: dict[str, str] = {}
         for namespace in _namespaces(pickler):
@@ -94,6 +97,7 @@ class Packer:
             settings,
             list(processes),
             reaches[0].seeds_natively,
+            settings is not None and reaches[0].may_keep_state,
         )
 
     def _spare(

@@ -52,7 +52,7 @@ loaded_native_code = False
 
 _inputs: Inputs | None = None
 _folder = ""
-_variables_listed = 0
+_being_copied: list[Any] = []
 
 
 @contextmanager
@@ -219,7 +219,7 @@ def _connected(inputs: Inputs, database: Any) -> None:
     if (name := os.fsdecode(database)).startswith("file:"):
         name = urllib.parse.unquote(urllib.parse.urlparse(name).path)
     if name not in ("", ":memory:"):
-        _handed_over(inputs, name)
+        _handed_over(inputs, [name, f"{name}-wal"])
 
 
 def _loaded(inputs: Inputs, library: Any) -> None:
@@ -237,10 +237,10 @@ def _ran(inputs: Inputs, command: Any, folder: Any = None) -> None:
 
 
 def _variable_read(inputs: Inputs, environment: Any, name: Any) -> None:
-    global _variables_listed
-    if _variables_listed:  # a copy of them all, as for a child process, depends on none of them
-        _variables_listed -= 1
+    # A copy of them all, as for a child process, depends on none of them.
+    if _being_copied and _being_copied.pop() == name:
         return
+    _being_copied.clear()
     by_user, through = _callers()
     name = os.fsdecode(name)
     if by_user and not through & _LOOK_FOR_THEMSELVES and name not in WORKER_VARIABLES:
@@ -248,8 +248,12 @@ def _variable_read(inputs: Inputs, environment: Any, name: Any) -> None:
 
 
 def _environment_listed(inputs: Inputs, environment: Any) -> None:
-    global _variables_listed
-    _variables_listed = len(environment)
+    _being_copied[:] = list(environment)[::-1]
+
+
+def _made_folder(inputs: Inputs, given: Any, *_: Any) -> None:
+    if not Path(path := _path(given)).exists():
+        inputs.made(path)
 
 
 def _renamed(inputs: Inputs, old: Any, new: Any, *_: Any) -> None:
@@ -266,7 +270,7 @@ _EVENTS: dict[str, Callable[..., None]] = {
     "pathlib.Path.rglob": lambda inputs, folder, p: _matched(inputs, f"**/{p}", str(folder)),
     "os.rename": _renamed,
     "os.remove": lambda inputs, path, _: inputs.made(_path(path)),
-    "os.mkdir": lambda inputs, path, *_: inputs.made(_path(path)),
+    "os.mkdir": _made_folder,
     "os.putenv": lambda inputs, name, _: inputs.made(os.fsdecode(name)),
     "tempfile.mkdtemp": lambda inputs, path: inputs.made_scratch(_path(path)),
     "sqlite3.connect": _connected,

@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -26,10 +26,10 @@ TIMING = re.compile(
 )
 """The names of outputs that need not repeat, if the code reads a clock or runs another program."""
 
-# Code that holds anything changeable gets more fresh starts, and longer runs after each: a wrong
+# Code that could depend on its history gets more fresh starts, and longer runs after each: a wrong
 # critical value changes only a few verdicts.
-_STARTS, _STARTS_WITH_STATE = 3, 8
-_RUN, _RUN_WITH_STATE = 32, 200
+_STARTS, _STARTS_OF_A_SUSPECT = 3, 8
+_RUN, _RUN_OF_A_SUSPECT = 32, 200
 _MOST_STARTS = 2000
 _LEAST_SECONDS = 0.05
 _MOST_TASKS = 16
@@ -38,17 +38,24 @@ _ROUNDING, _ROUNDING_IN_A_BATCH = 1e-9, 1e-5  # matrix products round by the siz
 Submit = Callable[[Task], Future[Outcome | Accident]]
 
 
+class Least(NamedTuple):
+    """How many fits of a method an audit makes, however long they take."""
+
+    suspect: int
+    other: int
+
+
 class Auditor:
     def __init__(self, plan: Plan, store: Store, submit: Submit) -> None:
         self._plan, self._store, self._submit = plan, store, submit
         self._reads_clock: dict[tuple[str, str], bool] = {}
 
     def audit(
-        self, parts: Collection[str], seconds: float, costs: Mapping[str, float], *, least: int
+        self, parts: Collection[str], seconds: float, costs: Mapping[str, float], *, least: Least
     ) -> dict[str, tuple[Span, Difference]]:
         """For each method with user's code behind it, a difference in these parts if one is found.
 
-        It takes about `seconds`, going by the `costs` of one fit, and `least` fits of a method.
+        It takes about `seconds`, going by the `costs` of one fit, but never less than `least`.
         """
         stored = self._stored(parts)
         each = max(seconds / max(len(stored), 1), _LEAST_SECONDS)
@@ -69,7 +76,7 @@ class Auditor:
     def refuse(self, method: str, span: Span, difference: Difference) -> NoReturn:
         codes = self._plan.codes(method, span.cell)
         users = [code for code in codes if code.is_users]
-        suspects = [code for code in users if code.batched or code.reach.may_keep_state] or users
+        suspects = [code for code in users if code.is_suspect] or users
         who = " or the ".join(code.title for code in suspects)
         where = f" of the cell {describe(span.cell)}" if span.cell else ""
         facts = f"in replicate {difference.replicate}{where}, {difference}"
@@ -102,20 +109,22 @@ class Auditor:
                     found[method] += [Span(cell, {method: key}, *each) for each in joined]
         return found
 
-    def _sample(self, method: str, stored: list[Span], affordable: int, least: int) -> list[Span]:
-        """Stretches of every stored span if there is time. The very last replicate comes first."""
-        codes = self._plan.codes(method, stored[-1].cell)
-        with_state = any(code.is_users and code.reach.may_keep_state for code in codes)
-        starts, run = (_STARTS_WITH_STATE, _RUN_WITH_STATE) if with_state else (_STARTS, _RUN)
-        count = min(max(starts, len(stored)), max(affordable, 2 * least if with_state else least))
+    def _sample(self, method: str, stored: list[Span], affordable: int, least: Least) -> list[Span]:
+        """Stretches of every stored span if there is time.
+
+        The very last replicate comes first, as it had the most history, and then more of its cell.
+        """
+        suspect = any(code.is_suspect for code in self._plan.codes(method, stored[-1].cell))
+        starts, run = (_STARTS_OF_A_SUSPECT, _RUN_OF_A_SUSPECT) if suspect else (_STARTS, _RUN)
+        count = min(max(starts, len(stored)), affordable)
         rng = np.random.default_rng(sum(span.work for span in stored))
         sample = [stored[-1]._replace(start=stored[-1].stop - 1)]
-        for position in np.resize(rng.permutation(len(stored)), count):
+        for position in np.resize([-1, *rng.permutation(len(stored) - 1)], max(count, 1)):
             span = stored[position]
-            length = max(1, min(run, affordable // count, span.work // (2 if with_state else 8)))
-            start = int(rng.integers(span.start, span.stop - length + 1))
+            length = max(1, min(run, affordable // (count + 1), span.work // (2 if suspect else 8)))
+            start = int(rng.integers(span.start, max(span.stop - length, span.start + 1)))
             sample.append(span._replace(start=start, stop=start + length))
-        return sample if affordable > count else sample[:count]
+        return sample[: max(affordable, least.suspect if suspect else least.other)]
 
     def _judge(self, method: str, task: Task, outcome: Outcome) -> tuple[Span, Difference] | None:
         spans = {span.keys[method]: span for span in task.spans}
@@ -126,6 +135,10 @@ class Auditor:
             span = spans[found.key]._replace(start=found.replicate, stop=found.replicate + 1)
             if not self.is_timing(span, found):
                 return span, found
+        if outcome.kept_draws:
+            span = task.spans[0]
+            facts = "drew from `rng` in one way after other replicates", "in another"
+            return span, Difference(span.keys[method], span.start, None, *facts)
         return None
 
     def is_timing(self, span: Span, difference: Difference) -> bool:

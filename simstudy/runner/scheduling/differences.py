@@ -16,7 +16,7 @@ _NEGLIGIBLE = 1e-9  # of the tolerance: what is left of a sum that should be zer
 
 
 class Difference(NamedTuple):
-    """The first replicate of a stretch that differs in this column; None stands for `failure`."""
+    """The first replicate of a stretch that differs in this column, or with None in what it did."""
 
     key: str
     replicate: int
@@ -26,8 +26,7 @@ class Difference(NamedTuple):
 
     def __str__(self) -> str:
         if self.column is None:
-            then, now = (f"failed ({c})" if c else "worked" for c in (self.then, self.now))
-            return f"it {then} and then {now}"
+            return f"it {self.then} and then {self.now}"
         return f"{self.column} was {self.then!r} and then {self.now!r}"
 
 
@@ -71,7 +70,8 @@ def _compare(
 ) -> Iterator[tuple[int, Column | None, Any, Any]]:
     failed_then, failed_now = (np.not_equal(each[None], None) for each in (then, now))  # type: ignore[call-overload]
     for row in np.flatnonzero(failed_then != failed_now)[:1].tolist():
-        yield row, None, then[None][row], now[None][row]
+        a, b = (f"failed ({c})" if (c := each[None][row]) else "worked" for each in (then, now))
+        yield row, None, a, b
     absent = np.full(count, np.nan)
     for column in filter(None, then | now):
         # Which labelled truths are stored depends on the other rows of the part.

@@ -12,7 +12,7 @@ from simstudy.core.errors import StudyError
 from simstudy.core.grid import describe
 from simstudy.runner.planning.design import spread_over
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.scheduling.auditing import Auditor
+from simstudy.runner.scheduling.auditing import Auditor, Least
 from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.scheduling.stock import Stock
 from simstudy.runner.tasks import Outcome, Span, Task
@@ -22,7 +22,8 @@ from simstudy.store.store import Store
 _PILOT_CELLS = 12
 _LAST_CHANCE_CELLS, _LAST_CHANCE_REPLICATES = 2000, 64
 _EARLY_SECONDS, _EARLY_REPLICATES = 0.6, 100
-_PROOF_SECONDS, _CLOSING_SECONDS = 2.0, 0.3
+_PROOF_SECONDS = 2.0
+_CLOSING_SECONDS, _CLOSING_SECONDS_WITH_SUSPECTS = 0.2, 1.0
 _SHARE_OF_THE_TIME = 0.01
 
 
@@ -70,7 +71,7 @@ class Execution(ExitStack):
             stored[footer.method] += footer.rows
         costs = {method: timings.get(method, 0) / fits for method, fits in stored.items()}
         seconds = max(_PROOF_SECONDS, _SHARE_OF_THE_TIME * timings.get("total", 0))
-        differing = self.auditor.audit(list(self.store.footers), seconds, costs, least=1)
+        differing = self.auditor.audit(list(self.store.footers), seconds, costs, least=Least(1, 1))
         for method, (span, difference) in differing.items():
             process, own = self.plan.codes(method, span.cell)
             where = f" of the cell {describe(span.cell)}" if span.cell else ""
@@ -98,12 +99,14 @@ class Execution(ExitStack):
             count = int(min(max(_EARLY_SECONDS / cost, 2), _EARLY_REPLICATES)) if cost else 8
             if chosen:
                 self._scheduler.run(s._replace(stop=min(s.stop, s.start + count)) for s in chosen)
-            self._audit(_EARLY_SECONDS, least=1)
+            self._audit(_EARLY_SECONDS, Least(suspect=2, other=0))
 
     def audit_at_the_end(self) -> None:
         """Trouble may come only in one cell, or after many calls."""
         spent = self.seconds.total() / self.resources.workers
-        self._audit(max(_CLOSING_SECONDS, _SHARE_OF_THE_TIME * spent), least=0)
+        suspects = any(code.is_suspect for code in self.plan.all_codes)
+        shortest = _CLOSING_SECONDS_WITH_SUSPECTS if suspects else _CLOSING_SECONDS
+        self._audit(max(shortest, _SHARE_OF_THE_TIME * spent), Least(0, 0))
 
     def pilots(self, counts: Sequence[int]) -> Iterator[list[int]]:
         """Counts for a few replicates from all over the grid; then more, in case those all fail."""
@@ -158,7 +161,7 @@ class Execution(ExitStack):
         draw = self.seconds[""] / max(self.fits.values(), default=1)
         return {method: draw + self.seconds[method] / fits for method, fits in self.fits.items()}
 
-    def _audit(self, seconds: float, *, least: int) -> None:
+    def _audit(self, seconds: float, least: Least) -> None:
         new, self._audited = self._computed[self._audited :], len(self._computed)
         differing = self.auditor.audit(new, seconds, self._costs(), least=least)
         for method in differing:

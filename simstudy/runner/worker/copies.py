@@ -10,7 +10,7 @@ from types import ModuleType
 
 from simstudy.core.errors import StudyError
 from simstudy.core.method_key import METHOD_KEY
-from simstudy.runner.provenance import packages, watching
+from simstudy.runner.provenance import packages, patches, watching
 from simstudy.runner.provenance.home import Home
 from simstudy.runner.provenance.inputs import Inputs
 from simstudy.runner.provenance.settings import recording_warnings
@@ -28,7 +28,7 @@ class Copy:
         self._variables = shipment.settings.variables if shipment.settings else {}
         try:
             with self._own_modules(), self._own_surroundings(), self._watching():
-                self.function, self.processes, self.generators = shipment.unpack()
+                self.function, self.processes, self._patches, self.generators = shipment.unpack()
         except Exception as error:
             raise StudyError(
                 f"The {title} cannot be rebuilt in a worker: {type(error).__name__}: {error}. "
@@ -45,6 +45,7 @@ class Copy:
                 stack.enter_context(self._own_modules())
                 stack.enter_context(self._own_surroundings())
                 stack.enter_context(settings.applied())
+                stack.enter_context(patches.applied(self._patches))
                 stack.enter_context(self._watching())
             yield log
 

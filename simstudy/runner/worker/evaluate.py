@@ -67,6 +67,7 @@ class Evaluator:
         The clock starts after the first span, which pays for imports.
         """
         outcome, deadline = Outcome(), None
+        first_span, drawn_alone = task.spans[0], None
         for span in task.spans:
             if deadline and time.perf_counter() > deadline:
                 break
@@ -78,12 +79,20 @@ class Evaluator:
                 called = stack.enter_context(clocks.noting_clocks()) if task.note_clocks else ()
                 outcome.again += self._compute(Task([first]), processes, methods, 0).parts.values()
             outcome.read_clock |= bool(called)
+            shipments = self.job.processes[process], self.job.methods[method]
+            if span is first_span and any(shipment.may_keep_state for shipment in shipments):
+                drawn_alone = _draws(processes, methods)
             deadline = deadline or time.perf_counter() + seconds
             if rest.work:
                 share = seconds / min(len(task.spans), _MOST_LONG_SPANS)
                 outcome.again += self._compute(
                     Task([rest]), processes, methods, share
                 ).parts.values()
+            same_cell = span.keys == first_span.keys and span.stop <= first_span.start
+            if drawn_alone and same_cell:
+                # A critical value that is simulated once and kept may change few verdicts.
+                self._compute(Task([first_span]), processes, methods, 0)
+                outcome.kept_draws, drawn_alone = _draws(processes, methods) != drawn_alone, None
         return outcome
 
     def _fresh(self, guard: Guard, role: str) -> Guard:
@@ -92,7 +101,7 @@ class Evaluator:
     def _refuse_fixed_seed(self, name: str, cell: Cell) -> None:
         job = self.job
 
-        def common_data(seeds: AbstractContextManager[Any]) -> tuple[str | None, bool]:
+        def common_data(seeds: AbstractContextManager[Any]) -> tuple[str | None, int]:
             guard = Guard(job, "process", name, alone=True)
             stream = guard.callee.stream(job.seed, job.common_random_numbers, cell)()
             one = guard.callee.drawing_one(cell)
@@ -121,6 +130,14 @@ def encode_accident(span: Span, cause: str) -> Outcome:
     """The failure of a span of one replicate and one method, which killed its worker or overran."""
     (method,), notes = span.keys, Notes({0: cause}, accidents={0})
     return Outcome({method: applying.encode(method, [(span, range(1))], [0], [], notes, {})})
+
+
+def _draws(processes: Guards, methods: Guards) -> list[int] | None:
+    """How far the user's functions have drawn from their last generators; None if not at all."""
+    guards = [guard for guard in (*processes.values(), *methods.values()) if guard.is_users]
+    callees = [callee for guard in guards for callee in (guard.callee, *guard.processes.values())]
+    counts = [callee.generators.used() for callee in callees]
+    return counts if any(counts) else None
 
 
 def _left(drawn: Drawn, done: dict[str, set[int]]) -> list[Span]:
