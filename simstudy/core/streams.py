@@ -1,6 +1,7 @@
 """Random streams. A replicate's numbers depend on its stream's name and its own number alone."""
 
 import hashlib
+import itertools
 import json
 from collections.abc import Iterable
 from typing import Any
@@ -30,7 +31,7 @@ class Generators:
 
     def at(self, places: Iterable[Place]) -> list[np.random.Generator]:
         """A generator for each place, good until the next call."""
-        return [self.one(place, row) for row, place in enumerate(places)]
+        return list(map(self.one, places, itertools.count()))
 
     def one(self, place: Place, row: int = 0) -> np.random.Generator:
         if row == len(self._pool):

@@ -1,5 +1,6 @@
 """The second half of a task: applying one method to its rows, and encoding the part file."""
 
+import functools
 import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -9,6 +10,7 @@ import numpy as np
 
 from simstudy.core.errors import StudyError
 from simstudy.core.grid import Cell
+from simstudy.core.streams import Place
 from simstudy.runner.provenance import inputs
 from simstudy.runner.tasks import Span
 from simstudy.runner.worker import batches, outputs
@@ -67,7 +69,7 @@ class Application:
             notes = drawn.notes.within(each.rows)
             self._notes.update(notes)
             self.done.update(notes.failures)
-            common = each.process.callee.truths(each.span.cell)
+            common = each.truth
             for row in each.rows if common or drawn.truth else ():
                 if truth := {**common, **drawn.truth[row]} if row in drawn.truth else common:
                     self._truth[row] = truth
@@ -75,39 +77,30 @@ class Application:
     def _shared_groups(self) -> Iterator[_Group]:
         """Rows go together whatever their cells. A batch also needs data of one shape."""
         callee, data = self._callee, self._drawn.data
-        places: dict[int, Any] = {}
         cells: dict[str, Cell] = {}
         groups: dict[tuple[str, Hashable], list[int]] = defaultdict(list)
         for each in self._shared:
             arguments = repr([binding.takes(each.span.cell) for binding in callee.bindings])
             cells[arguments] = each.span.cell
-            stream, shift = each.stream(callee.name), each.replicate(0)
-            rows = [row for row in each.rows if row in data]
-            places.update({row: (stream, row + shift) for row in rows})
-            if callee.batched:
-                for row in rows:
-                    groups[arguments, self._shape(row)].append(row)
-            elif rows:
-                groups[arguments, None] += rows
+            for layout, rows in each.layouts.items():
+                if callee.batched and len(callee.bindings) > 1:  # its scorer gets truths stacked
+                    for row in rows:
+                        groups[arguments, (layout, self._truth_layout(row))].append(row)
+                else:
+                    groups[arguments, layout if callee.batched else None] += rows
         for (arguments, _), rows in groups.items():
-            call = self._calling(cells[arguments], places, data)
-            yield _Group(call, rows, batches.size(data[rows[0]]))
+            yield _Group(self._calling(cells[arguments], data), rows, batches.size(data[rows[0]]))
 
-    def _shape(self, row: int) -> Hashable:
-        layout = batches.layout(self._drawn.data[row])
-        if len(self._callee.bindings) == 1:
-            return layout
-        truth = self._truth.get(row, {})
-        return layout, *truth, *map(batches.layout, truth.values())
+    def _truth_layout(self, row: int) -> Hashable:
+        return tuple((name, batches.layout(v)) for name, v in self._truth.get(row, {}).items())
 
     def _drawing(self, each: DrawnSpan) -> _Group:
         """For a method that shares objects with its process: draw, then call, as a loop would."""
         cell, name = each.span.cell, each.process.callee.name
         process = self._guard.processes[name]
-        places: dict[int, Any] = {}
         data: dict[int, Any] = {}
-        draw, method = process.drawing(cell), self._calling(cell, places, data)
-        own_stream, method_stream = each.stream(), each.stream(self._callee.name)
+        draw, method = process.drawing(cell), self._calling(cell, data)
+        own_stream = each.stream()
 
         def draw_rows(rows: Sequence[int]) -> None:
             at = [(own_stream, each.replicate(row)) for row in rows]
@@ -118,8 +111,7 @@ class Application:
             data.clear()
             for row, result in zip(rows, results, strict=True):
                 data[row], truth = data_and_truth(result)
-                places[row] = method_stream, each.replicate(row)
-                if truth := {**process.truths(cell), **truth}:
+                if truth := {**each.truth, **truth}:
                     self._truth[row] = truth
                 if row < each.rows.start + 2:
                     each.process.note_data(cell, data[row])
@@ -130,17 +122,29 @@ class Application:
 
         return _Group(call, each.rows, guessed_width(cell))
 
-    def _calling(self, cell: Cell, places: dict[int, Any], data: dict[int, Any]) -> Call:
-        method, truth = self._callee.applying(cell), self._truth
+    def _calling(self, cell: Cell, data: dict[int, Any]) -> Call:
+        callee, truth = self._callee, self._truth
+        method, scored = callee.applying(cell), len(callee.bindings) > 1
 
         def one(row: int) -> Any:
-            return Records.read(method(places[row], data[row], truth.get(row, {})), row)
+            place = self._places[row] if callee.draws else None
+            return Records.read(method(place, data[row], truth.get(row, {})), row)
 
         def many(rows: Sequence[int]) -> Any:
-            batch = [[each.get(row, {}) for row in rows] for each in (places, data, truth)]
-            return None, outputs.of_many(method(*batch), rows)
+            places = [self._places[row] for row in rows] if callee.draws else None
+            truths = [truth.get(row, {}) for row in rows] if scored else None
+            return None, outputs.of_many(method(places, [data[r] for r in rows], truths), rows)
 
-        return many if self._callee.batched else one
+        return many if callee.batched else one
+
+    @functools.cached_property
+    def _places(self) -> dict[int, Place]:
+        """Where each row is in the method's own stream."""
+        places: dict[int, Place] = {}
+        for each in (*self._shared, *self._private):
+            stream, shift = each.stream(self._callee.name), each.replicate(0)
+            places.update({row: (stream, row + shift) for row in each.rows})
+        return places
 
     def _inputs(self) -> inputs.Digests:
         found: inputs.Digests = {}

@@ -27,8 +27,10 @@ def private_copy(data: Any) -> Any:
     return tuple(map(private_copy, data)) if type(data) is tuple else copy.deepcopy(data)
 
 
-def split(result: Any, count: int) -> list[Any]:
-    """Each replicate's part of what a batched process returned."""
+def split(result: Any, count: int) -> Any:
+    """Each replicate's part of what a batched process returned. An array stays whole."""
+    if type(result) is np.ndarray and result.shape[:1] == (count,) and not result.dtype.hasobject:
+        return result
     if not isinstance(result, Sample):
         return _rows(result, count)
     truths = {

@@ -34,6 +34,11 @@ class Callee:
         self._takes_rng = any(binding.generator for binding in self.bindings)
         self._truths: tuple[Cell | None, Truth] = None, {}
 
+    @property
+    def draws(self) -> bool:
+        """Whether a call needs its place in a stream."""
+        return self._takes_rng or self.seed_globals
+
     def stream(self, seed: int, common: bool, cell: Cell) -> Callable[..., Stream]:
         """Gives this process's stream in a cell, or given a method's name, that method's."""
         parameters = "" if common else self.bindings[0].key(cell)

@@ -6,7 +6,8 @@ The replicates of a task are its rows, numbered from 0 through one span after an
 import itertools
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +35,10 @@ class DrawnSpan:
     stream: Callable[..., Stream]
     """Gives the process's stream, or given a method's name, that method's."""
     rows: range
+    truth: Truth
+    """What holds for all the replicates of its cell."""
+    layouts: dict[Hashable, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """The rows that have data, by the layout of those data."""
 
     def replicate(self, row: int) -> int:
         return self.span.start + row - self.rows.start
@@ -56,9 +61,19 @@ class Drawn:
         return np.array(alike, dtype=float) if usable else np.empty((0, 0))
 
 
-def draw(job: Job, processes: Mapping[str, Guard], spans: list[Span], deadline: float) -> Drawn:
-    """A task without methods asks for sample paths, which are drawn whatever it takes."""
-    drawer = _Drawer(_VALUES_IN_A_TASK, deadline) if spans[0].keys else _Drawer(math.inf, math.inf)
+def draw(
+    job: Job,
+    processes: Mapping[str, Guard],
+    spans: list[Span],
+    deadline: float,
+    batching: bool = True,
+) -> Drawn:
+    """A task without methods asks for sample paths, which are drawn whatever it takes.
+
+    Layouts are told apart only for `batching`, when some method takes batches.
+    """
+    room, deadline = (_VALUES_IN_A_TASK, deadline) if spans[0].keys else (math.inf, math.inf)
+    drawer = _Drawer(room, deadline, batching)
     for name, alike in itertools.groupby(spans, lambda span: process_of(span.cell, job.processes)):
         guard = processes[name]
         with guard.active():
@@ -83,8 +98,9 @@ def guessed_width(cell: Cell) -> int:
 
 
 class _Drawer:
-    def __init__(self, room: float, deadline: float) -> None:
+    def __init__(self, room: float, deadline: float, batching: bool) -> None:
         self.drawn = Drawn()
+        self._batching = batching
         self._room, self._deadline = room, deadline
         self._next_row = 0
         self._last_width = 0
@@ -94,7 +110,9 @@ class _Drawer:
 
     def begin(self, span: Span, process: Guard, stream: Callable[..., Stream]) -> DrawnSpan:
         rows = range(self._next_row, self._next_row)
-        self.drawn.spans.append(DrawnSpan(span, process, stream, rows))
+        self.drawn.spans.append(
+            DrawnSpan(span, process, stream, rows, process.callee.truths(span.cell))
+        )
         return self.drawn.spans[-1]
 
     def number(self, reached: DrawnSpan) -> None:
@@ -110,24 +128,30 @@ class _Drawer:
             fitting = max(1, int(min(wanted, self._room / width))) if self._next_row else 1
             rows = range(self._next_row, self._next_row + fitting)
             results, count = guard.run(call, rows, width, self._deadline, self.drawn.notes)
-            if guard.callee.batched:
-                results = [pair for some in results for pair in zip(*some, strict=True)]
-            if results:
-                width = self._last_width = self._keep(results)
-            for row, _ in results[:2]:
-                guard.note_data(span.cell, self.drawn.data[row])
+            if results and not guard.callee.batched:
+                results = [tuple(zip(*results, strict=True))]
+            for some, drawn in results:
+                width = self._last_width = self._keep(reached, some, drawn)
             self._advance(reached, count)
             self._room -= count * width
             if not self.may_go_on():
                 break
 
-    def _keep(self, results: list[tuple[int, Any]]) -> int:
+    def _keep(self, reached: DrawnSpan, rows: Sequence[int], results: Any) -> int:
         """Keep what was drawn for these rows, and give the size of the last."""
-        for row, result in results:
-            self.drawn.data[row], truth = data_and_truth(result)
-            if truth:
-                self.drawn.truth[row] = truth
-        return batches.size((self.drawn.data[row], dict(truth)))
+        data, truths = self.drawn.data, self.drawn.truth
+        if isinstance(results, np.ndarray):
+            data.update(zip(rows, results, strict=True))
+            reached.layouts[batches.layout(results[0])] += rows
+        else:
+            for row, result in zip(rows, results, strict=True):
+                data[row], truth = data_and_truth(result)
+                reached.layouts[batches.layout(data[row]) if self._batching else None].append(row)
+                if truth:
+                    truths[row] = truth
+        for row in rows[:2]:
+            reached.process.note_data(reached.span.cell, data[row])
+        return batches.size((data[rows[-1]], dict(truths.get(rows[-1], {}))))
 
     def _advance(self, reached: DrawnSpan, count: int) -> None:
         self._next_row += count

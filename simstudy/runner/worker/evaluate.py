@@ -44,7 +44,8 @@ class Evaluator:
 
     def _compute(self, task: Task, processes: Guards, methods: Guards, budget: float) -> Outcome:
         outcome, began = Outcome(), time.perf_counter()
-        drawn = draw(self.job, processes, task.spans, began + budget / 2)
+        batching = any(guard.callee.batched for guard in methods.values())
+        drawn = draw(self.job, processes, task.spans, began + budget / 2, batching)
         outcome.seconds[""] = time.perf_counter() - began
         # Slow draws get more time, as what is handed back must be drawn again.
         deadline = time.perf_counter() + max(budget, outcome.seconds[""])
