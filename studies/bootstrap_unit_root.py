@@ -1,15 +1,16 @@
 """Do bootstrap unit root tests hold their size where the textbook test does not?
 
 The errors are a moving average, whose standard deviation may fall to a fifth after the first fifth
-of the sample. The ADF test with lags by AIC is judged by its asymptotic table, by a sieve bootstrap
-(Chang and Park 2003), and by a wild one on the sieve's residuals (Cavaliere and Taylor 2009).
+of the sample. The ADF test with lags by MAIC is judged by its asymptotic table, by the sieve
+bootstrap of Chang and Park (2003), and by a wild one on the sieve's residuals, as in Cavaliere and
+Taylor (2009).
 """
 
 import numpy as np
 
 from simstudy import Grid, Study, compiled, measures, methods, plots, resampling
 
-ADF = methods.ADF(lags="aic", pvalues="asymptotic")
+ADF = methods.ADF(lags="maic", pvalues="asymptotic")
 
 
 @compiled

@@ -87,12 +87,11 @@ def test_a_pair_keeps_its_regressors_or_is_drawn_by_rows():
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_bootstrap_unit_root_test_has_its_size_and_power(scheme):
-    test = Bootstrap(methods.ADF(trend="ct"), scheme(d=1), draws=19)
-    shocks = np.random.default_rng(5).normal(size=(2000, 100))
-    assert test((0.3 + shocks).cumsum(axis=1), generators(2000))["reject"].mean() == pytest.approx(
-        0.05, abs=0.017
-    )
-    assert test(shocks[:50], generators(50))["reject"].mean() > 0.9
+    test = Bootstrap(methods.ADF(trend="ct", max_lags=4), scheme(d=1), draws=19)
+    walks = dgp.random_walk(generators(2000, seed=5), n=400, mu=0.3)
+    assert test(walks, generators(2000))["reject"].mean() == pytest.approx(0.05, abs=0.015)
+    stationary = dgp.ar(generators(50, seed=6), n=400, phi=0.8)
+    assert test(stationary, generators(50))["reject"].mean() > 0.9
 
 
 def test_a_replicate_is_the_same_alone_and_in_a_batch_and_around_a_plain_function():

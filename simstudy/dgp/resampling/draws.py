@@ -36,22 +36,24 @@ def autoregressive(
     p = most if fewest == most else _order(u, fewest, most, penalty)
     coefs = _coefficients(u, p)
     e = _residuals(u, coefs[0], weights == RESAMPLED)
-    draws = np.empty((count, m, k))
+    draws = np.zeros((count, p + m, k))
     for b in range(count):
-        for t in range(p):
-            for j in range(k):
-                draws[b, t, j] = u[t, j]
-        for t in range(p, m):
-            source, weight = t - p, 1.0
+        if weights == RESAMPLED and p > 0:  # a stationary start; a wild draw starts from zeros
+            start = int(rng.random() * (m - p + 1))
+            for t in range(p):
+                for j in range(k):
+                    draws[b, t, j] = u[start + t, j]
+        for t in range(m):
+            source, weight = t, 1.0
             if weights == RESAMPLED:
-                source = int(rng.random() * (m - p))
+                source = p + int(rng.random() * (m - p))
             else:
                 weight = _weight(rng, weights)
             for j in range(k):
-                draws[b, t, j] = weight * e[source, j]
+                draws[b, p + t, j] = weight * e[source, j]
     if p > 0:
         var.autoregress(draws, coefs)
-    return {"draws": _joined(draws, path)}
+    return {"draws": _joined(draws, path, d)}
 
 
 @compiled
@@ -79,7 +81,7 @@ def blocks(
             source = int(rng.random() * m) if ended or t == 0 else (source + 1) % m
             for j in range(k):
                 draws[b, t, j] = u[source, j]
-    return {"draws": _joined(draws, path)}
+    return {"draws": _joined(draws, path, d)}
 
 
 def block_length(x: Floats, stationary: bool) -> float:
@@ -142,17 +144,16 @@ def _split(data: Floats, d: int, terms: int) -> tuple[Floats, Floats]:
     return u, path
 
 
-def _joined(draws: Floats, path: Floats) -> Floats:
-    """The path plus each draw, summed first if it is of differences."""
-    count, m, k = draws.shape
-    d = len(path) - m
-    levels = np.empty((count, m + d, k))
-    for b in range(count):
+def _joined(draws: Floats, path: Floats, d: int) -> Floats:
+    """The path plus the last rows of each draw, summed first if they are differences."""
+    (n, k), skipped = path.shape, draws.shape[1] - len(path)
+    levels = np.empty((len(draws), n, k))
+    for b in range(len(draws)):
         for j in range(k):
             levels[b, 0, j], total = path[0, j], 0.0
-            for t in range(m):
-                total = total + draws[b, t, j] if d == 1 else draws[b, t, j]
-                levels[b, t + d, j] = path[t + d, j] + total
+            for t in range(d, n):
+                total = total + draws[b, skipped + t, j] if d == 1 else draws[b, skipped + t, j]
+                levels[b, t, j] = path[t, j] + total
     return levels
 
 
@@ -210,18 +211,18 @@ def _coefficients(u: Floats, p: int) -> Floats:
 
 
 def _residuals(u: Floats, coefs: Floats, centred: bool) -> Floats:
-    """Scaled up by what fitting took from them."""
-    p, k, _ = coefs.shape
-    count = len(u) - p
-    e, scale = np.empty((count, k)), math.sqrt(count / (count - k * p - 1))
+    """Scaled up by what fitting took from them. The first few take earlier values as zero."""
+    (m, k), p = u.shape, len(coefs)
+    e, scale = np.empty((m, k)), math.sqrt((m - p) / (m - p - k * p - 1))
     for i in range(k):
         mean = 0.0
-        for t in range(count):
-            e[t, i] = u[p + t, i]
-            for lag in range(p):
+        for t in range(m):
+            e[t, i] = u[t, i]
+            for lag in range(min(p, t)):
                 for j in range(k):
-                    e[t, i] -= coefs[lag, i, j] * u[p + t - 1 - lag, j]
-            mean += e[t, i] / count
-        for t in range(count):
-            e[t, i] = scale * (e[t, i] - mean if centred else e[t, i])
+                    e[t, i] -= coefs[lag, i, j] * u[t - 1 - lag, j]
+            if centred and t >= p:
+                mean += e[t, i] / (m - p)
+        for t in range(m):
+            e[t, i] = scale * (e[t, i] - mean)
     return e

@@ -45,7 +45,8 @@ class _OfData(Scheme):
             raise UnusableSeriesError(f"the series is too short to resample: it has {n} points")
         columns = [part.reshape(rows, n, -1) for part in batch]
         if fixed := len(batch) == 2 and self.fixes_regressors:
-            residuals = np.array([_residuals(y, X, terms) for y, X in zip(*columns, strict=True)])
+            fits = [_regression(y, X, terms) for y, X in zip(*columns, strict=True)]
+            fitted, residuals = map(np.array, zip(*fits, strict=True))
             found = self.resample(residuals, rngs, count, 0)
         else:
             found = self.resample(np.concatenate(columns, axis=2), rngs, count, terms)
@@ -54,22 +55,29 @@ class _OfData(Scheme):
             return (), failure
         drawn = found["draws"] if worked.all() else found["draws"][worked]
         if fixed:
-            fitted = (columns[0] - residuals)[worked, None]
-            parts = [fitted + drawn, np.repeat(columns[1][worked], count, axis=0)]
+            parts = [fitted[worked, None] + drawn, np.repeat(columns[1][worked], count, axis=0)]
         else:
             parts = np.split(drawn, [1], axis=3) if len(batch) == 2 else [drawn]
         shaped = (new.reshape(-1, *old.shape[1:]) for new, old in zip(parts, batch, strict=True))
         return tuple(map(np.ascontiguousarray, shaped)), failure
 
 
-def _residuals(y: Floats, X: Floats, terms: int) -> Floats:
-    """Of y on X and the deterministic terms, which X may hold already."""
+def _regression(y: Floats, X: Floats, terms: int) -> tuple[Floats, Floats]:
+    """The fit of y on X and the deterministic terms, which X may hold already, and its residuals.
+
+    Each residual is scaled up by what its own leverage took from it.
+    """
+    if X.shape[1] + terms >= len(y):
+        raise UnusableSeriesError("there are too many regressors to leave residuals to resample")
     regressors = np.hstack([np.vander(np.arange(len(y)), terms), X])
     if terms:
         regressors[:, terms:] -= X[0]
     sizes = np.abs(regressors).max(axis=0)
     regressors /= np.where(sizes > 0, sizes, 1)
-    return y - regressors @ np.linalg.lstsq(regressors, y)[0]
+    vectors, lengths, _ = np.linalg.svd(regressors, full_matrices=False)
+    basis = vectors[:, lengths > lengths[0] * len(y) * np.finfo(float).eps]
+    fitted, leverage = basis @ (basis.T @ y), (basis**2).sum(axis=1, keepdims=True)
+    return fitted, (y - fitted) / np.sqrt(np.maximum(1 - leverage, 1e-8))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +85,7 @@ class Sieve(_OfData):
     """Fit an autoregression, and run it on residuals that are drawn with replacement.
 
     It keeps the autocorrelation of the data, and assumes a constant variance. Several series get a
-    vector autoregression. Each draw starts from the first observed values.
+    vector autoregression. Each draw starts from a random stretch of the data.
 
     Parameters
     ----------
@@ -104,8 +112,8 @@ class Sieve(_OfData):
     --------
     >>> import numpy as np
     >>> from simstudy import dgp, methods, resampling
-    >>> test = methods.Bootstrap(methods.ADF(lags=1), resampling.Sieve(d=1))
-    >>> test(dgp.ar(np.random.default_rng(1), n=200, phi=0.5), rng=1)["reject"]
+    >>> test = methods.Bootstrap(methods.ADF(), resampling.Sieve(d=1))
+    >>> test(dgp.ar(np.random.default_rng(1), n=400, phi=0.8), rng=1)["reject"]
     True
     """
 
@@ -168,8 +176,8 @@ class SieveWild(Sieve):
     --------
     >>> import numpy as np
     >>> from simstudy import dgp, methods, resampling
-    >>> test = methods.Bootstrap(methods.ADF(lags=1), resampling.SieveWild(d=1))
-    >>> test(dgp.ar(np.random.default_rng(1), n=200, phi=0.5), rng=1)["reject"]
+    >>> test = methods.Bootstrap(methods.ADF(), resampling.SieveWild(d=1))
+    >>> test(dgp.ar(np.random.default_rng(1), n=400, phi=0.8), rng=1)["reject"]
     True
     """
 
@@ -208,7 +216,7 @@ class Wild(SieveWild):
     >>> import numpy as np
     >>> from simstudy import dgp, methods, resampling
     >>> test = methods.Bootstrap(methods.ADF(lags=0), resampling.Wild(d=1))
-    >>> test(dgp.ar(np.random.default_rng(1), n=200, phi=0.5), rng=1)["reject"]
+    >>> test(dgp.ar(np.random.default_rng(1), n=400, phi=0.8), rng=1)["reject"]
     True
     """
 

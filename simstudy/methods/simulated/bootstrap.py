@@ -71,7 +71,7 @@ class Bootstrap(Simulated):
     --------
     >>> import numpy as np
     >>> from simstudy import dgp, methods, resampling
-    >>> test = methods.Bootstrap(methods.ADF(lags=1), resampling.Sieve(d=1))
+    >>> test = methods.Bootstrap(methods.ADF(lags=0), resampling.Wild(d=1))
     >>> found = test(dgp.ar(np.random.default_rng(1), n=200, phi=0.5), rng=1)
     >>> found["pvalue"], found["reject"]
     (0.0025, True)
