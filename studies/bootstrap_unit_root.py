@@ -26,13 +26,13 @@ def arma_with_a_break(rng, n, rho, theta, late_sd):
 
 study = Study(
     dgp=arma_with_a_break,
-    grid=Grid(rho=[1, 0.9], theta=[-0.8, -0.5, 0, 0.5], late_sd=[1, 0.2], n=100),
+    grid=Grid(rho=[1.0, 0.9], theta=[-0.8, -0.5, 0.0, 0.5], late_sd=[1.0, 0.2], n=100),
     methods={
         "asymptotic": ADF,
         "sieve": methods.Bootstrap(ADF, resampling.Sieve(d=1), draws=199),
         "wild": methods.Bootstrap(ADF, resampling.SieveWild(d=1), draws=199),
     },
-    replicates=2000,
+    replicates=1000,
     seed=1,
     measures={
         "rejections": measures.Rate("reject"),
@@ -41,7 +41,7 @@ study = Study(
     plots=[
         plots.Curves(
             "rejections", x="theta", col="late_sd", where={"rho": 1}, reference=0.05,
-            title="Size at 5%: only the wild bootstrap allows for a fall in variance",
+            title="Size at 5%: after a fall in variance, only the wild bootstrap comes near",
         ),
         plots.Curves("size-adjusted power", x="theta", col="late_sd", where={"rho": 0.9}),
     ],

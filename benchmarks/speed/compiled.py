@@ -118,12 +118,14 @@ def per_replicate(method, replicates, process=dgp.random_walk, n=200) -> float:
 
 
 def sieve_loops():
-    """The sieve bootstrap of ADF as fast as it can be written on other packages."""
+    """The sieve bootstrap of ADF on other packages. On arch's ADF it is far slower."""
     import tsecon
-    from arch.unitroot import ADF
     from scipy.signal import lfilter
 
-    def bootstrap(statistic, y, rng):
+    def statistic(y):
+        return tsecon.adf(y, regression="c", autolag="aic", maxlag=12)["statistic"]
+
+    def bootstrap(y, rng):
         u = np.diff(y) - np.diff(y).mean()
         lags = np.lib.stride_tricks.sliding_window_view(u[:-1], 12)[:, ::-1]
         q, _ = np.linalg.qr(lags)
@@ -136,11 +138,7 @@ def sieve_loops():
         return np.mean(np.array([statistic(each) for each in draws]) <= statistic(y))
 
     y, rng = dgp.random_walk(np.random.default_rng(), n=100), np.random.default_rng()
-    statistics = {
-        "tsecon": lambda x: tsecon.adf(x, regression="c", autolag="aic", maxlag=12)["statistic"],
-        "arch": lambda x: ADF(x, max_lags=12, method="aic").stat,
-    }
-    return {name: seconds(lambda f=f: bootstrap(f, y, rng)) for name, f in statistics.items()}
+    return {"tsecon and SciPy": seconds(lambda: bootstrap(y, rng))}
 
 
 def seconds_to_compile() -> float:
@@ -160,8 +158,8 @@ def measure() -> Iterator[Figure]:
     lag_searches = {"ols": (LAG_SEARCH, 15), "nested_ols": (nested_lag_search, 40)}
     break_searches = {"ols": (SUP_T, 25), "break_ols": (recursive_sup_t, 200)}
     for name, plain, replicates, versions in (
-        ("A lag search", PLAIN_LAG_SEARCH, 3000, lag_searches),
-        ("sup_t", PLAIN_SUP_T, 400, break_searches),
+        ("A lag search", PLAIN_LAG_SEARCH, 8000, lag_searches),
+        ("sup_t", PLAIN_SUP_T, 1200, break_searches),
     ):
         theirs = {"plain, by lstsq": per_replicate(plain, replicates)}
         for solver, (function, floor) in versions.items():
@@ -171,8 +169,8 @@ def measure() -> Iterator[Figure]:
             ours = per_replicate(compiled(function), replicates * floor)
             yield speedup(f"{name}, compiled with numerics.{solver}, n = 200", ours, theirs, floor)
 
-    theirs = {"plain": per_replicate(last, 10_000, threshold_ar)}
-    ours = per_replicate(last, 100_000, compiled(threshold_ar))
+    theirs = {"plain": per_replicate(last, 30_000, threshold_ar)}
+    ours = per_replicate(last, 200_000, compiled(threshold_ar))
     yield speedup("A threshold autoregression as a process, compiled, n = 200", ours, theirs, 4)
 
     test = methods.Bootstrap(methods.ADF(lags="aic", max_lags=12), resampling.Sieve(d=1), DRAWS)

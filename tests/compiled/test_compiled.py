@@ -15,7 +15,7 @@ from scipy import stats
 from simstudy import Grid, Sample, Study, compiled, dgp
 from simstudy.core import code_cache
 from simstudy.core.compile_error import CompileError
-from simstudy.core.errors import UnusableSeriesError
+from simstudy.core.errors import StudyError, UnusableSeriesError
 from simstudy.numerics.compiled import loops
 from simstudy.numerics.compiled.function import as_python
 
@@ -337,5 +337,5 @@ def test_a_refusal_stops_a_run_and_is_not_stored_as_a_failure():
     study = Study(
         dgp=dgp.white_noise, grid=Grid(n=5), methods={"m": compiled(unpacks)}, replicates=3, seed=1
     )
-    with pytest.raises(CompileError, match="by its index"):
+    with pytest.raises(StudyError, match=r"^unpacks cannot be compiled"):
         study.run(jobs=1, quiet=True)

@@ -87,7 +87,7 @@ def test_a_pair_keeps_its_regressors_or_is_drawn_by_rows():
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_bootstrap_unit_root_test_has_its_size_and_power(scheme):
-    test = Bootstrap(methods.ADF(trend="ct", max_lags=4), scheme(d=1), draws=19)
+    test = Bootstrap(methods.ADF(trend="ct"), scheme(d=1), draws=19)
     walks = dgp.random_walk(generators(2000, seed=5), n=400, mu=0.3)
     assert test(walks, generators(2000))["reject"].mean() == pytest.approx(0.05, abs=0.015)
     stationary = dgp.ar(generators(50, seed=6), n=400, phi=0.8)

@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from operator import itemgetter
@@ -135,13 +135,13 @@ class Compiled:
         raised. A process raises the first error.
         """
         given = self._bound(arguments, named)
-        rows = {n: given[n] for n in GENERATOR_NAMES if isinstance(given.get(n), Sequence)}
+        rows = {n: [*given[n]] for n in GENERATOR_NAMES if isinstance(given.get(n), list | tuple)}
         first = next(iter(given), "")
         is_method = bool(arguments) and first not in rows
         if is_method:
             rows[first] = given[first]
-        count = min((_count(batch) for batch in rows.values()), default=1)
-        if any(_count(batch) != count for batch in rows.values()):
+        count, *others = {n for batch in rows.values() for n in _lengths(batch)} or {1}
+        if others:
             raise ValueError("the data and the generators must have a row for each replicate")
         if _runs_as_python() or (is_method and not _is_data(rows[first], 2)):
             results, errors = self._one_by_one(given, rows, count)
@@ -154,6 +154,10 @@ class Compiled:
         return outputs.of_process(results) if results else []
 
     def _bound(self, arguments: Any, named: dict[str, Any]) -> dict[str, Any]:
+        names = self._signature.parameters
+        given = dict(zip(names, arguments, strict=False)) | named
+        if given.keys() == names.keys() and len(given) == len(arguments) + len(named):
+            return {name: given[name] for name in names}  # a built-in's call, five times as fast
         bound = self._signature.bind(*arguments, **named)
         bound.apply_defaults()
         return bound.arguments
@@ -171,13 +175,14 @@ class Compiled:
     ) -> Any:
         from simstudy.numerics.compiled import loops, translation
 
-        forms, values, constants, batch, rngs = [], [], {}, (), ()
+        forms, values, constants, rngs = [], [], {}, ()
+        batch: tuple[Any, ...] = ()
         for place, (name, value) in enumerate(given.items()):
             if name in rows and name in GENERATOR_NAMES:
                 form, rngs = loops.GENERATOR, rows[name]
             elif name in rows:
                 form = loops.TUPLE if type(rows[name]) is tuple else loops.ARRAY
-                batch = _map(_contiguous, _parts(rows[name]))
+                batch = tuple(map(_contiguous, _parts(rows[name])))
             elif _can_be_passed(passed := translation.as_argument(_as_array(value))):
                 form = loops.VALUE
                 values.append(passed)
@@ -202,8 +207,8 @@ def _map(function: Callable[[Any], Any], data: Any) -> Any:
     return tuple(_map(function, part) for part in data) if type(data) is tuple else function(data)
 
 
-def _count(batch: Any) -> int:
-    return min(map(_count, batch)) if type(batch) is tuple else len(batch)
+def _lengths(batch: Any) -> list[int]:
+    return [n for part in batch for n in _lengths(part)] if type(batch) is tuple else [len(batch)]
 
 
 def _as_array(value: Any) -> Any:

@@ -104,7 +104,7 @@ def of_process(results: Sequence[Any]) -> Any:
 
 def of_method(results: Sequence[Any], errors: dict[int, Exception]) -> Any:
     """Outputs with a value a row. The result in a row that has an error is None."""
-    failure = np.full(len(results), None, dtype=object)
+    failure = np.empty(len(results), dtype=object)  # all None
     for row, error in errors.items():
         failure[row] = cause(error)
     kinds = set(map(type, results))
@@ -119,7 +119,7 @@ def of_method(results: Sequence[Any], errors: dict[int, Exception]) -> Any:
         for row, each in enumerate(results):
             failure[row] = failure[row] or each.get("failure") or None
         del names["failure"]
-    failed = np.flatnonzero(failure.astype(bool)).tolist()
+    failed = failure.nonzero()[0].tolist()
     outputs: Outputs = {
         name: _column([each.get(name) for each in results], failed) for name in names
     }
