@@ -1,4 +1,4 @@
-"""What are the critical values of the SADF and GSADF tests, and which finds a second bubble?
+"""What are the critical values of the SADF and GSADF tests, and which finds a late bubble?
 
 The quantiles are Table 1 of Phillips, Shi and Yu (2015), on walks with a drift of 1 / n. The
 bubbles have the root 1 + n^-0.6, in a walk from 100 with steps of sd 6.79, and each collapses to

@@ -28,6 +28,7 @@ from simstudy.methods.hypothesis.unit_root.kpss import KPSS
 MIN_POINTS = 8
 # Taking a walk for noise about a line would make every drift look far easier to find than it is.
 _EVIDENCE = 0.01
+_LONGEST_SHORT_PERIOD, _NEIGHBOURS = 7, 4
 
 
 class _Fit(NamedTuple):
@@ -98,7 +99,7 @@ def like(
     y : array_like
         The series, of at least 8 points.
     model : str, methods.ARIMA or methods.ETS
-        `"arima"` is a line, a fixed seasonal pattern if an F test finds one, and ARIMA noise chosen
+        `"arima"` is a line, a fixed seasonal pattern if a test finds one, and ARIMA noise chosen
         by BIC. Its parameters are those of `dgp.arima` and the pattern `seasons`, and `drift=0`
         always means no trend. The noise has one difference unless it clearly returns to the line:
         ADF and KPSS must agree at 1%, with a root below 0.9. `"walk"` is `dgp.random_walk`, with
@@ -227,11 +228,25 @@ def arima_with_seasons(seasons: ArrayLike, **parameters: Any) -> Draw:
 
 
 def _is_seasonal(y: Floats, period: int) -> bool:
-    """The F test that the mean step is the same in every season."""
+    """The F test that the mean step is the same in every season, or else a smooth wave."""
     if period == 1 or len(y) < 2 * period:
         return False
     steps = np.diff(y)
     means, df = np.resize(mean_steps(y[None], period), len(steps)), len(steps) - period
     with np.errstate(divide="ignore"):
         f = (np.var(means) / (period - 1)) / (np.var(steps - means) / df)
-    return bool(scipy.special.fdtrc(period - 1, df, f) < _EVIDENCE)
+    return bool(scipy.special.fdtrc(period - 1, df, f) < _EVIDENCE) or _has_wave(steps, period)
+
+
+def _has_wave(steps: Floats, period: int) -> bool:
+    """Whether the periodogram at the period stands above its neighbours.
+
+    A smooth wave with a long period adds too little to each step for the F test to see it.
+    """
+    cycles = len(steps) // period
+    if period <= _LONGEST_SHORT_PERIOD or cycles < 2:
+        return False
+    power = np.abs(np.fft.rfft(steps[: cycles * period])) ** 2
+    near = [k for k in range(max(cycles - _NEIGHBOURS, 1), cycles + _NEIGHBOURS + 1) if k % cycles]
+    ratio = power[cycles] / power[near].mean()
+    return bool(scipy.special.fdtrc(2, 2 * len(near), ratio) < _EVIDENCE / 5)

@@ -36,6 +36,12 @@ def test_the_season_keeps_its_shape_and_phase(walk, model):
     assert steps == pytest.approx(np.roll(PATTERN, -1) - PATTERN + 0.5, abs=1.5)
 
 
+def test_a_smooth_weekly_season_is_found_and_none_is_seen_in_a_walk(walk):
+    wave = 5 * np.sin(2 * np.pi * np.arange(160) / 52) + np.random.default_rng(1).normal(size=160)
+    assert len(dgp.like(wave, period=52).estimates["seasons"]) == 52
+    assert len(dgp.like(walk[:160], period=52).estimates["seasons"]) == 1
+
+
 def test_noise_about_a_line_is_not_taken_for_a_walk(walk):
     y = dgp.arima(np.random.default_rng(1), 600, phi=0.5, mean=20, drift=0.1)
     estimates = dgp.like(y).estimates

@@ -93,15 +93,15 @@ class TrendTest(HypothesisTest):
         unit = np.ldexp(1.0, np.frexp(np.abs(rows).max(axis=1))[1] - 1)
         rows = rows / unit[:, None]
         found = self._test(rows) if period == 1 else self._test_seasonal(rows, period)
-        score, slope, lower, upper = found[0], *(found[1:] * unit)
+        score, (slope, lower, upper) = found[0], found[1:] * unit
         pvalue = 2 * scipy.special.ndtr(-np.abs(score))
         reject = pvalue < self.level
         # At a level within rounding of the p-value, a bound could fall on the wrong side of zero.
         least = np.finfo(float).tiny
         lower = np.where(reject & (score > 0), np.maximum(lower, least), np.minimum(lower, 0))
         upper = np.where(reject & (score < 0), np.minimum(upper, -least), np.maximum(upper, 0))
-        cause = "the series is constant, or an exact line or pattern: it has no noise to judge by"
-        failure = np.where(np.isnan(score), np.array(cause, dtype=object), None)
+        failure = np.full(len(rows), None, dtype=object)
+        failure[np.isnan(score)] = "the series is constant, or an exact line or pattern"
         return self.decide(
             score, pvalue, slope=slope, slope_lower=lower, slope_upper=upper, failure=failure
         )
