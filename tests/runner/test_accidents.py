@@ -16,7 +16,7 @@ from tests.runner.helpers import fresh, make
 
 SLOW_STUDY = """
     def slow(y, rng):
-        time.sleep(float(dict(os.environ).get("PAUSE", 0)))  # a copy, so that it is no input
+        time.sleep(float(dict(os.environ).get("pause".upper(), 0)))  # so that it is no input
         return y.mean() + rng.random()
     study = Study(noise, Grid(n=[3, 4, 5]), [slow, len], replicates=500, plots=[])
 """

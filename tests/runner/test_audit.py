@@ -10,12 +10,12 @@ from time import time as now
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import simstudy
 from simstudy import Grid, batched, dgp, methods
 from simstudy.core.errors import StudyError
-from simstudy.runner.scheduling import backends
+from simstudy.runner.scheduling import backends, forking
 from tests.runner.helpers import fresh, make, rows
 
 
@@ -115,6 +115,15 @@ def test_a_fixed_design_and_a_cell_without_noise_are_accepted():
     assert len(rows(dgp=process, grid=Grid(n=4, kind=["trend", "rare", "design"]))) == 60
 
 
+@pytest.mark.skipif(not forking.CAN_FORK, reason="needs fork")
+def test_a_setting_that_workers_lack_is_a_refusal():
+    def method(y):
+        return special.geterr()["singular"]
+
+    with special.errstate(singular="raise"), pytest.raises(StudyError, match="where the study was"):
+        rows(methods={"m": method})
+
+
 def test_rerunning_pure_built_ins_starts_no_worker(monkeypatch):
     study = make(dgp=dgp.random_walk, grid=Grid(n=30), methods={"m": methods.DriftTest()})
     fresh(study)
@@ -124,7 +133,7 @@ def test_rerunning_pure_built_ins_starts_no_worker(monkeypatch):
 
 def test_an_unseen_change_in_one_cell_recomputes_for_good(tmp_path, monkeypatch, capsys):
     def method(y):
-        return int(dict(os.environ)["HIDDEN"]) if len(y) == 17 else 0
+        return int(dict(os.environ)["hidden".upper()]) if len(y) == 17 else 0
 
     study = make(methods={"m": method, "other": len}, grid=Grid(n=range(1, 40)), replicates=5)
     for hidden, said in (("1", "390 fits"), ("2", "195 fits"), ("2", "nothing to compute")):

@@ -162,9 +162,22 @@ STALE = {
     "named_in_script": runs("['sh', 'studies/v.sh']", v__sh="cat studies/w.txt", w__txt="§"),
     "other_folder": runs("'cd studies && sh x.sh', shell=True", x__sh="echo §"),
     "patched_library": returning("np.STUDY_K", "np.STUDY_K = §"),
+    "variable_in_command": runs("'echo $STUDY_K', shell=True"),
+    "copied_environment": returning("int(os.environ.copy()['STUDY_K'])"),
+    "size": returning("os.path.getsize(HERE / 'y.txt')", y__txt=lambda p, k: p.write_text("." * k)),
+    "copied_to_scratch": returning(
+        "f()",
+        """
+        import shutil, tempfile
+        def f():
+            with tempfile.TemporaryDirectory() as folder:
+                return np.loadtxt(shutil.copy("z.txt", folder))
+        """,
+        **{"../z.txt": "§"},
+    ),
     "shared_memory": returning("np.loadtxt(os.environ['STUDY_MEMORY'] + '/k.txt')"),
     "beside_the_cache": returning("np.loadtxt(os.environ['SIMSTUDY_CACHE_DIR'] + '2/k.txt')"),
-    "unseen": runs("['sh', '-c', 'echo $STUDY_K']"),
+    "unseen": runs("['printenv', 'STUDY_K']"),
 }
 
 CHANGING_NOTHING = {

@@ -240,7 +240,7 @@ def test_a_method_shares_classes_and_globals_with_its_process(monkeypatch):
 
 def test_what_works_in_a_replay_works_in_a_run(monkeypatch):
     code = """
-        import abc, collections, ctypes, ctypes.util, enum, pickle, threading, typing
+        import abc, contextvars, ctypes, ctypes.util, enum, pickle, threading, typing
         import numba, pandas as pd, patsy, scipy.special
         from numba.experimental import jitclass
         from numba.extending import register_jitable
@@ -280,6 +280,16 @@ def test_what_works_in_a_replay_works_in_a_run(monkeypatch):
         TAIL = BUFFER[2:]
         def typed(x: list[int]): pass
 
+        T, P = typing.TypeVar("T", bound=int), typing.ParamSpec("P")
+        Count, SCALE = typing.NewType("Count", int), contextvars.ContextVar("SCALE", default=1)
+        SCALE.set(7)
+        @typing.runtime_checkable
+        class Sized(typing.Protocol[T]):
+            def size(self) -> T: ...
+        class Holder(typing.Generic[T, P]):
+            def size(self) -> T: return Count(4)
+
+        def generics(y): return Holder().size() + isinstance(Holder(), Sized) + SCALE.get()
         def enums(y): return Planet.EARTH.mass + (Side.UP == "up") + (Side("up") is Side.UP)
         def views(y):
             BUFFER[:] = y[0]
@@ -293,7 +303,17 @@ def test_what_works_in_a_replay_works_in_a_run(monkeypatch):
             with LOCK: return cos(y[0]) + scipy.special.gamma(K)
     """
     cells = notebook(code, monkeypatch)
-    names = ["formula", "built_formula", "jitted", "classes", "native", "enums", "views", "hints"]
+    names = [
+        "formula",
+        "built_formula",
+        "jitted",
+        "classes",
+        "native",
+        "enums",
+        "views",
+        "hints",
+        "generics",
+    ]
     study = make(
         methods={name: getattr(cells, name) for name in names}, grid=Grid(n=3), replicates=2
     )
@@ -326,16 +346,20 @@ def test_a_library_that_the_study_patches_is_patched_for_each_method_alone(proje
         import pandas as pd
         np.STUDY_K = 3
         pd.Series.doubled = lambda series: 2 * series.iloc[0]
+        @pd.api.extensions.register_series_accessor("own")
+        class Own:
+            def __init__(self, series): self.first = series.iloc[0]
+        def accessor(y): return pd.Series([9]).own.first
         def setter(y):
             np.STUDY_K = 4
             pd.set_option("compute.use_numexpr", False)
             return np.STUDY_K
         def getter(y):
             return pd.Series([np.STUDY_K]).doubled() + pd.get_option("compute.use_numexpr")
-        study = Study(noise, Grid(n=3), [setter, getter], replicates=2, plots=[])
+        study = Study(noise, Grid(n=3), [setter, getter, accessor], replicates=2, plots=[])
     """)
     project.run()
-    assert project.replicates()["value"].tolist() == [4, 7, 4, 7]
+    assert project.replicates()["value"].tolist() == [4, 7, 9] * 2
 
 
 def test_options_of_pandas_reach_the_workers():

@@ -19,6 +19,8 @@ def changes(plan: Plan, last: Manifest, methods: Collection[str]) -> Iterator[st
         then = last.ingredients.get(code.entry)
         if then is None:
             yield from _renamed(code, plan, last)
+        elif OWN_CODE not in then:
+            yield f"For the {code.entry}, the stored results come from an earlier simstudy."
         elif then[""] != code.digest:
             what = " and ".join(changed_pieces(code, then)) or OWN_CODE
             yield f"For the {code.entry}, {what} changed."

@@ -102,6 +102,11 @@ def assigned(code: CodeType) -> set[str]:
     }
 
 
+def makes_sets(code: CodeType) -> bool:
+    steps = (step for part in _nested(code) for step in _steps(part))
+    return any(s.operation == "BUILD_SET" or isinstance(s.operand, frozenset) for s in steps)
+
+
 def texts(code: CodeType) -> set[str]:
     """The strings and keywords that the code uses, which leaves out docstrings."""
     steps = (step for part in _nested(code) for step in _steps(part))

@@ -1,4 +1,4 @@
-"""The files behind a command such as `Rscript fit.R`: those that it or its scripts name."""
+"""The files and variables that a command such as `Rscript fit.R` names, or its scripts do."""
 
 import functools
 import os
@@ -10,17 +10,27 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.core import sources
+from simstudy.runner.provenance.settings import WORKER_VARIABLES
 
 _SCRIPTS = (".r", ".py", ".jl", ".m", ".do", ".sh", ".gp", ".inp", ".ox", ".stan", ".js", ".pl")
 _LARGEST_SCRIPT = 1_000_000
 _QUOTED = re.compile(r"""(?="([^"\n]+)"|'([^'\n]+)')""")
 _WORD = re.compile(r"""[^\s"'`;|&<>()=,]+""")
 _CHANGE_OF_FOLDER = re.compile(r"""\bcd +("[^"]+"|'[^']+'|\S+?) *(?:&&|;)""")
+_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]*")
+_EXPANDED = re.compile(r"[$%]\{?(\w+)")
+_LOOKED_UP = re.compile(r"""(?:getenv|environ|environ\.get|ENV)[(\[]["'](\w+)""")
+_OF_THE_SHELL = {"PWD", "OLDPWD", "PATH", "HOME", "USER", "SHLVL", "TMPDIR", *WORKER_VARIABLES}
 _LONGEST_PATH = 1000
 
 
-def files_named(command: Any, folder: Any) -> list[str]:
-    """Every path that the command may mean. It is a list of words, or a line for the shell."""
+def is_variable(word: str) -> bool:
+    """Whether it looks like an environment variable, other than those that every shell sets."""
+    return bool(_VARIABLE.fullmatch(word)) and word not in _OF_THE_SHELL
+
+
+def named_by(command: Any, folder: Any) -> tuple[list[str], list[str]]:
+    """Every path and variable that a list of words, or a line for the shell, may mean."""
     parts = [*map(os.fsdecode, command if isinstance(command, list | tuple) else [command])]
     here = Path(os.fsdecode(folder or ""))
     words = {*parts, *(word for part in parts for word in _words(part))}
@@ -32,29 +42,34 @@ def files_named(command: Any, folder: Any) -> list[str]:
         named |= {path for word in words for path in _modules(word, here) if _is_file(path)}
     if program := shutil.which(next(iter(parts[0].split()), "")):
         named.add(Path(program))
+    variables = set(_EXPANDED.findall(" ".join(parts)))
     waiting = [path for path in named if _is_file(path)]
     while waiting:
         script = waiting.pop()
         status = script.stat()
         if status.st_size < _LARGEST_SCRIPT:
-            found = {p for p in _mentioned(script, here, status.st_mtime_ns) if _is_file(p)}
+            paths, own_variables = _mentioned(script, here, status.st_mtime_ns)
+            found = set(filter(_is_file, paths))
+            variables |= own_variables
             waiting += found - named
             named |= found
-    return sorted(str(path) for path in named if not os.path.isdir(path))  # noqa: PTH112
+    files = sorted(str(path) for path in named if not os.path.isdir(path))  # noqa: PTH112
+    return files, sorted(filter(is_variable, variables))
 
 
 @functools.lru_cache(maxsize=256)
-def _mentioned(script: Path, here: Path, modified: int) -> set[Path]:
+def _mentioned(script: Path, here: Path, modified: int) -> tuple[set[Path], set[str]]:
     source = script.read_bytes()
     if script.suffix.lower() not in _SCRIPTS and not source.startswith(b"#!"):
-        return set()
-    words = [w for w in _words(source.decode(errors="replace")) if len(w) < _LONGEST_PATH]
+        return set(), set()
+    text = source.decode(errors="replace")
+    words = [w for w in _words(text) if len(w) < _LONGEST_PATH]
     found = {folder / w for w in words if "." in w or "/" in w for folder in (script.parent, here)}
     if script.suffix == ".py":
         with suppress(SyntaxError, ValueError):
             for name in sources.outline(source).imports:
                 found.update(_modules(name, script.parent), _modules(name, here))
-    return found
+    return found, {*_EXPANDED.findall(text), *_LOOKED_UP.findall(text)}
 
 
 def _words(text: str) -> set[str]:

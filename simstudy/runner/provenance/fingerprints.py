@@ -94,6 +94,7 @@ class Fingerprint:
         if kind in (list, tuple):
             return kind.__name__, [self._visit(part) for part in value]
         if kind in (set, frozenset):
+            self.reach.uses_sets = True
             return "set", sorted(self._visit(part) for part in sorted(value, key=_set_order))
         if kind in (dict, MappingProxyType):
             return "dict", [(self._visit(k), self._visit(v)) for k, v in value.items()]
@@ -200,7 +201,7 @@ class Fingerprint:
             for namespace in namespaces
             for patch in patches.patches_in(namespace, self.reach.libraries & self._packages)
         }
-        self.reach.patches = list(found.values())
+        self.reach.patches = [*found.values(), *patches.accessors(self.reach.names)]
         for _, path, value in self.reach.patches:
             self._constants[f"the value of {'.'.join(path)}"].append(self._visit(value))
         return [self._visit(patch.root) for patch in self.reach.patches]

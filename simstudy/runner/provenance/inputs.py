@@ -7,6 +7,7 @@ import glob
 import hashlib
 import os
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,8 @@ _WORDING = {
     "file": "the file {}",
     "code": "the module {}",
     "exists": "the existence of {}",
+    "size": "the size of {}",
+    "date": "the date of {}",
     "listing": "the listing of the folder {}",
     "pattern": "the list of files that match {}",
     "variable": "the environment variable {}",
@@ -33,6 +36,10 @@ def observe(label: str, home: Home) -> str | None:
             return _hash(home.portable(os.environ[name]))
         if kind == "exists":
             return "folder" if Path(name).is_dir() else "file" if Path(name).exists() else None
+        if kind == "size":
+            return str(Path(name).stat().st_size)
+        if kind == "date":
+            return str(Path(name).stat().st_mtime_ns)
         if kind == "listing":
             return _hash(sorted({path.name for path in Path(name).iterdir()} - {"__pycache__"}))
         if kind == "pattern":
@@ -74,8 +81,10 @@ class Inputs:
     made only if it is absent, and the user may replace it.
     """
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, variables: Collection[str] = ()) -> None:
         self.home = home
+        self.variables = variables
+        """The words in the code that look like environment variables."""
         self.changed: set[str] = set()
         """The labels of files that someone else edited between two of our reads."""
         self._digests: Digests = {}
@@ -149,7 +158,7 @@ class Inputs:
     def _forget(self, path: str) -> None:
         self._kept.discard(path)
         self._versions.pop(path, None)
-        for kind in ("file", "exists"):
+        for kind in ("file", "exists", "size", "date"):
             self._digests.pop(self._label(kind, path), None)
 
     def _is_own(self, name: str) -> bool:

@@ -41,6 +41,15 @@ def patches_in(namespace: Namespace, libraries: Collection[str]) -> Iterator[Pat
                         yield Patch(owner, tuple(path), value)
 
 
+def accessors(names: Collection[str]) -> Iterator[Patch]:
+    """Those of these names that the user has registered with pandas."""
+    if pandas := sys.modules.get("pandas"):
+        for cls in (pandas.Series, pandas.DataFrame, pandas.Index):
+            for name in sorted(cls._accessors & set(names) & vars(cls).keys()):
+                if not packages.is_library_name(getattr(cls, name)):
+                    yield Patch(cls, (name,), vars(cls)[name])
+
+
 @contextmanager
 def applied(patches: Collection[Patch]) -> Iterator[None]:
     with ExitStack() as stack:

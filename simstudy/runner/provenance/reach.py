@@ -32,12 +32,16 @@ class Reach:
     has_classes: bool = False
     has_kernels: bool = False
     reads_clock: bool = False
+    uses_sets: bool = False
 
     def add_code(self, code: CodeType) -> None:
         self.has_code = True
         self.names |= bytecode.names(code)
         self.assigned |= bytecode.assigned(code)
         self.texts |= bytecode.texts(code)
+        self.uses_sets |= bytecode.makes_sets(code) or bool(
+            self.names & {"set", "frozenset", "hash"}
+        )
         calls = [chain[:2] for chain in bytecode.references(code)]
         self.reads_clock |= bool(self.names & CLOCKS_AND_PROGRAMS) or ["time", "time"] in calls
 

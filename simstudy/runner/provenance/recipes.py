@@ -3,12 +3,14 @@
 Fingerprints and shipments read the same recipe, so what is sent is what was counted.
 """
 
+import contextvars
 import ctypes
 import functools
 import io
 import sqlite3
 import sys
 import threading
+import typing
 import urllib.parse
 import uuid
 import weakref
@@ -47,7 +49,10 @@ def recipe(value: Any) -> Recipe | None:
         return _connection, (file, value.row_factory)
     if isinstance(value, io.TextIOBase) and value in (sys.stdout, sys.stderr):
         return getattr, (sys, "stdout" if value is sys.stdout else "stderr")
-    return _ctypes_recipe(value) or _numba_recipe(value)
+    if kind is contextvars.ContextVar:
+        default, now = contextvars.Context().run(_value_of, value), _value_of(value)
+        return _context_variable, (value.name, default, now)
+    return _typing_recipe(value) or _ctypes_recipe(value) or _numba_recipe(value)
 
 
 def is_numba(value: Any) -> bool:
@@ -92,6 +97,40 @@ def _connection(file: str, row_factory: Any) -> sqlite3.Connection:
     connection = sqlite3.connect(f"file:{urllib.parse.quote(file)}?mode=rw", uri=True)
     connection.row_factory = row_factory
     return connection
+
+
+def _value_of(variable: Any) -> list[Any]:
+    try:
+        return [variable.get()]
+    except LookupError:
+        return []
+
+
+def _context_variable(name: str, default: list[Any], now: list[Any]) -> Any:
+    variable: Any = contextvars.ContextVar(name, **{"default": default[0]} if default else {})
+    for value in now:
+        variable.set(value)
+    return variable
+
+
+def _typing_recipe(value: Any) -> Recipe | None:
+    """These pickle as a name in their module, which may still be empty when they are needed."""
+    kind: Any = type(value)
+    if kind is typing.TypeVar:
+        variance = {"covariant": value.__covariant__, "contravariant": value.__contravariant__}
+        options = {"bound": value.__bound__, **variance}
+        return _made, (kind, (value.__name__, *value.__constraints__), options)
+    if kind in (typing.ParamSpec, typing.TypeVarTuple):
+        return kind, (value.__name__,)
+    if kind is typing.NewType:
+        return kind, (value.__name__, value.__supertype__)
+    if kind is getattr(typing, "TypeAliasType", None):
+        return kind, (value.__name__, typing.Any)
+    return None
+
+
+def _made(kind: type, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    return kind(*arguments, **options)
 
 
 def _ctypes_recipe(value: Any) -> Recipe | None:

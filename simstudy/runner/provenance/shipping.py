@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from simstudy.runner.provenance import packages, recipes
+from simstudy.runner.provenance import commands, packages, recipes
 from simstudy.runner.provenance.fingerprints import Fingerprint
 from simstudy.runner.provenance.packages import Namespace
 from simstudy.runner.provenance.patches import Patch
@@ -44,6 +44,8 @@ class Shipment:
     """Those of which a method has its own copy, since they share objects with it."""
     seeds_natively: bool
     may_keep_state: bool
+    variables: list[str]
+    """The words in its code that look like environment variables."""
 
     @property
     def is_users(self) -> bool:
@@ -98,6 +100,7 @@ class Packer:
             list(processes),
             reaches[0].seeds_natively,
             settings is not None and reaches[0].may_keep_state,
+            [text for reach in reaches for text in reach.texts if commands.is_variable(text)],
         )
 
     def _spare(

@@ -28,6 +28,9 @@ _SYSTEM = ("/etc/", "/usr/", "/bin/", "/lib/", "/opt/homebrew/")
 _NATIVE_FORMATS = (".parquet", ".feather", ".arrow", ".h5", ".hdf5", ".nc", ".db", ".sqlite")
 _SHOW_SOURCE = {"linecache", "tokenize", "inspect"}  # they read the study file for a traceback
 _LOOK_FOR_THEMSELVES = {*_SHOW_SOURCE, "importlib", "tempfile", "shutil", "subprocess", "glob"}
+_TESTS = ("exists", "isfile", "isdir", "is_file", "is_dir", "resolve", "mkdir", "makedirs")
+_TELLING_FUNCTIONS = {"glob": "glob", "rglob": "glob", "getmtime": "date"}
+_TELLING_FUNCTIONS |= dict.fromkeys(_TESTS, "exists")
 _ARROW = {
     "pyarrow": ("memory_map", "input_stream"),
     "pyarrow.parquet": ("read_table", "ParquetFile.__init__", "ParquetDataset.__init__"),
@@ -95,7 +98,7 @@ def _install() -> None:
             _report(_EVENTS[event], *arguments)
 
     sys.addaudithook(audit)
-    _wrap(os, "stat", _tested)
+    _wrap(os, "stat", _stat)
     _wrap(os, "access", _tested)
     for name in ("exists", "isfile", "isdir") if sys.platform == "win32" else ():
         _wrap(os.path, name, _tested)
@@ -139,7 +142,7 @@ def _callers() -> tuple[bool, set[str]]:
             if (top := module.partition(".")[0]) not in sys.stdlib_module_names:
                 return not packages.is_library(frame.f_globals), through
             through |= {top.replace("_frozen_importlib_external", "importlib")}
-            through |= {"glob"} if frame.f_code.co_name in ("glob", "rglob") else set()
+            through.add(_TELLING_FUNCTIONS.get(frame.f_code.co_name, top))
         frame = frame.f_back
     return False, through
 
@@ -199,6 +202,12 @@ _tested = functools.partial(_looked, "exists")
 _listed = functools.partial(_looked, "listing")
 
 
+def _stat(inputs: Inputs, given: Any, *_: Any) -> None:
+    through = _callers()[1]
+    kind = "exists" if "exists" in through else "date" if "date" in through else "size"
+    _looked("exists" if Path(given).is_dir() else kind, inputs, given)
+
+
 def _matched(inputs: Inputs, pattern: Any, folder: Any = None) -> None:
     path = _path(Path(glob.escape(folder or ""), pattern))
     if _callers()[0] and _may_be_data(path, by_user=True):
@@ -230,14 +239,17 @@ def _loaded(inputs: Inputs, library: Any) -> None:
 
 
 def _ran(inputs: Inputs, command: Any, folder: Any = None) -> None:
-    for path in map(_path, commands.files_named(command, folder)):
+    files, variables = commands.named_by(command, folder)
+    for name in variables:
+        inputs.looked("variable", name)
+    for path in map(_path, files):
         with suppress(OSError, ValueError):  # a word that no file could be called
             if _may_be_data(path):
                 inputs.handed(path)
 
 
 def _variable_read(inputs: Inputs, environment: Any, name: Any) -> None:
-    # A copy of them all, as for a child process, depends on none of them.
+    # A copy of them all, as for a child process, depends only on those that are named.
     if _being_copied and _being_copied.pop() == name:
         return
     _being_copied.clear()
@@ -249,11 +261,18 @@ def _variable_read(inputs: Inputs, environment: Any, name: Any) -> None:
 
 def _environment_listed(inputs: Inputs, environment: Any) -> None:
     _being_copied[:] = list(environment)[::-1]
+    for name in inputs.variables if _callers()[0] else ():
+        inputs.looked("variable", name)
 
 
 def _made_folder(inputs: Inputs, given: Any, *_: Any) -> None:
     if not Path(path := _path(given)).exists():
         inputs.made(path)
+
+
+def _removed(inputs: Inputs, given: Any, folder: int) -> None:
+    if folder == -1:  # or else the name starts from some open folder, as when a tree is removed
+        inputs.made(_path(given))
 
 
 def _renamed(inputs: Inputs, old: Any, new: Any, *_: Any) -> None:
@@ -269,7 +288,7 @@ _EVENTS: dict[str, Callable[..., None]] = {
     "pathlib.Path.glob": lambda inputs, folder, pattern: _matched(inputs, pattern, str(folder)),
     "pathlib.Path.rglob": lambda inputs, folder, p: _matched(inputs, f"**/{p}", str(folder)),
     "os.rename": _renamed,
-    "os.remove": lambda inputs, path, _: inputs.made(_path(path)),
+    "os.remove": _removed,
     "os.mkdir": _made_folder,
     "os.putenv": lambda inputs, name, _: inputs.made(os.fsdecode(name)),
     "tempfile.mkdtemp": lambda inputs, path: inputs.made_scratch(_path(path)),

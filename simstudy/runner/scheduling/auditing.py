@@ -6,6 +6,7 @@ changed that was not watched. If one from this run does, the code depends on its
 
 import math
 import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
@@ -16,6 +17,7 @@ import numpy as np
 from simstudy.core.errors import StudyError
 from simstudy.core.grid import describe
 from simstudy.runner.planning.plan import Plan
+from simstudy.runner.scheduling import forking
 from simstudy.runner.scheduling.differences import Difference, differences
 from simstudy.runner.tasks import LONGEST_BUDGET, Accident, Outcome, Span, Task
 from simstudy.runner.worker.guard import USE_RNG
@@ -32,6 +34,7 @@ _STARTS, _STARTS_OF_A_SUSPECT = 3, 8
 _RUN, _RUN_OF_A_SUSPECT = 32, 200
 _MOST_STARTS = 2000
 _LEAST_SECONDS = 0.05
+_SECONDS_HERE = 1.0
 _MOST_TASKS = 16
 _ROUNDING, _ROUNDING_IN_A_BATCH = 1e-9, 1e-5  # matrix products round by the size of the batch
 
@@ -73,13 +76,38 @@ class Auditor:
                 found[method] = differing
         return found
 
+    def compare_with_here(
+        self, parts: Collection[str], costs: Mapping[str, float]
+    ) -> tuple[str, Span, Difference] | None:
+        """A fit that comes out otherwise in the very process that loaded the study."""
+        deadline = time.perf_counter() + _SECONDS_HERE
+        for method, spans in self._stored(parts).items() if forking.CAN_FORK else ():
+            span = spans[0]._replace(stop=spans[0].start + 1)
+            reaches = [code.reach for code in self._plan.codes(method, span.cell)]
+            # Kernels would be compiled again, and sets have another order here than in workers.
+            comparable = not any(reach.has_kernels or reach.uses_sets for reach in reaches)
+            if comparable and (seconds := deadline - time.perf_counter()) > 2 * costs[method]:
+                part = forking.computed_here(self._plan.design, span, seconds)
+                for found in differences(self._store, [part] if part else [], _ROUNDING_IN_A_BATCH):
+                    if not self.is_timing(span, found):
+                        return method, span, found
+        return None
+
+    def refuse_as_different_here(self, method: str, span: Span, difference: Difference) -> NoReturn:
+        users = [code.title for code in self._plan.codes(method, span.cell) if code.is_users]
+        raise StudyError(
+            f"The {' or the '.join(users)} gives one result in a worker and then another where "
+            f"the study was loaded: {located(span, difference)}. If the study's file sets "
+            "something in a library, or fills a cache, do that inside the function. If it draws "
+            f"random numbers: {USE_RNG}"
+        )
+
     def refuse(self, method: str, span: Span, difference: Difference) -> NoReturn:
         codes = self._plan.codes(method, span.cell)
         users = [code for code in codes if code.is_users]
         suspects = [code for code in users if code.is_suspect] or users
         who = " or the ".join(code.title for code in suspects)
-        where = f" of the cell {describe(span.cell)}" if span.cell else ""
-        facts = f"in replicate {difference.replicate}{where}, {difference}"
+        facts = located(span, difference)
         if any(code.batched for code in suspects):
             raise StudyError(
                 f"The {who} gives a replicate one result alone and another in a batch: {facts}. "
@@ -151,6 +179,11 @@ class Auditor:
             outcome = self._submit(Task([span], afresh=0, note_clocks=True)).result()
             self._reads_clock[place] = isinstance(outcome, Accident) or outcome.read_clock
         return self._reads_clock[place]
+
+
+def located(span: Span, difference: Difference) -> str:
+    where = f" of the cell {describe(span.cell)}" if span.cell else ""
+    return f"in replicate {difference.replicate}{where}, {difference}"
 
 
 def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -9,10 +9,9 @@ from typing import Any
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import StudyError
-from simstudy.core.grid import describe
 from simstudy.runner.planning.design import spread_over
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.scheduling.auditing import Auditor, Least
+from simstudy.runner.scheduling.auditing import Auditor, Least, located
 from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.scheduling.stock import Stock
 from simstudy.runner.tasks import Outcome, Span, Task
@@ -74,13 +73,12 @@ class Execution(ExitStack):
         differing = self.auditor.audit(list(self.store.footers), seconds, costs, least=Least(1, 1))
         for method, (span, difference) in differing.items():
             process, own = self.plan.codes(method, span.cell)
-            where = f" of the cell {describe(span.cell)}" if span.cell else ""
             # When a built-in differs, its data do.
             for each in [method] if own.is_users else self.plan.keys:
                 causes[each] = (
                     f"For the method {each}, something that "
                     f"{'it' if own.is_users else f'the {process.title}'} uses has changed unseen: "
-                    f"in replicate {difference.replicate}{where}, {difference}."
+                    f"{located(span, difference)}."
                 )
                 self._disprove(each, list(self.store.footers))
         return causes
@@ -100,6 +98,11 @@ class Execution(ExitStack):
             if chosen:
                 self._scheduler.run(s._replace(stop=min(s.stop, s.start + count)) for s in chosen)
             self._audit(_EARLY_SECONDS, Least(suspect=2, other=0))
+            if self.resources.scheduler is None and (
+                differing := self.auditor.compare_with_here(self._computed, self._costs())
+            ):
+                self._disprove(differing[0], self._computed)
+                self.auditor.refuse_as_different_here(*differing)
 
     def audit_at_the_end(self) -> None:
         """Trouble may come only in one cell, or after many calls."""

@@ -22,7 +22,7 @@ class Copy:
 
     def __init__(self, title: str, shipment: Shipment, home: Home, *, watch: bool = True) -> None:
         self.shipment = shipment
-        self.inputs = Inputs(home)
+        self.inputs = Inputs(home, shipment.variables)
         self._watch = watch and shipment.is_users
         self._modules: dict[str, ModuleType] = {}
         self._variables = shipment.settings.variables if shipment.settings else {}
