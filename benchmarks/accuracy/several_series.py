@@ -49,9 +49,9 @@ def limit_pvalue(value: float, statistic: str, trend: str, trends: int, drift=Fa
     return null.limit().pvalue(np.array([value]), "upper")[0]
 
 
-def brownian_trace(trend: str, trends: int, steps: int, draws: int = 4000) -> np.ndarray:
-    """Johansen's functional of Brownian motion on a grid of `steps`, by NumPy alone."""
-    rng, traces = np.random.default_rng(), []
+def brownian_tail(cell, steps: int, draws: int) -> float:
+    """How often Johansen's functional of Brownian motion passes a cell's value, by NumPy alone."""
+    rng, roots, trend, trends = np.random.default_rng(), [], cell.trend, cell.trends
     for _ in range(draws // 500):
         e = rng.normal(size=(500, steps, trends))
         F, one = e.cumsum(axis=1) - e, np.ones((500, steps, 1))
@@ -61,8 +61,9 @@ def brownian_trace(trend: str, trends: int, steps: int, draws: int = 4000) -> np
             F -= F.mean(axis=1, keepdims=True)
         products = F.transpose(0, 2, 1) @ e
         explained = np.linalg.solve(F.transpose(0, 2, 1) @ F, products)
-        traces.append((products * explained).sum(axis=(1, 2)))
-    return np.concatenate(traces)
+        roots.extend(np.linalg.eigvalsh(products.transpose(0, 2, 1) @ explained))
+    statistics = np.sum(roots, axis=1) if cell.statistic == "trace" else np.max(roots, axis=1)
+    return (statistics > cell.value).mean()
 
 
 def limits() -> Iterator[Figure]:
@@ -80,20 +81,29 @@ def limits() -> Iterator[Figure]:
     ours = [limit_pvalue(c.value, c.statistic, c.trend, c.trends) for c in table.itertuples()]
     tail = 1 - table["quantile"]
     table["differs"] = abs(ours - tail) > 3.5 * np.sqrt(tail * (1 - tail) / TABLE_REPLICATES)
-    counts = table.groupby("trends")["differs"].sum()
     yield Figure(
-        "Osterwald-Lenum: cells that differ, with 1 to 3 trends",
-        counts.loc[:3].sum(),
-        at_most=0,
+        "Osterwald-Lenum: cells that differ from our limits",
+        table["differs"].sum(),
         form="{:.0f}",
-        detail=f"of 18 for each number of trends: {counts.to_dict()}",
+        detail=f"of 18 at each count of trends: {table.groupby('trends').differs.sum().to_dict()}",
     )
+    # A second simulation decides, on walks so long that a tenth of the table's bias is left.
+    for cell in table.assign(ours=ours).query("differs and trends <= 3").itertuples():
+        theirs = brownian_tail(cell, 4000, REPLICATES)
+        yield Figure(
+            f"Osterwald-Lenum, {cell.trend} {cell.statistic}, {cell.trends} trends: z from NumPy",
+            (cell.ours - theirs) / (cell.ours * (1 - cell.ours) / REPLICATES) ** 0.5,
+            at_least=-3.5,
+            at_most=3.5,
+            form="{:.1f}",
+            detail=f"tail at {cell.value}: ours {cell.ours:.2%}, NumPy {theirs:.2%}, "
+            f"published {1 - cell.quantile:.0%}",
+        )
     widest = table.query("trends == 11 and statistic == 'trace' and quantile == 0.95")
     for cell in widest.itertuples():
-        beyond = (brownian_trace(cell.trend, 11, 400) > cell.value).mean()
         yield Figure(
             f"Osterwald-Lenum, {cell.trend}, 11 trends: size of its 5% trace value on 400 steps",
-            beyond,
+            brownian_tail(cell, 400, 4000),
             form="{:.1%}",
             detail=f"in the limit {limit_pvalue(cell.value, 'trace', cell.trend, 11):.1%}",
         )

@@ -11,7 +11,7 @@ from simstudy.core import streams
 from simstudy.core.arrays import Floats
 from simstudy.core.binding import GENERATOR_NAMES
 from simstudy.core.errors import OptionError
-from simstudy.core.protocol import Sample, is_batched
+from simstudy.core.protocol import Sample, batch_form, is_batched
 from simstudy.dgp.base import Draw, Generators, Process, brief, length
 
 Function = Callable[..., Any]
@@ -66,7 +66,7 @@ def component(role: str, process: Any, arguments: Mapping[str, Any]) -> Draw:
         elif not rngs:
             return np.empty((0, size or 0))
         else:
-            call = functools.partial(process, **lengthened(process, arguments, h))
+            call = functools.partial(batch_form(process), **lengthened(process, arguments, h))
             if is_batched(process):
                 rows = _data(call(**{generator: rngs}))
             else:

@@ -10,7 +10,7 @@ import numpy as np
 from simstudy.core import options
 from simstudy.core.binding import name_of
 from simstudy.core.errors import OptionError
-from simstudy.core.protocol import Param, Sample, is_batched
+from simstudy.core.protocol import Param, Sample, batch_form, is_batched
 from simstudy.dgp.base import MAX_LENGTH, Process, brief, length
 from simstudy.dgp.components import can_lengthen, lengthened, signature_without, without_partial
 
@@ -76,7 +76,10 @@ class WithFuture:
             call.apply_defaults()
             rng = call.arguments.get("rng")
             n = length(call.arguments["n"]) if "n" in call.arguments else None
-            drawn = self.process(**lengthened(self.process, call.arguments, h))
+            process = (
+                self.process if isinstance(rng, np.random.Generator) else batch_form(self.process)
+            )
+            drawn = process(**lengthened(self.process, call.arguments, h))
         sample = drawn if isinstance(drawn, Sample) else Sample(drawn)
         stacked = self.batched and not isinstance(rng, np.random.Generator)
         past, future = _split(sample.data, n, h, stacked)

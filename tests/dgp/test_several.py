@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg
 from statsmodels.tsa.vector_ar.var_model import VARProcess
 
-from simstudy import Param, Sample, batched, dgp
+from simstudy import Param, Sample, batched, compiled, dgp
 from simstudy.core.errors import OptionError
 from simstudy.core.protocol import resolve
 from tests.dgp.test_processes import assert_moments, generators, many, stationary
@@ -147,6 +147,17 @@ def test_a_replicate_depends_on_its_generator_alone_and_not_on_the_future(proces
     assert joined(sample.truth["future"]).shape == (3, 4, rows.shape[2])
     assert_array_equal(joined(one.truth["future"]), joined(sample.truth["future"])[0])
     assert held.truths(n=12).keys() == process.truths(n=12).keys()
+
+
+def test_a_compiled_process_works_inside_others_as_the_plain_one_does():
+    fast = compiled(own_walk)
+    for build in (lambda inner: dgp.panel(inner, 2), lambda inner: inner):
+        found = dgp.with_future(build(fast), 2)(generators(3), n=5)
+        for row, rng in enumerate(generators(3)):
+            expected = dgp.with_future(build(own_walk), 2)(rng, n=5)
+            assert_allclose(found.data[row], expected.data)
+            assert_allclose(found.truth["future"][row], expected.truth["future"])
+    assert dgp.with_future(fast, 2)(generators(1)[0], n=5).data.shape == (5,)
 
 
 def test_params_reach_a_process_inside_another():
