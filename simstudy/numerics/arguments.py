@@ -31,7 +31,7 @@ _LENGTHS_DIFFER = "y and its regressors differ in length: each must have a row f
 def public(function: F) -> F:
     """Leave a function as it is for Python, and let Numba compile calls to it."""
     if not numba.config.DISABLE_JIT:
-        twin = subroutine(function, forceinline=True)  # which spares most counting of references
+        twin = subroutine(forceinline=True)(function)  # inlined, to count fewer references
         # Numba asks an object for its type by this name, and holds the twin only weakly.
         function.__dict__.update(_numba_type_=numba.typeof(twin), _twin=twin)
     return function
@@ -114,7 +114,7 @@ def _copy_columns(data: Any, rows: Floats, first: int) -> None:
 
 
 @inlined
-def _copy_few(data: Any, rows: Floats, first: int, width: int) -> None:
+def _copy_few(data: Any, rows: Floats, first: int, width: np.int64) -> None:
     for t in range(len(data)):
         for j in range(width):
             rows[np.uint64(first + j), t] = data[t, j]

@@ -11,7 +11,7 @@ from simstudy.methods.forecasting.arima.estimation import fill_coefficients, var
 from simstudy.methods.forecasting.arima.given_order import fit_order
 from simstudy.methods.forecasting.arima.kalman import Filter, Order, new_filter, size_of
 from simstudy.methods.forecasting.arima.likelihood import Problem
-from simstudy.methods.forecasting.arima.regression import Regression, regress, restore
+from simstudy.methods.forecasting.arima.regression import ONE, ZERO, Regression, regress, restore
 from simstudy.methods.forecasting.arima.search import (
     AIC,
     AICC,
@@ -74,8 +74,8 @@ def _fit_rows(rows: Floats, X: Floats, request: Request, out: Estimates) -> None
     for row in range(len(rows)):
         y, d, D, order = rows[row], out.d[row], out.D[row], request.largest
         if request.automatic:
-            plain = regress(y, X[row], d, D, request.period, np.int64(0))
-            centred = regress(y, X[row], d, D, request.period, np.int64(1))
+            plain = regress(y, X[row], d, D, request.period, ZERO)
+            centred = regress(y, X[row], d, D, request.period, ONE)
             scope = _scope(request, len(y), d + D, centred)
             regression = centred if scope.needs_constant else plain
             if not (regression.collinear or plain.perfect or centred.perfect):
@@ -110,7 +110,7 @@ def _scope(request: Request, length: int, differences: int, centred: Regression)
 @subroutine
 def _perfect_fit(order: Order) -> Candidate:
     k = size_of(order)
-    return Candidate(order, 0.0, 0.0, np.zeros(k), np.zeros((k, k)), np.bool_(True))
+    return Candidate(order, 0.0, 0.0, np.zeros(k), np.zeros((k, k)), True)
 
 
 @subroutine

@@ -5,7 +5,7 @@ and orthogonal regressors, so it does not depend on the data's units.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.factors import invert_upper, multiply, orthogonalise
 from simstudy.numerics.sums import ROUNDING, WORKED
 
+# Numba would compile a copy of `regress` for a literal 0 or 1.
+ZERO: Any = np.int64(0)
+ONE: Any = np.int64(1)
 _EPSILON = 2.0**-52
 _STEP = 10.0  # as in R, a parameter of 1 moves a coefficient by this many standard errors
 
@@ -86,11 +89,11 @@ def restore(regression: Regression, covariance: Floats, values: Floats, errors: 
 @kernel
 def unexplained(rows: Floats, X: Floats) -> Floats:
     """Multiples of the least-squares residuals, or zeros where those are rounding error."""
-    residuals, none, one = np.zeros(rows.shape), np.int64(0), np.int64(1)
+    residuals = np.zeros(rows.shape)
     for row in range(len(rows)):
-        fit = regress(rows[row], X[row], none, none, one, one)
+        fit = regress(rows[row], X[row], ZERO, ZERO, ONE, ONE)
         if fit.collinear:  # X may hold a constant of its own
-            fit = regress(rows[row], X[row], none, none, one, none)
+            fit = regress(rows[row], X[row], ZERO, ZERO, ONE, ZERO)
         if not (fit.collinear or fit.perfect):
             for t in range(rows.shape[1]):
                 residuals[row, t] = fit.series.w[t]

@@ -55,7 +55,7 @@ def search(both: Both, kalman: Filter, scope: Scope) -> Candidate:
     n, plainest = len(both[0].w), empty_order(scope.needs_constant, scope)
     # The first entry has no score. It is what remains if every model is rejected.
     tried = [conditional_fit(both[plainest.constant], kalman, plainest)]
-    seen, best = np.zeros(MAX_MODELS, np.int64), np.int64(0)
+    seen, best = np.zeros(MAX_MODELS, np.int64), 0
 
     centre = _opening(0, scope, n)
     for opening in range(len(_OPENINGS)):

@@ -4,6 +4,7 @@ With the states eliminated, the deviance is nearly a quadratic in four parameter
 searches along the edges of the bounds, taken in turn, find its minimum without a branch.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,8 @@ class Polytope(NamedTuple):
     directions: Table  # by edge and coordinate
     pulls: Table  # by edge and coordinate: the change in the gradient
     rates: Table  # by edge and face: the change in the room
-    inverse_rates: Table
+    forward: Table  # by edge and face: the move that uses up a unit of room, or NaN if none does
+    backward: Table
     inverse_curvatures: Table  # by edge; 0 where a lane's form cannot move along it
     room: Table  # by face
     normal: Table  # of the face of admissibility
@@ -81,6 +83,7 @@ def new_polytope() -> Polytope:
     return Polytope(
         new_table(_ALL_EDGES * SMOOTHING, WIDTH),
         new_table(_ALL_EDGES * SMOOTHING, WIDTH),
+        new_table(_ALL_EDGES * _FACES, WIDTH),
         new_table(_ALL_EDGES * _FACES, WIDTH),
         new_table(_ALL_EDGES * _FACES, WIDTH),
         new_table(_ALL_EDGES, WIDTH),
@@ -123,9 +126,13 @@ def solve_smoothing(
 def _move(polytope: Polytope, edge: int, faces: int, amount: Lanes) -> Lanes:
     """Use up the room for as much of this move along an edge as the faces allow, and give that."""
     room, rates, first = polytope.room, polytope.rates, edge * _FACES
+    highest, lowest = broadcast(math.inf, WIDTH), broadcast(-math.inf, WIDTH)
     for face in range(faces):
-        crosses = fma(amount, rates[first + face], room[face]) < -1e-15
-        amount = where(crosses, -room[face] * polytope.inverse_rates[first + face], amount)
+        ahead = room[face] * polytope.forward[first + face]
+        behind = room[face] * polytope.backward[first + face]
+        highest = where(ahead < highest, ahead, highest)
+        lowest = where(behind > lowest, behind, lowest)
+    amount = where(amount > highest, highest, where(amount < lowest, lowest, amount))
     for face in range(faces):
         room[face] = clip(fma(amount, rates[first + face], room[face]), 0, 1)
     return amount
@@ -198,7 +205,8 @@ def _prepare_edge(
         elif edge < _FIRST_SLIDE:
             rate = _dot(polytope.normal, 0, direction)
         polytope.rates[edge * _FACES + face] = rate
-        polytope.inverse_rates[edge * _FACES + face] = 1 / rate
+        polytope.forward[edge * _FACES + face] = where(rate < 0, -1 / rate, math.nan)
+        polytope.backward[edge * _FACES + face] = where(rate > 0, -1 / rate, math.nan)
 
 
 @borrowing
