@@ -15,7 +15,29 @@ from simstudy.methods.regression.algebra import CAUSES, Lines, Work, workspace
 
 @dataclass(frozen=True, kw_only=True)
 class Line(Method):
-    """A regression of y on X. A subclass writes `estimate`."""
+    """The base of `OLS`, `LAD` and `TLS`: a regression of y on X, called with the pair `(y, X)`.
+
+    Parameters
+    ----------
+    intercept : bool
+        Whether to fit one. X has shape (n,) or (n, regressors), without a column of ones.
+    level : float
+        0.05 gives 95% intervals and 5% tests.
+
+    Returns
+    -------
+    intercept, slope, slope2, ...
+        The coefficients, each with `_se`, `_pvalue`, `_lower` and `_upper`.
+    statistic, pvalue, reject
+        The F test that every slope is zero.
+
+    Examples
+    --------
+    >>> from simstudy import methods
+    >>> pair = [1, 3, 5, 7, 90], [0, 1, 2, 3, 4]
+    >>> [round(line(pair)["slope"], 1) for line in (methods.OLS(), methods.LAD())]
+    [18.2, 2.0]
+    """
 
     intercept: bool = True
     level: float = 0.05

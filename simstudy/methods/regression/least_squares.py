@@ -18,8 +18,8 @@ from simstudy.methods.regression.algebra import (
 )
 from simstudy.methods.regression.base import Line
 from simstudy.numerics.compiling import kernel, subroutine
-from simstudy.numerics.least_squares import ERRORS, ORDINARY, robust_covariance
 from simstudy.numerics.long_run import KERNELS, RULES, Smoothing, pilot_lags, smoothing
+from simstudy.numerics.robust import ERRORS, ORDINARY, robust_covariance
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ from simstudy.methods.regression.algebra import (
 from simstudy.methods.regression.base import Line
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.factors import add_multiple
-from simstudy.numerics.least_squares import HC3, inflated
+from simstudy.numerics.robust import HC3, inflated
 from simstudy.numerics.sums import dot
 from simstudy.numerics.svd import singular_values
 
