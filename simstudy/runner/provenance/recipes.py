@@ -137,8 +137,8 @@ def _ctypes_recipe(value: Any) -> Recipe | None:
     if isinstance(value, ctypes.CDLL):
         taken = vars(value).items()
         return _library, (value._name, {n: _types(f) for n, f in taken if n[0] != "_"})
-    if isinstance(value, ctypes._CFuncPtr) and value._objects:
-        for library in value._objects.values():  # type: ignore[attr-defined]
+    if isinstance(value, ctypes._CFuncPtr) and value._objects:  # type: ignore[attr-defined]
+        for library in value._objects.values():
             if isinstance(library, ctypes.CDLL):
                 return _library_function, (library, vars(value)["__name__"], _types(value))
     if isinstance(value, type) and issubclass(value, ctypes._Pointer):

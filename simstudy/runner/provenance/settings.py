@@ -67,8 +67,9 @@ class Settings:
 
     def deciding(self) -> dict[str, Any]:
         """Those that can change an output or a failure, by the name that a run gives them."""
-        # Libraries add filters of their own as they are imported, which must not count.
+        # Libraries and notebooks add filters of their own, which must not count.
         filters = [f for f in self.filters if f.action == "error" or f.category[0] == "builtins"]
+        filters = [each for each in filters if not each.category[0].startswith("IPython")]
         errors = [number for number, each in enumerate(filters) if each.action == "error"]
         return {
             "np.seterr": sorted(name for name, way in self.numpy_errors.items() if way == "raise"),
