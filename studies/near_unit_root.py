@@ -36,7 +36,7 @@ study = Study(
     seed=1,
     measures={
         "called_stationary": measures.Rate(["stationary", "reject"]),
-        "verdicts": measures.Share("verdict"),
+        "verdicts": measures.Share("verdict", methods="joint"),
     },
     plots=[
         plots.Heatmap(

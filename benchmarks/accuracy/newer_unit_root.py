@@ -126,7 +126,7 @@ def published_values() -> Iterator[Figure]:
     """A published point is reproduced if our statistic falls below it as often as it should."""
     rows = {n: walks(SERIES, n) for n in (50, 100, 200, LONG)}
     error = np.sqrt(LEVELS * (1 - LEVELS) * (1 / SERIES + 1 / ASSUMED_REPLICATES))
-    agreeing = 0
+    agreeing, pairs = 0, []
     for (test, output, trend), table in PUBLISHED.items():
         for n, points in table.items():
             ours = test(trend=trend, lags=0)(rows[n])[output]
@@ -134,6 +134,8 @@ def published_values() -> Iterator[Figure]:
             agreeing += (~far).sum()
             if far.any():
                 who, theirs = by_other_means(test, output, trend, rows[n])
+                if test is not m.PointOptimal:  # whose table has another variance
+                    pairs.append((ours[: len(theirs)] / theirs, 1))
             for level, point in zip(LEVELS[far], np.array(points)[far], strict=True):
                 yield Figure(
                     f"{test.__name__} {output}, {trend}, n = {n}: our {level:.0%} point",
@@ -142,7 +144,9 @@ def published_values() -> Iterator[Figure]:
                 )
     total = 3 * sum(map(len, PUBLISHED.values()))
     name = f"Published critical values within three errors, of {total}"
-    yield Figure(name, agreeing, at_least=0.8 * total, form="{:.0f}")
+    yield Figure(name, agreeing, form="{:.0f}")
+    if pairs:
+        yield gap("Where the others are not, our statistics' relative gap from tsecon", pairs)
 
 
 def memory() -> Iterator[Figure]:

@@ -1,4 +1,4 @@
-"""MZa, P_T, the Dickey-Fuller tests with MAIC, and any cbar, on walks of up to 2,000 points."""
+"""MZa, P_T, the Dickey-Fuller tests with MAIC, and any cbar, on walks of up to 6,000 points."""
 
 from dataclasses import replace
 from itertools import product
@@ -12,6 +12,7 @@ from simstudy.methods.hypothesis.unit_root.efficient import NgPerron, PointOptim
 SEED = 2001
 CBARS = (0, -0.3, -1, -2, -3.5, -5, -7.5, -10, -14, -18, -23, -30)
 LENGTHS = (15, 18, 22, 27, 31, 34, 38, 42, 45, 55, 63, 72, 85, 110, 145, 190, 260, 350, 600, 1000)
+LONG = (1600, 3000, 6000)
 
 
 def simulate() -> Draws:
@@ -33,13 +34,14 @@ def simulate() -> Draws:
         rows = walks(rng, 10_000 if df < 300 else 4000, df + 4)
         for null, values in with_lags(moved, 0, df, rows):
             yield null.base, values
-    yield from at_default_lags()
+    yield from at_default_lags(LENGTHS, 1)
+    yield from at_default_lags(LONG, 2)
 
 
-def at_default_lags() -> Draws:
+def at_default_lags(lengths: tuple[int, ...], stream: int) -> Draws:
     """More cells for MZa and P_T, whose tails thicken abruptly as the lags crowd the sample."""
-    rng = np.random.default_rng([SEED, 1])
-    for n in LENGTHS:
+    rng = np.random.default_rng([SEED, stream])
+    for n in lengths:
         rows = walks(rng, 15_000 if n < 200 else 6000, n)
         for test in NgPerron, PointOptimal:
             rules = product(test.trends, (*test.searches, "l4", "l12"))

@@ -56,10 +56,11 @@ class PhillipsPerron(RootTest, LongRunTest):
     """
 
     def rule_and_lags(self, n: int) -> tuple[str, int]:
+        spare = 2 if self.kernel == "bartlett" and not self.prewhiten else 3
         if isinstance(self.lags, str):
             wanted = generous_lags(n) if self.lags == "auto" else schwert_lags(self.lags, n)
-            return "fixed", min(wanted, n - 2)
-        require_points(n, int(self.lags) + 2, f"PhillipsPerron with {self.lags} lags")
+            return "fixed", min(wanted, n - spare)
+        require_points(n, int(self.lags) + spare, f"PhillipsPerron with {self.lags} lags")
         return "fixed", int(self.lags)
 
     @for_each_length
