@@ -135,10 +135,9 @@ def test_outputs_follow_the_units(method, kind, factor):
             np.testing.assert_array_equal(before, after, name)
             continue
         powers = [0] if name == "pvalue" else [0, 1, 2]
-        assert any(
-            np.allclose(after / factor**power, before, rtol=2e-3, atol=1e-4, equal_nan=True)
-            for power in powers
-        ), name
+        # An error that multiplies has no units, so the power may differ by row.
+        fits = [np.isclose(after / factor**p, before, 2e-3, 1e-4, equal_nan=True) for p in powers]
+        assert np.any(fits, axis=0).all(), name
 
 
 @every_case
