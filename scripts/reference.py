@@ -12,7 +12,16 @@ from typing import Any
 import simstudy
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
-NAMESPACES = ("dgp", "methods", "resampling", "numerics", "evaluation", "measures", "plots")
+NAMESPACES = (
+    "dgp",
+    "methods",
+    "resampling",
+    "numerics",
+    "evaluation",
+    "measures",
+    "plots",
+    "options",
+)
 INTRODUCTION = (
     "# Reference\n\nMade from the docstrings by `make reference`; `help(name)` says the same.\n"
 )
@@ -82,14 +91,19 @@ def entry(name: str, value: Any) -> Iterator[str]:
         yield f"**`.{member}{signature(attribute)}`** {description}\n"
 
 
+def _exports(module: Any) -> list[str]:
+    own = (n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__)
+    return getattr(module, "__all__", None) or list(own)
+
+
 @cache
 def public_names() -> list[tuple[str, str, Any]]:
     """Each public module, with each name in it and its value."""
-    modules = (simstudy, *(getattr(simstudy, name) for name in NAMESPACES))
+    modules = {"simstudy": simstudy} | {f"simstudy.{n}": getattr(simstudy, n) for n in NAMESPACES}
     return [
-        (module.__name__, name, value)
-        for module in modules
-        for name in sorted(module.__all__, key=str.lower)
+        (face, name, value)
+        for face, module in modules.items()
+        for name in sorted(_exports(module), key=str.lower)
         if not inspect.ismodule(value := getattr(module, name))
         if callable(value) or dataclasses.is_dataclass(value)
     ]

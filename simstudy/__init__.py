@@ -2,6 +2,8 @@
 
 import lazy_loader
 
+from simstudy.core import options as options
+
 __version__ = "0.1.0"
 
 # The names are listed in __init__.pyi and load on first use, so the command line starts at once.

@@ -13,6 +13,7 @@ from .api.results import Results as Results
 from .api.results import from_table as from_table
 from .api.results import load as load
 from .api.study import Study as Study
+from .core import options as options
 from .core.errors import SimstudyError as SimstudyError
 from .core.grid import Grid as Grid
 from .core.labels import Math as Math

@@ -1,4 +1,5 @@
 from .base import Method as Method
+from .base import require_length as require_length
 from .forecasting.arima.model import ARIMA as ARIMA
 from .forecasting.base import FittedModel as FittedModel
 from .forecasting.base import Forecaster as Forecaster

@@ -306,6 +306,23 @@ def worked(failure: Causes) -> Booleans:
 
 
 def require_length(rows: Floats, needed: int, purpose: str) -> None:
+    """In a method's `compute`, fail series that are too short.
+
+    Parameters
+    ----------
+    rows : array
+        The batch.
+    needed : int
+        The fewest points that will do.
+    purpose : str
+        What needs them, for the message.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import methods
+    >>> methods.require_length(np.zeros((5, 20)), 3, "A second difference")
+    """
     if rows.shape[1] < needed:
         raise UnusableSeriesError(
             f"the series is too short: {purpose} needs at least {needed} points, "
