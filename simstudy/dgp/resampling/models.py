@@ -49,7 +49,8 @@ class Parametric(Scheme):
         if not fitted_by_like and not self._is_function():
             raise OptionError(
                 "Parametric takes methods.ARIMA(...), methods.ETS(...), 'walk', 'arima', 'ets', or "
-                f"a function from the data to a process, not {self.model!r}."
+                f"a function from the data to a process, not {self.model!r}. For an AR or VAR "
+                "model, use Sieve(d=0, lags=...)."
             )
 
     @property
