@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from simstudy import Grid, Param, Precision, Study, compiled, dgp, measures, methods
+from simstudy import Grid, Param, Precision, Study, compiled, dgp, measures, methods, plots
 from simstudy.core.errors import StudyError
 from tests.runner.helpers import average, fresh, make, rows
 
@@ -64,6 +64,23 @@ def test_the_truths_of_a_cell_reach_each_replicate():
     table = rows(dgp=process, grid=Grid(n=50, rho=[0.5, 0.9]), methods={"m": len}, replicates=2)
     expected = [process.truths(n=50, rho=rho)["stambaugh_bias"] for rho in (0.5, 0.5, 0.9, 0.9)]
     assert table["truth.stambaugh_bias"].tolist() == expected
+
+
+def test_sample_paths_are_kept_for_several_series_pairs_and_unequal_lengths():
+    processes = {
+        "var": dgp.var.using(coefs=[[0.5, 0], [0, 0.5]]),
+        "pair": dgp.regression,
+        "ragged": lambda rng, n: np.ones(rng.integers(2, n)),
+    }
+    study = make(
+        dgp=processes, grid=Grid(n=9), methods={"m": len}, plots=[plots.SamplePaths(paths=4)]
+    )
+    several, pair, ragged = fresh(study).stored.examples().values()
+    assert (several[1] == study.sample(1, dgp="var")).all()
+    assert (pair[1] == np.column_stack(study.sample(1, dgp="pair"))).all()
+    assert np.nansum(ragged, axis=1).tolist() == [
+        len(study.sample(r, dgp="ragged")) for r in range(4)
+    ]
 
 
 def loops(y):

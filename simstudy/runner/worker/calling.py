@@ -27,6 +27,8 @@ class Callee:
     name: str
     bindings: list[Binding]
     seed_globals: bool = False
+    fresh_draws: bool = False
+    """Whether a process is known never to fill the same array again."""
     generators: Generators = field(default_factory=Generators)
 
     def __post_init__(self) -> None:
@@ -54,7 +56,7 @@ class Callee:
             drawn = process(rng, replicate=place[1]) if is_collection else process(rng)
             if drawn is None:
                 raise StudyError("it returned nothing: is a return statement missing?")
-            return batches.private_copy(drawn)
+            return drawn if self.fresh_draws else batches.private_copy(drawn)
 
         return (lambda places: batches.split(draw(places), len(places))) if self.batched else draw
 

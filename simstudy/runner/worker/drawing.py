@@ -23,6 +23,7 @@ from simstudy.runner.worker.guard import Guard
 from simstudy.runner.worker.notes import Notes
 
 _VALUES_IN_A_TASK = 4_000_000
+_MOST_PLOTTED = 8
 _CAUTIOUS_WIDTH = 200_000
 
 
@@ -53,12 +54,29 @@ class Drawn:
     notes: Notes = field(default_factory=Notes)
 
     def series(self, rows: range) -> Floats:
-        """These rows' data if they are series, or tuples that start with one; otherwise no rows."""
-        data = [self.data[row] for row in rows if row in self.data]
-        series = [each[0] if isinstance(each, tuple) else each for each in data]
-        alike = [y for y in series if batches.layout(y) and np.shape(y) == np.shape(series[0])]
-        usable = alike and np.ndim(alike[0]) == 1 and np.asarray(alike[0]).dtype.kind in "biuf"
-        return np.array(alike, dtype=float) if usable else np.empty((0, 0))
+        """These rows' data to plot, as `(rows, n)` or `(rows, n, k)`; none unless they are series.
+
+        A pair `(y, X)` counts as several series. Short ones are padded with NaN.
+        """
+        found = [y for row in rows if (y := _as_series(self.data.get(row))) is not None]
+        alike = [y for y in found if y.shape[1:] == found[0].shape[1:]]
+        if not alike:
+            return np.empty((0, 0))
+        padded = np.full((len(alike), max(map(len, alike)), *alike[0].shape[1:]), np.nan)
+        for target, y in zip(padded, alike, strict=True):
+            target[: len(y)] = y
+        return padded
+
+
+def _as_series(data: Any) -> Floats | None:
+    parts = data if isinstance(data, tuple) else (data,)
+    arrays = [np.asarray(part) if batches.layout(part) else None for part in parts]
+    usable = [a for a in arrays if a is not None and a.ndim in (1, 2) and a.dtype.kind in "biuf"]
+    if not usable or usable[0] is not arrays[0]:
+        return None
+    columns = [array for array in usable if len(array) == len(usable[0])]
+    several = len(columns) > 1 or columns[0].ndim == 2
+    return np.column_stack(columns)[:, :_MOST_PLOTTED] if several else columns[0]
 
 
 def draw(
