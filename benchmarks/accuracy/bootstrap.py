@@ -47,6 +47,10 @@ def measure() -> Iterator[Figure]:
             dgp.random_walk.using(innovations=FALL),
             bootstrap(ADF(lags=0), resampling.Wild(d=1)),
         ),
+        "Sieve wild ADF, MA errors and a fall in variance": (
+            moving_average.using(innovations=FALL),
+            bootstrap(ADF(), resampling.SieveWild(d=1)),
+        ),
         "Sieve KPSS, AR(1) errors": (
             dgp.ar.using(phi=0.5),
             bootstrap(methods.KPSS(trend="ct"), resampling.Sieve(d=0)),
@@ -54,10 +58,6 @@ def measure() -> Iterator[Figure]:
         "Sieve Engle-Granger, two walks": (
             dgp.panel(dgp.random_walk, units=2),
             bootstrap(methods.EngleGranger(), resampling.Sieve(d=1)),
-        ),
-        "Wild test of a slope, heteroskedastic errors": (
-            heteroskedastic,
-            bootstrap(methods.OLS(), resampling.Wild(d=0), output="slope", null_value=2),
         ),
         "Calibrated CUSUM of a user's": (
             dgp.white_noise,
@@ -67,10 +67,10 @@ def measure() -> Iterator[Figure]:
     for name, (process, test) in sizes.items():
         yield within_error(f"Size at 5%, n = 200: {name}", rates(process, Grid(n=200), {"m": test}))
 
-    # Lag searches overfit where the variance falls, so this one comes right only slowly.
-    test = {"m": bootstrap(ADF(), resampling.SieveWild(d=1))}
-    found = rates(moving_average.using(innovations=FALL), Grid(n=[200, 1000]), test)
-    name = "Size at 5%, n = {}: Sieve wild ADF, MA errors and a fall in variance"
+    # An estimate is not studentised, so with tails this heavy its test comes right only slowly.
+    test = bootstrap(methods.OLS(), resampling.Wild(d=0), output="slope", null_value=2)
+    found = rates(heteroskedastic, Grid(n=[200, 1000]), {"m": test})
+    name = "Size at 5%, n = {}: Wild test of a slope, heteroskedastic errors"
     yield Figure(name.format(200), found["estimate"].iloc[0], form="{:.1%}")
     yield within_error(name.format(1000), found.iloc[1:])
 

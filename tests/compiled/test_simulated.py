@@ -94,6 +94,13 @@ def test_a_bootstrap_unit_root_test_has_its_size_and_power(scheme):
     assert test(stationary, generators(50))["reject"].mean() > 0.9
 
 
+def test_the_sieve_wild_test_has_its_size_after_a_fall_in_variance():
+    fall = dgp.VarianceBreak(scale=0.2, at=0.2)
+    rows = dgp.arima(generators(2000, seed=7), n=200, d=1, theta=0.5, innovations=fall)
+    test = Bootstrap(methods.ADF(), resampling.SieveWild(d=1), draws=19)
+    assert test(rows, generators(2000))["reject"].mean() == pytest.approx(0.05, abs=0.015)
+
+
 def test_a_replicate_is_the_same_alone_and_in_a_batch_and_around_a_plain_function():
     rows = np.random.default_rng(6).normal(size=(4, 40)).cumsum(axis=1)
     rows[2] = 1.0

@@ -12,6 +12,7 @@ from simstudy.numerics.compiled.function import compiled
 from simstudy.numerics.sums import WORKED
 
 RESAMPLED, RADEMACHER, NORMAL, MAMMEN = range(4)
+_NARROWEST_REACH = 10
 _GOLDEN = (1 + math.sqrt(5)) / 2
 
 
@@ -33,8 +34,9 @@ def autoregressive(
     """
     u, path = _split(data, d, terms)
     m, k = u.shape
-    p = most if fewest == most else _order(u, fewest, most, penalty)
-    coefs = _coefficients(u, p)
+    steady = u if weights == RESAMPLED or most == 0 else _with_steady_variance(u)
+    p = most if fewest == most else _order(steady, fewest, most, penalty)
+    coefs = _coefficients(steady, p)
     e = _residuals(u, coefs[0], weights == RESAMPLED)
     draws = np.zeros((count, p + m, k))
     for b in range(count):
@@ -155,6 +157,30 @@ def _joined(draws: Floats, path: Floats, d: int) -> Floats:
                 total = total + draws[b, skipped + t, j] if d == 1 else draws[b, skipped + t, j]
                 levels[b, t, j] = path[t, j] + total
     return levels
+
+
+def _with_steady_variance(u: Floats) -> Floats:
+    """Each row over the size of those within a tenth of the sample of it.
+
+    Otherwise the fit would rest on the noisiest stretch alone, and choose too many lags.
+    """
+    m, k = u.shape
+    squares = np.zeros(m + 1)
+    for j in range(k):
+        total = 0.0
+        for t in range(m):
+            total += u[t, j] ** 2
+        for t in range(m if total > 0 else 0):
+            squares[t + 1] += u[t, j] ** 2 / total
+    for t in range(m):
+        squares[t + 1] += squares[t]
+    steady, reach = np.empty((m, k)), max(m // 10, _NARROWEST_REACH)
+    for t in range(m):
+        first, last = max(t - reach, 0), min(t + reach + 1, m)
+        variance = (squares[last] - squares[first]) / (last - first)
+        for j in range(k):
+            steady[t, j] = u[t, j] / math.sqrt(variance) if variance > 0 else 0.0
+    return steady
 
 
 def _factor(u: Floats, p: int) -> Floats:

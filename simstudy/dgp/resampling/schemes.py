@@ -157,7 +157,8 @@ class Sieve(_OfData):
 class SieveWild(Sieve):
     """Fit an autoregression, and run it on its residuals, each in its place times a random weight.
 
-    It keeps both the autocorrelation of the data and any change in their variance.
+    It keeps both the autocorrelation of the data and any change in their variance. The
+    autoregression is chosen and fitted on data that are divided by their local standard deviation.
 
     Parameters
     ----------

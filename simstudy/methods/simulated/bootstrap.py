@@ -1,5 +1,6 @@
 """The bootstrap, around any method."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -179,7 +180,7 @@ class Bootstrap(Simulated):
             count = min(step, draws - first)
             data, failure = self._scheme.draw(batch, rngs, count, self._trend(batch))
             if (good := worked(failure)).any():
-                repeated = [rngs[row] for row in np.flatnonzero(good) for _ in range(count)]
+                repeated = [rng for rng in itertools.compress(rngs, good) for _ in range(count)]
                 values, outputs = self.evaluate(data, repeated, named)
                 drawn[good, first : first + count] = values.reshape(-1, count, values.shape[1])
                 causes[good, first : first + count] = outputs["failure"].reshape(-1, count)
