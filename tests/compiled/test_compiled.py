@@ -128,7 +128,7 @@ def test_what_machine_code_would_get_silently_wrong_is_right_or_raises():
 
 def test_slices_are_assigned_as_numpy_assigns_them():
     def shifted(y, short):
-        X = np.zeros((4, 3))
+        X = np.zeros((4, 3), dtype=int).astype(float)
         y[1:] = y[:-1]
         X[:, 0], X[0] = y[:short], y[-1:]
         X[1:, 1:] = X[:-1, :2]
@@ -179,7 +179,7 @@ def test_library_calls_that_numba_lacks_give_the_librarys_answers():
         except Exception:
             slope = 99.0
         pair = rng.multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]])
-        return slope, pair[1], stats.norm.ppf(0.9), np.std(y, ddof=1), rng.random()
+        return slope, pair[1], stats.norm.ppf(0.9), np.arange(len(y)) @ y, rng.random()
 
     for y in ROWS:
         ours, plain = (f(y, np.random.default_rng(1)) for f in (compiled(borrowed), borrowed))
@@ -306,6 +306,13 @@ def writes_a_global(y):
     ROWS[0, 0] = y[0]  # here
 
 
+def catches_one_kind(y):
+    try:
+        return y[99]
+    except IndexError:  # here
+        return 0.0
+
+
 def misspells(y):
     return lenght(y)  # here  # noqa: F821
 
@@ -321,6 +328,7 @@ def misspells(y):
         (calls_a_built_in, "built-in cannot be called"),
         (uses_a_method, "no .rolling on a 1-D float array"),
         (writes_a_global, ".copy()"),
+        (catches_one_kind, "except Exception"),
         (misspells, "lenght is not defined"),
     ],
 )

@@ -107,6 +107,8 @@ def _example(kind: Any, size: int, whole: int) -> Any:
         return [_example(kind.dtype, size, whole) for _ in range(size)]
     if isinstance(kind, types.BaseTuple):
         return tuple(_example(part, size, whole) for part in kind)
+    if isinstance(kind, types.DTypeSpec):
+        return np.dtype(str(kind.dtype))
     if isinstance(kind, types.NumPyRandomGeneratorType):
         return np.random.default_rng(0)
     numbers = {types.Integer: whole, types.Float: 0.5, types.Complex: 0.5j, types.Boolean: True}

@@ -4,7 +4,6 @@ Numba's own dict gives all its values one type. Here a dict is Python's own, so 
 integer; its Numba type only remembers what was put under each key, for code that reads it back.
 """
 
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,6 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
 from numba.core.typeconv import Conversion
 from numba.extending import (
@@ -21,16 +19,12 @@ from numba.extending import (
     intrinsic,
     lower_cast,
     models,
-    overload,
-    overload_method,
     register_model,
     unbox,
 )
 
 OURS = "simstudy: "
 """Starts a typing error whose first line is already fit for the user."""
-
-_ANY_KEY = None
 
 
 class Object(types.Type):
@@ -41,6 +35,8 @@ class Object(types.Type):
 
 
 class Dict(Object):
+    """`values` has the type under each constant key, and under None that for any other key."""
+
     def __init__(self, values: dict[Any, Any], frozen: bool = False) -> None:
         self.values, self.frozen = values, frozen
         listed = ", ".join(sorted(f"{key!r}: {kind}" for key, kind in values.items()))
@@ -50,14 +46,14 @@ class Dict(Object):
         if not isinstance(other, Dict):
             return None
         shared = self.values.keys() & other.values.keys()
-        both = {key: _common(context, self.values[key], other.values[key]) for key in shared}
+        both = {key: common_type(context, self.values[key], other.values[key]) for key in shared}
         return Dict(self.values | other.values | both, self.frozen or other.frozen)
 
     def can_convert_to(self, context: Any, other: Any) -> Any:
         return Conversion.safe if self.unify(context, other) == other else None
 
 
-def _common(context: Any, *kinds: Any) -> Any:
+def common_type(context: Any, *kinds: Any) -> Any:
     return context.unify_types(*kinds) or Object()
 
 
@@ -101,7 +97,7 @@ def _cast(context: Any, builder: Any, source: Dict, target: Dict, value: Any) ->
     return value
 
 
-class _Emitter:
+class Emitter:
     """Writes calls to Python's C interface. Each method gives a new reference."""
 
     def __init__(self, context: Any, builder: Any) -> None:
@@ -185,7 +181,7 @@ def emit_call(function: Giving) -> Callable[..., Any]:
     """The code for an intrinsic whose one argument is the tuple to call `function` with."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        python = _Emitter(context, builder)
+        python = Emitter(context, builder)
         callee, given = python.constant(function), python.boxed(signature.args[0], values[0])
         result = python.api.call(callee, given)
         python.release(callee, given)
@@ -217,7 +213,7 @@ def constant(value: Any) -> Any:
     @intrinsic
     def load(typing: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            python = _Emitter(context, builder)
+            python = Emitter(context, builder)
             return python.unboxed(signature.return_type, python.constant(value))
 
         return _constant_type(typing, value)(), emit
@@ -238,7 +234,7 @@ def _constant_type(context: Any, value: Any) -> Any:
 @intrinsic
 def as_object(typing: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        python = _Emitter(context, builder)
+        python = Emitter(context, builder)
         return python.unboxed(Object(), python.boxed(value, values[0]))
 
     return Object()(value), emit
@@ -255,88 +251,6 @@ def append(typing: Any, list_id: Any, item: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(types.intp, item), emit
-
-
-@intrinsic
-def new_dict(typing: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        python = _Emitter(context, builder)
-        return python.unboxed(signature.return_type, python.api.dict_new())
-
-    return Dict({})(), emit
-
-
-@intrinsic(prefer_literal=True)
-def with_item(typing: Any, target: Any, key: Any, value: Any) -> Any:
-    """Set an item, and give the same dict under a type that knows of it."""
-    if target.frozen:
-        raise TypingError(
-            f"{OURS}It changes a dict that was made outside the function. Make the dict inside."
-        )
-    known, kind = _key(key), types.unliteral(value)
-    if known is _ANY_KEY and known in target.values:
-        kind = _common(typing, kind, target.values[known])
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        python = _Emitter(context, builder)
-        item = python.boxed(key, values[1]), python.boxed(value, values[2])
-        python.api.dict_setitem(context.make_helper(builder, target, values[0]).address, *item)
-        python.release(*item)
-        python.checked(None)
-        context.nrt.incref(builder, target, values[0])
-        return values[0]
-
-    return Dict(target.values | {known: kind})(target, key, value), emit
-
-
-def _key(kind: Any) -> Any:
-    return kind.literal_value if isinstance(kind, types.Literal) else _ANY_KEY
-
-
-@overload(operator.setitem)
-@overload_method(Dict, "__setitem__")
-def _setitem(target: Any, key: Any, value: Any) -> Any:
-    def set_item(target: Any, key: Any, value: Any) -> None:
-        with_item(target, key, value)
-
-    return set_item if isinstance(target, Dict) else None
-
-
-@overload(operator.getitem, prefer_literal=True)
-def _getitem(target: Any, key: Any) -> Any:
-    if not isinstance(target, Dict):
-        return None
-    known = _key(key)
-    kinds = [target.values[known]] if known in target.values else [*target.values.values()]
-    if not kinds:
-        raise TypingError(f"{OURS}It reads from a dict that is still empty. Use an array instead.")
-    kind = _common(cpu_target.typing_context, *kinds)
-    read = in_python(operator.getitem, kind)
-
-    def get_item(target: Any, key: Any) -> Any:
-        return read((target, key))
-
-    return get_item
-
-
-_contains = in_python(operator.contains, types.boolean)
-_update = in_python(dict.update)
-
-
-@overload(operator.contains)
-def _overload_contains(target: Any, key: Any) -> Any:
-    def contains(target: Any, key: Any) -> Any:
-        return _contains((target, key))
-
-    return contains if isinstance(target, Dict) else None
-
-
-@overload_method(Dict, "update")
-def _overload_update(target: Any, other: Any) -> Any:
-    def update(target: Any, other: Any) -> None:
-        _update((target, other))
-
-    return None if target.frozen else update
 
 
 @intrinsic

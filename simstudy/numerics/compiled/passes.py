@@ -4,30 +4,27 @@ They work on Numba's intermediate form, which comes from bytecode, so no source 
 """
 
 import operator
-import re
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numba import types
 from numba.core import compiler, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import register_pass
-from numba.core.errors import NumbaError, TypingError
+from numba.core.errors import TypingError
 from numba.core.inline_closurecall import inline_closure_call
 from numba.extending import is_jitted
 
 from simstudy.numerics import compiling
-from simstudy.numerics.compiled import library, objects, substitutes
+from simstudy.numerics.compiled import dicts, library, objects, substitutes
 from simstudy.numerics.compiled.checks import AddChecks, RequireAssigned
+from simstudy.numerics.compiled.inference import InferTypes
 from simstudy.numerics.compiled.outputs import WithKeywords
 from simstudy.numerics.compiled.rewriting import UNKNOWN, Rewriter, assigned_by, is_op
 
 _JOINING = (np.column_stack, np.concatenate, np.hstack, np.stack, np.vstack)
 _INDEX_TRICKS = (type(np.r_), type(np.c_))
-_HAVE_METHODS = (types.Array, types.NumPyRandomGeneratorType)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +101,7 @@ class _AsInPython(Rewriter):
 
     def rewrite(self, statement: Any) -> Any:
         if isinstance(statement, ir.SetItem) and statement.target.name in self.dicts:
-            item = self.call(objects.with_item, statement.target, statement.index, statement.value)
+            item = self.call(dicts.with_item, statement.target, statement.index, statement.value)
             return ir.Assign(item, statement.target, self.loc)
         if isinstance(statement, ir.Assign) and (value := self.expression(statement.value)):
             return ir.Assign(value, statement.target, self.loc)
@@ -129,13 +126,16 @@ class _AsInPython(Rewriter):
         return None
 
     def dict_of(self, items: Any) -> Any:
-        made = self.add(self.call(objects.new_dict))
+        made = self.add(self.call(dicts.new_dict))
         for key, value in items:
-            made = self.add(self.call(objects.with_item, made, key, value))
+            made = self.add(self.call(dicts.with_item, made, key, value))
         return made
 
     def called(self, node: Any) -> Any:
         callee = self.known(node.func)
+        if library.can_call(callee) or getattr(self.definition(node.func), "attr", "") == "astype":
+            node.args = [self.as_dtype(each) for each in node.args]
+        node.kws = [(n, self.as_dtype(each) if n == "dtype" else each) for n, each in node.kws]
         names, values = [name for name, _ in node.kws], [value for _, value in node.kws]
         if callee is UNKNOWN or node.vararg:
             return None
@@ -158,6 +158,12 @@ class _AsInPython(Rewriter):
             node.func = self.named(library.Uncompiled(callee))
         return None
 
+    def as_dtype(self, variable: Any) -> Any:
+        """Numba takes np.int64 for a dtype, and not int."""
+        given = self.known(variable)
+        is_python = any(given is each for each in (bool, int, float, complex))
+        return self.named(np.dtype(given).type) if is_python else variable
+
     def is_known_to_numba(self, callee: Any) -> bool:
         try:
             return bool(self.state.typingctx.resolve_value_type(callee))
@@ -170,87 +176,6 @@ class _AsInPython(Rewriter):
             listed := self.code._definitions[variable.name][0], "build_list"
         ):
             listed.op = "build_tuple" if listed.items else listed.op
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _InferTypes(Rewriter):
-    """Numba's type inference, tried again after mending each library call that it cannot type."""
-
-    _name = "simstudy_infer_types"
-
-    def run(self) -> None:
-        while True:
-            try:
-                return typed_passes.NopythonTypeInference().run_pass(self.state)
-            except NumbaError as error:
-                typed_passes.PartialTypeInference().run_pass(self.state)
-                self.mended = False
-                super().run()
-                if not self.mended:
-                    raise self.at_assignment(error) from None
-            self.drop_unused_names()
-
-    def at_assignment(self, error: Exception) -> Exception:
-        """Numba puts a clash of types where branches meet. The user needs the line that set it."""
-        clash = re.search(r"Cannot unify .* for '([\w.]+)'", str(error).partition("\n")[0])
-        nodes = self.code._definitions.get(clash[1], []) if clash else []
-        values = [each for node in nodes if is_op(node, "phi") for each in node.incoming_values]
-        places = [each.loc for each in values if isinstance(each, ir.Var)]
-        if not clash or not places:
-            return error
-        return TypingError(clash[0], loc=max(places, key=lambda place: place.line))
-
-    def rewrite(self, statement: Any) -> None:
-        node = assigned_by(statement)
-        if not is_op(node, "call") or node.vararg:
-            return
-        callee, arguments = self.callee_and_arguments(node)
-        names, values = [name for name, _ in node.kws], [value for _, value in node.kws]
-        kinds = [self.type_of(each) for each in (*arguments, *values)]
-        if (
-            not library.can_call(callee)
-            or None in kinds
-            or self.fits(self.type_of(node.func), node)
-        ):
-            return
-        substitute = substitutes.for_call(callee, len(arguments))
-        direct = ir.Expr.call(node.func, arguments, node.kws, self.loc)
-        function, name = (
-            WithKeywords(callee, tuple(names)),
-            getattr(callee, "__name__", "a call").replace("__getitem__", "np.r_ or np.c_"),
-        )
-        if substitute and self.fits(types.Dispatcher(_compiled(substitute)), direct):
-            direct.func, statement.value = self.named(_compiled(substitute)), direct
-        elif library.result_type(function, kinds) is not None:
-            given = self.tuple_of([*arguments, *values])
-            statement.value = self.call(library.calling(function, name), given)
-            print(f"  Line {self.loc.line}: {name} will run at its usual speed.", file=sys.stderr)
-        else:
-            return
-        self.mended = True
-
-    def callee_and_arguments(self, node: Any) -> tuple[Any, list[Any]]:
-        callee, method = self.known(node.func), self.definition(node.func)
-        if is_op(method, "getattr") and isinstance(self.type_of(method.value), _HAVE_METHODS):
-            return library.MethodNamed(method.attr), [method.value, *node.args]
-        return callee.function if isinstance(callee, library.Uncompiled) else callee, [*node.args]
-
-    def type_of(self, variable: Any) -> Any:
-        kind = self.state.typemap.get(variable.name)
-        return kind if kind is not None and kind != types.unknown and kind.is_precise() else None
-
-    def fits(self, callee: Any, node: Any) -> bool:
-        kinds = tuple(map(self.type_of, node.args))
-        named = {name: self.type_of(value) for name, value in node.kws}
-        try:
-            return bool(callee and self.state.typingctx.resolve_function_type(callee, kinds, named))
-        except NumbaError:
-            return False
-
-
-@cache
-def _compiled(substitute: Any) -> Any:
-    return compiling.Function(substitute, boundscheck=True, no_cpython_wrapper=True)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -288,7 +213,7 @@ class Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [
-            (_InferTypes if step is typed_passes.NopythonTypeInference else step, title)
+            (InferTypes if step is typed_passes.NopythonTypeInference else step, title)
             for step, title in pipeline.passes
         ]
         for ours, before in self.additions():

@@ -50,7 +50,7 @@ _CAUSES = {
     r"opcode \(IMPORT_": "It imports a module. Move the import to the top of the file.",
     r"opcode \((?:STORE|DELETE)_GLOBAL": "It sets a global variable. Return the value instead.",
     r"format spec in f-strings": "An f-string cannot have a format here. Leave the format out.",
-    r"Exception matching|Exception object cannot be stored|re-raising": (
+    r"[Ee]xception.match|Exception object cannot be stored|re-raising": (
         "Only `except Exception:` can catch. Or let the exception fail that replicate."
     ),
     r"CALL_FUNCTION_EX|opcode \(DICT_MERGE": "It passes ** arguments. Name each argument.",
@@ -68,9 +68,6 @@ _CAUSES = {
     ),
     r">>> [gs]etitem\((?:readonly )?array\(.*?\), (?:float|array\(float)": (
         "An index is a float, perhaps as the variable holds one elsewhere. Wrap it in int()."
-    ),
-    r">>> (?:matmul|dot)\(.*(?:int|bool)": (
-        "A matrix product needs floats on both sides. Convert with .astype(np.float64)."
     ),
     r"Cannot bind .* due to \"TypeError: (.*)\"": "The arguments do not fit the function: {0}.",
     r">>> <?([\w -]+)>?\((.*)\)": f"{{0}} cannot take ({{1}}) in compiled code. {_OTHERWISE}",
