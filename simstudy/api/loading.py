@@ -51,7 +51,7 @@ def plan_for(study: "Study", design: Design, last: Manifest | None) -> Plan:
     it affects the results is then left to the audit of the stored replicates.
     """
     plan = Plan(design)
-    if not (study.file and study.source):
+    if not (study.file and study.source and plan.has_user_code):
         return plan
     source = _source_digest()
     earlier = last.ingredients if last else {}

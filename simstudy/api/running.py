@@ -117,7 +117,8 @@ class _Run:
         try:
             if not readable:
                 self._save()
-            self._pilot()
+            if missing or not self._repeats_the_last_run():
+                self._pilot()
             if missing:
                 execution.audit_early(counts)
                 readable = False
@@ -183,6 +184,12 @@ class _Run:
         if isinstance(self.request.replicates, Precision):
             size, state = f"{size} in the first round", f"{state} in it"
         progress.say(f"{manifest.name}: {size}, {state}.")
+
+    def _repeats_the_last_run(self) -> bool:
+        last, now = self.last, self.manifest
+        return bool(
+            last and last.complete and (last.keys, last.analysis) == (now.keys, now.analysis)
+        )
 
     def _forget_timing(self, method: str) -> None:
         """So that the timings stay those of computing everything once."""

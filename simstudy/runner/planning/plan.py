@@ -21,6 +21,7 @@ class Plan:
         self._processes = {name: Code(design, "process", name) for name in design.processes}
         self._methods = {name: Code(design, "method", name) for name in design.methods}
         self.all_codes = [*self._processes.values(), *self._methods.values()]
+        self.has_user_code = any(code.is_users for code in self.all_codes)
         self.versions = {RUNNER: packages.version(RUNNER)}
         for code in self.all_codes:
             self.versions |= code.versions

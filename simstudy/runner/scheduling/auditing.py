@@ -124,7 +124,7 @@ class Auditor:
     def _stored(self, parts: Collection[str]) -> dict[str, list[Span]]:
         """For each method, the runs of consecutive replicates that came from the user's code."""
         ranges: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        if any(code.is_users for code in self._plan.all_codes):
+        if self._plan.has_user_code:
             for part in parts:
                 for segment in self._store.footers[part].segments:
                     if not segment.accident:

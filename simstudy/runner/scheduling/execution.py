@@ -90,7 +90,7 @@ class Execution(ExitStack):
 
     def audit_early(self, counts: Sequence[int]) -> None:
         """Compute a little of what is missing, and refuse code that depends on its history."""
-        if any(code.is_users for code in self.plan.all_codes):
+        if self.plan.has_user_code:
             missing = self.plan.missing(self.store, counts)
             chosen = [missing[n] for n in sorted(spread_over(len(missing), _PILOT_CELLS))]
             cost = sum(self._costs().values()) * len(chosen) / self.resources.workers
@@ -106,6 +106,8 @@ class Execution(ExitStack):
 
     def audit_at_the_end(self) -> None:
         """Trouble may come only in one cell, or after many calls."""
+        if not (self._computed and self.plan.has_user_code):
+            return
         spent = self.seconds.total() / self.resources.workers
         suspects = any(code.is_suspect for code in self.plan.all_codes)
         shortest = _CLOSING_SECONDS_WITH_SUSPECTS if suspects else _CLOSING_SECONDS
