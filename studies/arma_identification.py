@@ -59,22 +59,23 @@ def time_average(y):
     return {"average": y.mean(axis=1)}
 
 
+IDENTIFIERS = {
+    "cut-offs": cut_offs,
+    "AICc": partial(lowest, criterion="aicc"),
+    "BIC": partial(lowest, criterion="bic"),
+    "stepwise": stepwise,
+}
+
 study = Study(
     dgp=PROCESSES,
     grid=Grid(dgp=list(PROCESSES), n=[50, 100, 200, 400, 800]),
-    methods={
-        "cut-offs": cut_offs,
-        "AICc": partial(lowest, criterion="aicc"),
-        "BIC": partial(lowest, criterion="bic"),
-        "stepwise": stepwise,
-        "time average": time_average,
-    },
+    methods=IDENTIFIERS | {"time average": time_average},
     replicates=640,
     seed=1,
     measures={
-        "true order found": measures.Rate("order", truth=true_order),
-        "average over replicates": measures.Mean("average"),
-        "RMSE of the average over time": measures.RMSE("average", truth=0),
+        "true order found": measures.Rate("order", truth=true_order, methods=list(IDENTIFIERS)),
+        "average over replicates": measures.Mean("average", methods="time average"),
+        "RMSE of the average over time": measures.RMSE("average", truth=0, methods="time average"),
     },
     plots=[
         plots.Curves(

@@ -51,9 +51,9 @@ study = Study(
     replicates=2000,
     seed=1,
     measures={
-        "passes": measures.Rate("stationary"),
-        "correlation": measures.Mean("correlation"),
-        "best": measures.Share("choice"),
+        "passes": measures.Rate("stationary", methods=list(TRANSFORMS)),
+        "correlation": measures.Mean("correlation", methods=list(TRANSFORMS)),
+        "best": measures.Share("choice", methods="best"),
     },
     plots=[
         plots.Curves(
