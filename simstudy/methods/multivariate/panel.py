@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from simstudy.core import options
-from simstudy.core.arrays import Floats, Outputs
+from simstudy.core.arrays import Booleans, Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.base import worked
 from simstudy.methods.hypothesis.base import HypothesisTest
@@ -19,6 +19,8 @@ MAX_UNITS = 500
 """With more, the small errors of the units' own null distributions would add up."""
 
 _SCORES = np.linspace(-5, 5, 201)
+_FEWEST_TO_JUDGE = 10  # columns
+_FAR_SMOOTHER = 0.25
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,10 @@ class Panel(HypothesisTest):
         if self.demean:
             rows = rows - rows.mean(axis=2, keepdims=True)
         statistics, pvalues, failure = self._each_unit(rows, rngs, cell)
+        failure[_runs_across(rows)] = (
+            "each column carries on from the one before it, and the rows do not. Time must run "
+            "down the rows, with a unit in each column: are the data transposed?"
+        )
         if not worked(failure).any():
             return {"failure": failure}
         if self._averages:
@@ -157,3 +163,18 @@ class Panel(HypothesisTest):
         values, weights = null.quantile(_SCORES), np.exp(-(_SCORES**2) / 2)
         mean = np.average(values, weights=weights)
         return (statistics - mean) / math.sqrt(np.average((values - mean) ** 2, weights=weights))
+
+
+def _runs_across(rows: Floats) -> Booleans:
+    """Whether neighbouring columns are far more alike than distant ones, and than the rows are.
+
+    The shape cannot tell, as a panel may have more units than points. Units come in no order.
+    """
+    if rows.shape[1] < 2 or rows.shape[2] < _FEWEST_TO_JUDGE:
+        return np.zeros(len(rows), dtype=bool)
+
+    def distance(values: Floats, lag: int) -> Floats:
+        return np.square(values[..., lag:] - values[..., :-lag]).mean(axis=(1, 2))
+
+    others = np.minimum(distance(rows, rows.shape[2] // 2), distance(rows.swapaxes(1, 2), 1))
+    return distance(rows, 1) < _FAR_SMOOTHER * others

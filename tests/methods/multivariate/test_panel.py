@@ -62,3 +62,13 @@ def test_refusals_name_their_cause():
         methods.Panel(methods.LjungBox(), combine="ips")
     with pytest.raises(OptionError, match="a test of one series"):
         methods.Panel(methods.Johansen())
+
+
+@pytest.mark.parametrize(("n", "units"), [(100, 30), (30, 100)])
+def test_a_transposed_panel_is_named_and_an_upright_one_never(n, units):
+    rng, test = np.random.default_rng(3), methods.Panel(methods.ADF(lags=0))
+    noise = rng.normal(size=(20, n, units))
+    walks = noise.cumsum(axis=1)
+    assert all("transposed" in cause for cause in test(walks.swapaxes(1, 2))["failure"])
+    in_order, common = noise + np.arange(units), walks + 30 * rng.normal(size=(20, n, 1))
+    assert not any(test(np.concatenate([noise, walks, in_order, common]))["failure"])
