@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-_LONGEST_CLOSURE = 6  # open days in a row on which a market may be shut
+LONGEST_CLOSURE = 6  # open days in a row on which a market may be shut
 _HOLIDAY_SHARE = 0.15  # of the days; more than that are missing data
 _ENOUGH_DAYS = 20  # with fewer, a day of the week may be absent through holidays alone
 _LONGEST_SEASON = 400
@@ -136,8 +136,8 @@ def _in_days(dates: pd.DatetimeIndex) -> Spacing:
         return Spacing("day", 7, pd.DateOffset(days=1), gaps)
     days = dates.to_numpy().astype("datetime64[D]")
     steps = np.maximum(np.busday_count(days[:-1], days[1:], weekmask=is_open), 1)
-    holidays = steps <= _LONGEST_CLOSURE + 1
-    if (steps[holidays] - 1).sum() <= max(_HOLIDAY_SHARE * len(dates), _LONGEST_CLOSURE):
+    holidays = steps <= LONGEST_CLOSURE + 1
+    if (steps[holidays] - 1).sum() <= max(_HOLIDAY_SHARE * len(dates), LONGEST_CLOSURE):
         steps[holidays] = 1
     step = pd.offsets.CDay(weekmask="".join("1" if each else "0" for each in is_open))
     return Spacing("trading day", int(is_open.sum()), step, steps)

@@ -13,6 +13,7 @@ from simstudy.core.errors import OptionError
 from simstudy.core.protocol import Param, Sample, batch_form, is_batched
 from simstudy.dgp.base import MAX_LENGTH, Process, brief, length
 from simstudy.dgp.components import can_lengthen, lengthened, signature_without, without_partial
+from simstudy.dgp.real_series import Collection
 
 
 def with_future(process: Callable[..., Any], h: int) -> "WithFuture":
@@ -59,7 +60,7 @@ class WithFuture:
             options.whole_number("h", self.h, 1, MAX_LENGTH)
         if not callable(self.process) or isinstance(self.process, WithFuture):
             raise OptionError(f"with_future needs a process, not {brief(self.process)}.")
-        if not (isinstance(self.process, Process) or self.replicates or can_lengthen(self.process)):
+        if not (isinstance(self.process, Process | Collection) or can_lengthen(self.process)):
             raise OptionError(
                 f"with_future cannot lengthen {self.__name__}, which has no parameter n or future."
             )
@@ -69,8 +70,8 @@ class WithFuture:
         if isinstance(self.process, Process):
             rng, *rest = values or (named.pop("rng", None),)
             drawn = self.process.extended(rng, h, *rest, **named)
-        elif self.replicates:
-            rng, drawn = None, self.process(*values, **named)
+        elif isinstance(self.process, Collection):
+            rng, drawn = None, self.process.holding_back(h, *values, **named)
         else:
             call = self.__signature__.bind(*values, **named)
             call.apply_defaults()

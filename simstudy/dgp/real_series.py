@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Booleans, Floats
 from simstudy.core.errors import OptionError, SimstudyError
 from simstudy.core.options import whole_number
 from simstudy.core.protocol import Sample
@@ -32,7 +32,8 @@ def collection(series: Any) -> "Collection":
     -------
     callable
         A process that gives each series as an array, with its name or position as the truth
-        `series`. In `with_future`, the end of each series is held back.
+        `series`. In `with_future`, the end of each series is held back, with NaN for the values
+        that `read_collection` filled in, so that they are not scored.
 
     Examples
     --------
@@ -44,20 +45,25 @@ def collection(series: Any) -> "Collection":
     >>> sample.data, sample.truth
     (array([9., 2.]), {'series': 'south', 'future': array([6.])})
     """
+    from simstudy.core.calendars import filled_in
+
     unread = series.failures if isinstance(series, Mapping) and hasattr(series, "failures") else {}
     named = [*_by_name(series), *((name, ()) for name in unread)]
     if not named:
         raise OptionError("a collection needs at least one series.")
-    values, faults = [], {}
+    values, filled, faults = [], [], {}
     for position, (name, given) in enumerate(named):
         points = _as_floats(name, given)
         present = np.flatnonzero(~np.isnan(points))
-        values.append(points[present[0] : present[-1] + 1] if len(present) else points[:0])
+        used = slice(present[0], present[-1] + 1) if len(present) else slice(0)
+        values.append(points[used])
+        marks = filled_in(given)
+        filled.append(np.zeros(len(values[-1]), dtype=bool) if marks is None else marks[used])
         if fault := unread.get(name) or _fault(given, present):
             faults[position] = fault
     starts = np.cumsum([0, *map(len, values)])
     names = tuple(name if isinstance(name, int) else str(name) for name, _ in named)
-    return Collection(np.concatenate(values), starts, names, faults)
+    return Collection(np.concatenate(values), np.concatenate(filled), starts, names, faults)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,6 +71,7 @@ class Collection:
     """Series end to end in one array, which is quick to hash and to send. See `collection`."""
 
     values: Floats
+    filled: Booleans
     starts: Any
     names: tuple[str | int, ...]
     faults: dict[int, str]
@@ -80,6 +87,15 @@ class Collection:
             raise OptionError(f"in the series {self.names[i]!r}, {self.faults[i]}")
         y = self.values[self.starts[i] : self.starts[i + 1]].copy()
         return Sample(y, {"series": self.names[i]})
+
+    def holding_back(self, h: int, replicate: int) -> Sample:
+        """The series as it was known `h` points before its end, followed by its real values."""
+        sample = self(replicate)
+        y, filled = sample.data, self.filled[self.starts[replicate] : self.starts[replicate + 1]]
+        y[-h:][filled[-h:]] = np.nan
+        if len(real := np.flatnonzero(~filled[:-h])):  # later ones were filled in from the future
+            y[real[-1] : -h] = y[real[-1]]
+        return sample
 
     def __repr__(self) -> str:
         return f"dgp.collection(<{self.replicates:,} series>)"

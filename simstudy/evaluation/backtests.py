@@ -36,7 +36,9 @@ from simstudy.methods.forecasting.holders import Holding
 
 @dataclass(frozen=True)
 class Backtest(Holding):
-    """A backtest as a method in a study, on a series or on `(y, X)`. A failed fold fails it.
+    """A backtest as a method in a study, on a series, on several or on `(y, X)`.
+
+    A failed fold fails it.
 
     Parameters
     ----------
@@ -55,6 +57,8 @@ class Backtest(Holding):
         Its standard deviation over folds.
     mae_by_h, mae_by_fold : Series
         For each number of steps ahead, and for each fold.
+    mae_by_variable : Series
+        For each of several series, whose test points the other scores pool.
 
     Examples
     --------
@@ -97,6 +101,9 @@ class Backtest(Holding):
             outputs[f"{name}_sd"] = _deviation(by_fold.to_numpy(), scored)
             outputs[f"{name}_by_h"] = labelled_scores(outcomes, score, trial.h, "h")
             outputs[f"{name}_by_fold"] = by_fold
+            if outcomes.variables:
+                by_variable = labelled_scores(outcomes, score, outcomes.variable, "variable")
+                outputs[f"{name}_by_variable"] = by_variable
         return outputs | {"failure": trial.failure}
 
 
@@ -127,6 +134,7 @@ class BacktestResult:
     trial: Trial
     index: pd.Index | None
     asked: Mapping[str, Score]
+    names: pd.Index | None = None  # of several series
 
     @property
     def scores(self) -> pd.Series:
@@ -145,6 +153,12 @@ class BacktestResult:
         return self._by(self.trial.h, "h")
 
     @property
+    def by_variable(self) -> pd.DataFrame:
+        """Each score for each of several series, whose test points the other scores pool."""
+        table = self._by(self.trial.outcomes.variable, "variable")
+        return table if self.names is None else table.rename(dict(enumerate(self.names)))
+
+    @property
     def failures(self) -> dict[int, str]:
         """The cause for each fold that failed."""
         return {fold: cause for fold, cause in enumerate(self.trial.failures[0], 1) if cause}
@@ -158,6 +172,9 @@ class BacktestResult:
             origin, time = self.index[origin], self.index[time]
         columns = {"actual": outcomes.actual} | named_columns(outcomes.forecasts, outcomes.levels)
         labels = {"fold": trial.fold, "origin": origin, "time": time, "h": trial.h}
+        if outcomes.variables:
+            variable = outcomes.variable
+            labels["variable"] = variable if self.names is None else self.names[variable]
         return pd.DataFrame(labels | {name: values[0] for name, values in columns.items()})
 
     def summary(self) -> pd.DataFrame:
@@ -212,7 +229,8 @@ def backtest(
     ----------
     forecaster : Forecaster or your own
     y : array-like, or the pair (y, X)
-        A forecaster that asks for regressors gets their true values at the test points.
+        A forecaster that asks for regressors gets their true values at the test points. Several
+        series are the columns of a DataFrame, and a forecaster of one series forecasts each.
     split : splitter
         One that leaves holes, such as `KFold`, divides the lagged rows of a `LagRegression`, which
         may be tuned or transformed. Each test row is then forecast from its own true lags, without
@@ -249,7 +267,7 @@ def backtest(
         raise UnusableSeriesError(f"every fold failed; {trial.failure[0]}")
     if not trial.outcomes.scored.any():
         raise UnusableSeriesError(trial.failure[0])
-    return BacktestResult(trial, context.dates, as_scores(scores))
+    return BacktestResult(trial, context.dates, as_scores(scores), getattr(y, "columns", None))
 
 
 def one_replicate(method: Method, data: Any, rng: Seed) -> tuple[Floats, Context]:

@@ -31,6 +31,7 @@ from simstudy.methods.forecasting.base import (
     blank_forecasts,
     guarded_forecast,
 )
+from simstudy.methods.forecasting.columns import fit_any
 from simstudy.methods.forecasting.error_parts import ErrorParts
 from simstudy.methods.forecasting.holders import Holder
 
@@ -153,7 +154,7 @@ def _refit(
     """Some forecasters fail only when asked for a forecast, so ask, with the regressors held."""
     X = None if context.X is None else np.pad(context.X, ((0, 0), (0, h), (0, 0)), mode="edge")
     fits, _, failure = guarded_forecast(
-        lambda: candidate.fit_with(rows, context).with_regressors(X), rows.shape, h, ()
+        lambda: fit_any(candidate, rows, context).with_regressors(X), rows.shape, h, ()
     )
     return fits, failure
 
@@ -200,12 +201,12 @@ class SelectedFits(Fits):
         return errors
 
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
-        forecasts = blank_forecasts(len(self.rows), len(levels), h)
+        forecasts = blank_forecasts(len(self.rows), len(levels), h, *self.rows.shape[2:])
         failure = self.failure.copy()
         for group in self.groups:
             _, parts, causes = guarded_forecast(
                 lambda fits=group.fits: fits,  # type: ignore[misc]
-                group.members.shape,
+                (len(group.members), *self.rows.shape[1:]),
                 h,
                 levels,
             )
@@ -238,7 +239,7 @@ class SelectedFits(Fits):
 
     def error_parts(self, rows: Floats, h: int) -> ErrorParts:
         """Each winner's sources of error, side by side, with zeros in the rows that it lost."""
-        moving, shared = ([np.zeros((len(self.rows), 1, h))] for _ in range(2))
+        moving, shared = ([np.zeros((len(rows), 1, h, *rows.shape[2:]))] for _ in range(2))
         for group in self.groups:
             parts = group.fits.error_parts(rows[group.members], h)
             for sources, part in zip((moving, shared), parts, strict=True):

@@ -11,6 +11,7 @@ import pandas as pd
 
 from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Integers
+from simstudy.core.errors import UnusableSeriesError
 from simstudy.evaluation.lagged_rows import on_lagged_rows, required_shape
 from simstudy.evaluation.scores import NaiveErrors, Outcomes
 from simstudy.evaluation.splits import Fold, check_split, folds_of, leaves_holes, positions
@@ -24,9 +25,11 @@ from simstudy.methods.forecasting.base import (
     blank_forecasts,
     guarded_forecast,
 )
+from simstudy.methods.forecasting.columns import fit_any
 from simstudy.methods.forecasting.combination import Combination
 
 _CHUNK = 4_000_000  # points in the training windows that are stacked for one call
+_TIME_AXES = (1, 2, 2)  # of a forecast's mean and bounds
 
 
 def run_trials(
@@ -46,6 +49,8 @@ def run_trials(
             run = _from_origins(rows, context, folds, refit, levels, period)
             return _sharing_members(forecasters, run)
     lags, horizon = required_shape(forecasters, split, lagged_rows)
+    if rows.ndim == 3:
+        raise UnusableSeriesError("lagged rows are those of one series, and the data have several")
     require_length(rows, lags + horizon + 1, f"a regression from {lags} lags to {horizon} steps")
     every_row = np.arange(lags, rows.shape[1] - horizon + 1)
     return on_lagged_rows(forecasters, rows, context, every_row, split, levels, period)
@@ -95,7 +100,7 @@ def _from_origins(
 ) -> Callable[[Forecaster], Trial]:
     """Each fold forecasts its test points from the end of its training stretch."""
     sizes = [len(fold.test) for fold in folds]
-    require_few_enough(sum(sizes))
+    require_few_enough(sum(sizes) * rows[0, 0].size)
     first_point = np.cumsum([0, *sizes])
     number = np.repeat(np.arange(len(folds)), sizes)
     position = np.concatenate([positions(fold.test) for fold in folds])
@@ -104,7 +109,7 @@ def _from_origins(
     naive = NaiveErrors(real, period, [fold.train for fold in folds], number)
 
     def run(forecaster: Forecaster) -> Trial:
-        forecasts = blank_forecasts(len(rows), len(levels), len(position))
+        forecasts = blank_forecasts(len(rows), len(levels), len(position), *rows.shape[2:])
         failures = np.full((len(rows), len(folds)), None)
         able = np.flatnonzero(worked(holes) | forecaster.takes_gaps)
         if not forecaster.takes_gaps:
@@ -113,14 +118,14 @@ def _from_origins(
         for numbers, parts, failure in made if len(able) else ():
             size = sizes[numbers[0]]
             points = first_point[numbers, None] + np.arange(size)
-            for whole, part in zip(forecasts, parts, strict=True):
-                by_fold = part[..., -size:].reshape(
-                    len(able), len(numbers), *part.shape[1:-1], size
-                )
-                whole[able[:, None, None], ..., points] = by_fold.swapaxes(2, -1)
+            for whole, part, time in zip(forecasts, parts, _TIME_AXES, strict=True):
+                tested = part.swapaxes(1, time)[:, -size:]
+                by_fold = tested.reshape(len(able), len(numbers), *tested.shape[1:])
+                whole.swapaxes(1, time)[able[:, None, None], points] = by_fold
             failures[able[:, None], numbers] = failure.reshape(len(able), -1)
-        outcomes = Outcomes(real.take(position, axis=1), forecasts, levels, naive.mean)
-        return Trial(outcomes, number + 1, h, position, failures)
+        outcomes = Outcomes.of(real.take(position, axis=1), forecasts, levels, naive)
+        fold, steps, place = map(outcomes.of_points, (number + 1, h, position))
+        return Trial(outcomes, fold, steps, place, failures)
 
     return run
 
@@ -146,7 +151,7 @@ def _forecast_folds(
         return guarded_forecast(lambda: fit(seen).with_regressors(known), seen.shape, steps, levels)
 
     for shape, firsts in _alike(folds, refit).items():
-        per_call = 1 if singly else max(1, _CHUNK // (len(rows) * shape[-1][0]))
+        per_call = 1 if singly else max(1, _CHUNK // (rows[:, 0].size * shape[-1][0]))
         for at in range(0, len(firsts), per_call):
             numbers = np.array(firsts[at : at + per_call])
             starts = np.array([folds[number].train[0] for number in numbers])
@@ -157,16 +162,13 @@ def _forecast_folds(
                 context.rngs if singly else None,
                 _stacked(context.filled, starts, length),
             )
-            fit = partial(forecaster.fit_with, context=window)
+            fit = partial(fit_any, forecaster, context=window)
             fits, forecasts, failure = forecast(fit, starts, length, steps)
             yield numbers, forecasts, failure
             for later, (length, steps, _) in enumerate(shape[1:], 1):
                 if fits is None:
-                    yield (
-                        numbers + later,
-                        blank_forecasts(len(failure), len(levels), steps),
-                        failure,
-                    )
+                    blank = blank_forecasts(len(failure), len(levels), steps, *rows.shape[2:])
+                    yield numbers + later, blank, failure
                 else:
                     extend = fits.with_regressors(_stacked(X, starts, length + steps)).apply
                     yield numbers + later, *forecast(extend, starts, length, steps)[1:]

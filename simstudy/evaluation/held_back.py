@@ -1,27 +1,26 @@
 """Scoring forecasts, in a study, against the future that the process held back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from simstudy.core import options
-from simstudy.core.arrays import Causes, Floats, Outputs
-from simstudy.core.errors import StudyError, UnusableSeriesError
+from simstudy.core.arrays import Floats, Outputs
+from simstudy.core.errors import StudyError
 from simstudy.core.protocol import Scored, params_in
 from simstudy.evaluation.backtests import labelled_scores
 from simstudy.evaluation.scores import NaiveErrors, Outcomes, Score, as_scores, levels_for
-from simstudy.methods.base import as_generators, as_numbers, as_pairs, is_pair, worked
+from simstudy.methods.base import as_generators, as_numbers, as_pairs, gaps, is_pair, worked
 from simstudy.methods.forecasting.base import (
     Context,
     Forecaster,
-    Forecasts,
     as_horizon,
     forecast_rows,
-    unusable,
 )
-from simstudy.methods.forecasting.columns import Columns
+from simstudy.methods.forecasting.columns import fit_any
 from simstudy.methods.forecasting.custom import as_forecaster
 from simstudy.methods.forecasting.future_values import extended
 
@@ -35,7 +34,7 @@ def against_future(
     """A method that forecasts `h` steps and is scored on the future from `dgp.with_future`.
 
     On data `(y, X)`, a forecaster that asks for regressors gets their future values too. On several
-    series, a forecaster of one series forecasts each by itself.
+    series, a forecaster of one series forecasts each by itself. Missing values are not scored.
 
     Parameters
     ----------
@@ -82,18 +81,6 @@ class _Task(NamedTuple):
     context: Context
     h: int
 
-    def carry_out(
-        self, X_future: Floats | None, levels: tuple[float, ...]
-    ) -> tuple[Callable[[], Outputs], Forecasts, Causes]:
-        forecaster, rows, context, h = self
-        if rows.ndim == 2 or "several" in forecaster.takes:
-            X = extended(context.X, X_future, h)
-            return forecast_rows(forecaster, rows, context, X, h, levels)
-        columns = Columns.of(rows)
-        each = context.of(np.arange(len(rows)).repeat(columns.variables))
-        _, parts, causes = forecast_rows(forecaster, columns.apart(rows), each, None, h, levels)
-        return dict, Forecasts(*map(columns.together, parts)), columns.first_failure(causes)
-
 
 @dataclass(frozen=True)
 class _Forecast:
@@ -104,8 +91,6 @@ class _Forecast:
     def __call__(self, y: Any, rng: Any = None) -> _Task:
         forecaster = as_forecaster(self.forecaster)
         rows, X = _parts(y)
-        if rows.ndim == 2 and "series" not in forecaster.takes:
-            raise UnusableSeriesError(f"{forecaster.label} forecasts several series, not one")
         rngs = as_generators(rng, (rows,)) if forecaster.random else None
         return _Task(forecaster, rows, Context(X=X, rngs=rngs), as_horizon(self.h))
 
@@ -119,33 +104,27 @@ class _Score:
     def __call__(self, task: _Task, truth: Mapping[str, Any]) -> Outputs:
         scores, h = as_scores(self.scores), task.h
         levels, (future, X_future) = levels_for(scores.values()), _held_back(truth, h)
-        own, forecasts, failure = task.carry_out(X_future, levels)
-        holes = unusable(task.forecaster, future, None)
+        forecaster, rows, context, _ = task
+        X, fit = extended(context.X, X_future, h), partial(fit_any, forecaster)
+        own, forecasts, failure = forecast_rows(forecaster, fit, rows, context, X, h, levels)
+        period = options.whole_number("period", self.period, 1)
+        naive = NaiveErrors(rows, period, [range(rows.shape[1])], np.zeros(h, dtype=np.int64))
+        outcomes = Outcomes.of(future, forecasts, levels, naive)
+
+        # Missing values are only left out, unless there is nothing else.
+        left_out = np.isnan(future) & ~np.isnan(future).all(axis=1, keepdims=True)
+        holes = gaps(np.where(left_out, 0, future))
         broken = worked(failure) & ~worked(holes)
         failure[broken] = "in the held-back future, " + holes[broken]
 
-        # The test points of several series run through the variables at each step in turn.
-        count, columns = len(future), Columns.of(future)
-        step, variable = np.divmod(np.arange(future[0].size), columns.variables or 1)
-        period = options.whole_number("period", self.period, 1)
-        past = columns.apart(task.rows)
-        naive = NaiveErrors(past, period, [range(past.shape[1])], np.zeros(h, dtype=np.int64))
-        outcomes = Outcomes(
-            future.reshape(count, -1),
-            Forecasts(
-                forecasts.mean.reshape(count, -1),
-                *(bound.reshape(count, len(levels), len(step)) for bound in forecasts[1:]),
-            ),
-            levels,
-            lambda power: columns.together(naive.mean(power)).reshape(count, -1),
-        )
+        step = outcomes.of_points(np.arange(1, h + 1))
         outputs = own()
         for name, score in scores.items():
             outputs[name] = outcomes.score(score)
             if score not in _NOT_OF_ONE_POINT:
-                outputs[f"{name}_by_h"] = labelled_scores(outcomes, score, step + 1, "h")
-            if columns.variables:
-                by_variable = labelled_scores(outcomes, score, variable, "variable")
+                outputs[f"{name}_by_h"] = labelled_scores(outcomes, score, step, "h")
+            if outcomes.variables:
+                by_variable = labelled_scores(outcomes, score, outcomes.variable, "variable")
                 outputs[f"{name}_by_variable"] = by_variable
         return outputs | {"failure": failure}
 

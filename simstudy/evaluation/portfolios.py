@@ -11,10 +11,9 @@ import pandas as pd
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats
-from simstudy.core.calendars import future_index, period_of
+from simstudy.core.calendars import future_index
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.evaluation.backtests import one_replicate
-from simstudy.evaluation.one_forecast import one_series
 from simstudy.evaluation.racing import Field, HorseRace, Kind, Rules
 from simstudy.evaluation.scores import Score, as_loss, score_name, with_levels_for
 from simstudy.methods.forecasting.base import (
@@ -25,6 +24,7 @@ from simstudy.methods.forecasting.base import (
     guarded_forecast,
     named_columns,
 )
+from simstudy.methods.forecasting.custom import cause_of
 
 _BATCH_ROWS, _BATCH_POINTS = 32, 100_000
 
@@ -135,10 +135,11 @@ def race_collection(
 
     if not isinstance(series, Mapping) or not (series or getattr(series, "failures", None)):
         raise OptionError("series must map names to series, and hold at least one.")
-    options.one_of("log", log, (True, False))
     levels = as_levels(level)
     needed = with_levels_for([score, pooled_score], levels)
     rules = Rules(as_horizon(h), forecasters, split, score, None, needed, log)
+    if rules.needs_several:
+        raise OptionError("race_collection races each series by itself: use horse_race for a VAR.")
     if jobs is None:  # a user's forecaster may not be safe in threads
         jobs = cpu_count() if forecasters is None else 1
     failures = dict(getattr(series, "failures", {}))
@@ -169,7 +170,7 @@ def _batches(
     alike = defaultdict(list)
     for name, y in series.items():
         try:
-            kind = rules.kind_of(one_series(y, with_gaps=True)[0], period_of(y, period))
+            kind = rules.kind_of(y, period)
             if kind not in races:
                 races[kind] = rules.race(kind)
             alike[kind].append(_Entry(name, *one_replicate(races[kind], y, None)))
@@ -189,11 +190,16 @@ def _race(
     rows, context = np.vstack([entry.rows for entry in entries]), _joined(entries)
     try:
         finish = rules.run(race, rows, context)
-    except UnusableSeriesError as error:
-        return {entry.name: str(error) for entry in entries}
+        scores = np.column_stack([each.outcomes.score(pooled) for each in finish.trials.values()])
+    except (OptionError, ImportError, MemoryError):
+        raise
+    except Exception as error:  # such as from a score of the user's own, on just one series
+        if len(entries) == 1:
+            return {entries[0].name: cause_of(error)}
+        alone = (_race(rules, pooled, levels, race, [entry]) for entry in entries)
+        return {name: each for done in alone for name, each in done.items()}
     _, forecasts, failure = guarded_forecast(lambda: finish.fits, rows.shape, rules.h, levels)
     names, columns = list(finish.trials), named_columns(forecasts, levels)
-    scores = np.column_stack([trial.outcomes.score(pooled) for trial in finish.trials.values()])
     scores[np.isnan(finish.pvalues)] = np.nan
 
     def raced(row: int) -> _Raced:

@@ -7,10 +7,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simstudy.core import options
-from simstudy.core.calendars import period_of
 from simstudy.evaluation.backtests import BacktestResult, one_replicate
-from simstudy.evaluation.one_forecast import one_series
 from simstudy.evaluation.racing import Field, Rules
 from simstudy.evaluation.residuals import ResidualCheck, check_residuals
 from simstudy.evaluation.scores import Score, as_loss, as_scores, score_name
@@ -106,7 +103,8 @@ def horse_race(
     Parameters
     ----------
     y : array-like, or the pair (y, X)
-        Regressors reach the forecasters that ask for them.
+        Regressors reach the forecasters that ask for them. With a forecaster of several series in
+        the field, such as `VAR`, it has shape (n, k), and the others forecast each column.
     h : int
         How many steps ahead.
     forecasters : dict or list, optional
@@ -143,10 +141,9 @@ def horse_race(
     >>> race.winner, race.forecast["mean"].round(1).tolist()
     ('Drift', [11.3])
     """
-    options.one_of("log", log, (True, False))
     rules = Rules(as_horizon(h), forecasters, split, score, benchmark, as_levels(level), log)
     series = y[0] if is_pair(y) else y
-    kind = rules.kind_of(one_series(series, with_gaps=True)[0], period_of(series, period))
+    kind = rules.kind_of(series, period)
     race = rules.race(kind)
     if is_pair(y) and "pair" not in race.takes:
         y, X_future = series, None
@@ -156,7 +153,7 @@ def horse_race(
     only_row({"failure": finish.fits.failure})
     names, (group,) = list(finish.trials), finish.fits.groups
     backtests = {
-        name: BacktestResult(trial, context.dates, as_scores([score]))
+        name: BacktestResult(trial, context.dates, as_scores([score]), getattr(y, "columns", None))
         for name, trial in finish.trials.items()
     }
     failures = {name: why for name, why in zip(names, finish.fits.causes[0], strict=True) if why}

@@ -7,15 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from simstudy.core import options
 from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.core.calendars import observed, period_of
 from simstudy.core.errors import OptionError, UnusableSeriesError, suggest
 from simstudy.core.protocol import Param
 from simstudy.evaluation import contenders
 from simstudy.evaluation.candidates import SelectedFits, Selector
+from simstudy.evaluation.one_forecast import one_series
 from simstudy.evaluation.scores import Score, as_loss
 from simstudy.evaluation.standard import COMBINATION, standard_field, standard_split
 from simstudy.evaluation.trials import Trial
-from simstudy.methods.base import worked
+from simstudy.methods.base import as_several, worked
 from simstudy.methods.forecasting.base import Context, Forecaster
 from simstudy.methods.forecasting.custom import as_forecaster, name_of
 from simstudy.methods.transforms.floor import FloorAtZero, stops_at_zero
@@ -135,12 +138,24 @@ class Rules:
     levels: tuple[float, ...]
     log: bool
 
-    def kind_of(self, y: Floats, period: int) -> Kind:
+    def __post_init__(self) -> None:
+        options.one_of("log", self.log, (True, False))
+
+    @property
+    def needs_several(self) -> bool:
+        field = () if self.forecasters is None else _by_name(self.forecasters).values()
+        return any("series" not in as_forecaster(each).takes for each in field)
+
+    def kind_of(self, series: Any, period: int | None) -> Kind:
+        real = observed(series)
+        y = (as_several(real)[0] if self.needs_several else one_series(real, with_gaps=True))[0]
         if self.log and (y <= 0).any():
             raise UnusableSeriesError(
                 f"a race on logarithms needs values above zero, and the series has {np.nanmin(y):g}"
             )
-        return Kind(len(y), period, self.forecasters is None and stops_at_zero(y))
+        return Kind(
+            len(y), period_of(series, period), self.forecasters is None and stops_at_zero(y)
+        )
 
     def race(self, kind: Kind) -> HorseRace:
         def wrap(forecaster: Any) -> Any:

@@ -26,7 +26,7 @@ _ROUNDING = 1e-13  # variation below this share of the values' size is no variat
 class NaiveErrors:
     """The changes over one period in each set of `training` positions, which scale MASE and RMSSE.
 
-    `fold` says which set belongs to each test point.
+    `fold` says which set belongs to each test time. Each of several series has its own scale.
     """
 
     rows: Floats
@@ -40,13 +40,13 @@ class NaiveErrors:
         if power not in self._means:
             changes = self.rows[:, self.period :] - self.rows[:, : -self.period]
             (np.abs if power == 1 else np.square)(changes, out=changes)
-            known = np.ones((1, changes.shape[1]), dtype=bool)
+            known = np.ones((1, *changes.shape[1:]), dtype=bool)
             if np.isnan(self.rows).any():
                 known = ~np.isnan(changes)
                 changes[~known] = 0
             means = self._sums(changes) / np.maximum(self._sums(known), 1)
             means[means <= (_ROUNDING * self._sizes()) ** power] = 0
-            self._means[power] = means.take(self.fold, axis=1)
+            self._means[power] = means.take(self.fold, axis=1).reshape(len(means), -1)
         return self._means[power]
 
     def _sizes(self) -> Floats:
@@ -56,7 +56,7 @@ class NaiveErrors:
         return np.fmax.reduce(np.abs(self.rows.take(last, axis=1)), axis=2, initial=0)
 
     def _sums(self, changes: Floats | Booleans) -> Floats:
-        sums = np.empty((len(changes), len(self.training)))
+        sums = np.empty((len(changes), len(self.training), *changes.shape[2:]))
         for number, points in enumerate(self.training):
             if isinstance(points, range):  # both ends of each change lie in the stretch
                 part = changes[:, points.start : max(points.stop - self.period, 0)]
@@ -70,13 +70,33 @@ class NaiveErrors:
 class Outcomes:
     """Forecasts beside what happened. `actual` has shape (rows, points), and NaN is not scored.
 
-    `scale` gives the mean absolute naive error to a power, for each row and point.
+    `scale` gives the mean absolute naive error to a power, for each row and point. With several
+    series, the points run through the `variables` at each time in turn.
     """
 
     actual: Floats
     forecasts: Forecasts
     levels: tuple[float, ...]
     scale: Callable[[int], Floats]
+    variables: int = 0
+
+    @classmethod
+    def of(
+        cls, actual: Floats, forecasts: Forecasts, levels: tuple[float, ...], naive: NaiveErrors
+    ) -> "Outcomes":
+        """From arrays that have a last axis for the variable, if there are several series."""
+        if actual.ndim == 2:
+            return cls(actual, forecasts, levels, naive.mean)
+        flat = [part.reshape(*part.shape[:-2], actual[0].size) for part in (actual, *forecasts)]
+        return cls(flat[0], Forecasts(*flat[1:]), levels, naive.mean, actual.shape[2])
+
+    @property
+    def variable(self) -> Integers:
+        """Which series each point belongs to."""
+        return np.arange(self.actual.shape[1]) % (self.variables or 1)
+
+    def of_points(self, of_times: Integers) -> Integers:
+        return of_times.repeat(self.variables) if self.variables else of_times
 
     @cached_property
     def error(self) -> Floats:
@@ -103,27 +123,29 @@ class Outcomes:
 
     def score_by(self, score: Score, labels: Integers) -> Floats:
         """A score for each row and each label that the points have, in ascending order."""
-        order, starts, sizes = _grouped(labels)
         if callable(score):
+            order, starts, _ = _grouped(labels)
             return self._by_function(score, np.split(order, starts[1:]))
-
-        def sums(terms: Floats) -> Floats:
-            return np.add.reduceat(terms.take(order, axis=1), starts, axis=1)
-
-        def means(terms: Floats) -> Floats:
-            if self.complete:
-                return sums(terms) / sizes
-            return _ratio(sums(np.where(self.scored, terms, 0)), sums(self.scored.astype(float)))
-
-        mean = means(self.terms(score))
+        mean = self._means(self.terms(score), labels)
         if score == "r2":
-            centre = means(self.actual)
-            group = np.searchsorted(labels[order[starts]], labels)
-            variance = means(np.square(self.actual - centre.take(group, axis=1)))
-            return 1 - mean / np.where(variance > (_ROUNDING * centre) ** 2, variance, np.nan)
+            _, own = np.unique(labels * (self.variables or 1) + self.variable, return_inverse=True)
+            centre = self._means(self.actual, own).take(own, axis=1)  # of each series by itself
+            variance = self._means(np.square(self.actual - centre), labels)
+            varies = variance > _ROUNDING**2 * self._means(np.square(centre), labels)
+            return 1 - mean / np.where(varies, variance, np.nan)
         if score == "wape":
-            return _ratio(100 * mean, means(np.abs(self.actual)))
+            return _ratio(100 * mean, self._means(np.abs(self.actual), labels))
         return np.sqrt(mean) if score in ("rmse", "rmsse") else mean
+
+    def _means(self, terms: Floats, labels: Integers) -> Floats:
+        order, starts, sizes = _grouped(labels)
+
+        def sums(values: Floats) -> Floats:
+            return np.add.reduceat(values.take(order, axis=1), starts, axis=1)
+
+        if self.complete:
+            return sums(terms) / sizes
+        return _ratio(sums(np.where(self.scored, terms, 0)), sums(self.scored.astype(float)))
 
     def terms(self, name: str) -> Floats:
         """What each point adds to a score: NaN where that is undefined."""

@@ -130,7 +130,7 @@ class Tuned(Selector):
 def with_options(thing: Any, setting: Mapping[str, Any]) -> Any:
     """A copy of a dataclass, estimator, function or plain object, with some options changed."""
     if isinstance(thing, Custom):
-        return Custom(with_options(thing.forecaster, setting))
+        return dataclasses.replace(thing, forecaster=with_options(thing.forecaster, setting))
     function = inspect.isroutine(thing) or isinstance(thing, functools.partial)
     if function:
         known = dict.fromkeys(list(inspect.signature(thing).parameters)[2:])

@@ -106,7 +106,7 @@ def test_future_regressors_are_checked():
     for future, message in [
         (None, "give X_future"),
         (X, r"must have shape \(3, 2\)"),
-        (table[:3], "before the first forecast"),
+        (table[:3], "the first forecast is for 2023-05"),
         (table[40:].rename(columns={"a": "c"}), "and X had"),
         (X[40:] * np.nan, "X_future has a missing value"),
     ]:
@@ -227,3 +227,63 @@ def test_the_default_race_hands_regressors_to_arima():
         for each in (composed, methods.ARIMA((0, 1, 0)))
     )
     assert_allclose(ours, direct, rtol=1e-5)
+
+
+@pytest.mark.parametrize("transform", [methods.Log(), methods.BoxCox(0.5), methods.Difference()])
+def test_gaps_pass_through_a_transform_that_estimates_nothing(transform):
+    def last(y, h):
+        assert np.isnan(y).any()
+        return np.full(h, y[-1])
+
+    y = np.where(np.arange(40) == 7, np.nan, WALK)
+    expected = backtest(transform.then(methods.Naive()), WALK, SPLIT).scores["mae"]
+    assert backtest(transform.then(last), y, SPLIT).scores["mae"] == pytest.approx(expected)
+
+
+def test_a_gap_does_not_hide_a_value_that_has_no_logarithm():
+    with pytest.raises(UnusableSeriesError, match="has -1 at position 2"):
+        methods.Log().then(lambda y, h: np.ones(h)).forecast([1, np.nan, -1, 2], 1)
+
+
+def test_no_forecaster_is_scored_on_a_gap_in_the_held_back_future():
+    scored = against_future(methods.Naive(), 2)
+    future = np.array([[np.nan, 7], [np.nan, np.nan], [np.inf, 7]])
+    found = scored.scorer(scored.method(np.tile([1.0, 2, 4], (3, 1))), {"future": future})
+    assert found["mae"][0] == 3
+    assert [bool(cause) for cause in found["failure"]] == [False, True, True]
+
+
+def test_filled_values_of_a_collection_neither_are_scored_nor_reveal_the_future():
+    y = pd.Series([1.0, 2, 4, 6, 8, 9])
+    y.attrs["filled"] = [2, 3]
+    sample = dgp.with_future(dgp.collection([y]), 3)(replicate=0)
+    assert_allclose(sample.data, [1, 2, 2])
+    assert_allclose(sample.truth["future"], [np.nan, 8, 9])
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"), [([39, 40], "starts at"), ([41, 42], "starts at"), ([41, 40], "oldest")]
+)
+def test_future_regressors_must_have_the_dates_of_the_forecast(rows, cause):
+    frame = pd.DataFrame(X, pd.date_range("2020-01-01", periods=43, freq="MS"))
+    model = methods.Custom(regression).fit((frame[:40] @ [2, -1], frame[:40]))
+    with pytest.raises(UnusableSeriesError, match=cause):
+        model.forecast(2, X_future=frame.iloc[rows])
+
+
+def test_future_regressors_may_skip_a_holiday():
+    frame = pd.DataFrame(X, pd.bdate_range("2020-01-01", periods=43))
+    model = methods.Custom(regression).fit((frame[:40] @ [2, -1], frame[:40]))
+    assert_allclose(model.forecast(2, X_future=frame[41:])["mean"], EXACT[41:])
+
+
+def test_a_score_that_raises_on_one_series_spoils_no_other():
+    def log_error(actual, forecast):
+        if (actual <= 0).any():
+            raise ValueError("not positive")
+        return np.abs(np.log(actual / forecast)).mean()
+
+    series = {"good": WALK, "bad": -WALK}
+    result = evaluation.race_collection(series, 2, [methods.Naive()], score=log_error)
+    assert list(result.series.index) == ["good"]
+    assert result.failures == {"bad": "ValueError: not positive"}

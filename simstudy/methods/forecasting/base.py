@@ -117,12 +117,14 @@ class Fits(ABC):
         By default there is one shock a step. Its weights are found by trial: how much of a surprise
         in the next point the models carry into each forecast after it.
         """
-        psi = np.ones((len(rows), h))
-        if h > 1:
+        psi = np.ones((len(rows), h, *rows.shape[2:]))
+        if rows.ndim == 3:  # one series' surprise moves the others, and such a trial misses that
+            psi[:, 1:] = np.nan
+        elif h > 1:
             _, low, high = (np.nan_to_num(part).reshape(-1, 1) for part in self.forecast(1, (50,)))
             below, above = (self._means_after(np.hstack([rows, x]), h - 1) for x in (low, high))
             psi[:, 1:] = (above - below) / np.where(high > low, high - low, 1.0)
-        return ErrorParts(psi[:, None], np.zeros((1, 1, h)))
+        return ErrorParts(psi[:, None], np.zeros_like(psi[:, None]))
 
     def _means_after(self, rows: Floats, h: int) -> Floats:
         try:
@@ -215,9 +217,8 @@ class Forecaster(Method):
         if single:
             return self._fit_one(rows, context, y).forecast(h, level, X_future=X_future)
         h, levels = as_horizon(h), as_levels(level)
-        _, forecasts, failure = forecast_rows(
-            self, rows, context, extended(context.X, X_future, h), h, levels
-        )
+        X = extended(context.X, X_future, h)
+        _, forecasts, failure = forecast_rows(self, self.fit_with, rows, context, X, h, levels)
         return named_columns(forecasts, levels) | {"failure": failure}
 
 
@@ -316,7 +317,7 @@ class FittedModel:
     def _ahead(self, h: int, X_future: Any) -> Fits:
         if self.X is None and X_future is None:
             return self.fits
-        X = extended(self.X, aligned(X_future, self.names, future_index(self.index, h)), h)
+        X = extended(self.X, aligned(X_future, self.names, self.index), h)
         assert X is not None
         only_row({"failure": gaps(X[:, -h:], "X_future")})
         return self.fits.with_regressors(X)
@@ -349,6 +350,7 @@ def require_usable(method: Method, rows: Floats, context: Context) -> None:
 
 def forecast_rows(
     forecaster: Forecaster,
+    fit: Callable[[Floats, Context], Fits],
     rows: Floats,
     context: Context,
     X: Floats | None,
@@ -365,7 +367,7 @@ def forecast_rows(
     if not usable.all():
         rows, context, X = rows[usable], context.of(usable), None if X is None else X[usable]
     fits, forecasts, failure[usable] = guarded_forecast(
-        lambda: forecaster.fit_with(rows, context).with_regressors(X), rows.shape, h, levels
+        lambda: fit(rows, context).with_regressors(X), rows.shape, h, levels
     )
 
     def outputs() -> Outputs:

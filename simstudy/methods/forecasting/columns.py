@@ -1,11 +1,14 @@
 """Several series as a batch of single ones, and back again."""
 
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.core.arrays import Causes, Floats
+from simstudy.core.arrays import Causes, Floats, Outputs
+from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.base import worked
+from simstudy.methods.forecasting.base import Context, Fits, Forecaster, Forecasts
 
 
 class Columns(NamedTuple):
@@ -40,3 +43,50 @@ class Columns(NamedTuple):
             row, column = divmod(position, self.variables)
             failure[row] = f"in column {column}, {causes[position]}"
         return failure
+
+
+def fit_any(forecaster: Forecaster, rows: Floats, context: Context) -> Fits:
+    """`fit_with`, where a forecaster of one series is fitted to each of several by itself."""
+    if rows.ndim == 2 and "series" not in forecaster.takes:
+        raise UnusableSeriesError(f"{forecaster.label} forecasts several series, not one")
+    if rows.ndim == 2 or "several" in forecaster.takes:
+        return forecaster.fit_with(rows, context)
+    columns = Columns.of(rows)
+    each = context.of(np.arange(len(rows)).repeat(columns.variables))
+    return _ColumnFits(forecaster.fit_with(columns.apart(rows), each), columns, forecaster.label)
+
+
+@dataclass
+class _ColumnFits(Fits):
+    """`inner` has a row for each variable of each replicate. Their paths are independent."""
+
+    inner: Fits
+    columns: Columns
+    name: str
+
+    @property
+    def failure(self) -> Causes:  # type: ignore[override]
+        return self.columns.first_failure(self.inner.failure)
+
+    def outputs(self) -> Outputs:
+        return {}
+
+    def residuals(self) -> Floats:
+        return self.columns.together(self.inner.residuals())
+
+    def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
+        return Forecasts(*map(self.columns.together, self.inner.forecast(h, levels)))
+
+    def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
+        return np.stack([self.inner.simulate(i, h, paths, rng) for i in self._of(row)], axis=-1)
+
+    def apply(self, rows: Floats) -> Fits:
+        return replace(self, inner=self.inner.apply(self.columns.apart(rows)))
+
+    def describe(self, row: int) -> str:
+        return "\n\n".join(
+            [f"{self.name} of each series", *map(self.inner.describe, self._of(row))]
+        )
+
+    def _of(self, row: int) -> range:
+        return range(row * self.columns.variables, (row + 1) * self.columns.variables)

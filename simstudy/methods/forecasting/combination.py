@@ -11,6 +11,7 @@ from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.base import worked
 from simstudy.methods.forecasting.base import Context, Fits, Forecaster, Forecasts
+from simstudy.methods.forecasting.columns import fit_any
 from simstudy.methods.forecasting.holders import Holder
 
 
@@ -24,7 +25,8 @@ class Combination(Holder):
     Parameters
     ----------
     forecasters : list
-        Built-in forecasters, or your own.
+        Built-in forecasters, or your own. Beside one of several series, such as `VAR`, each of the
+        others forecasts every series by itself.
     weights : list of float, optional
         One for each, at least 0. They are scaled to sum to 1, and are equal by default.
 
@@ -88,7 +90,7 @@ class Combination(Holder):
 
 def _fit(member: Forecaster, rows: Floats, context: Context) -> Fits:
     try:
-        return member.fit_with(rows, context)
+        return fit_any(member, rows, context)
     except UnusableSeriesError as error:
         raise UnusableSeriesError(f"{member.label}: {error}") from None
 

@@ -2,14 +2,14 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.base import as_generators, gaps, worked
@@ -19,6 +19,7 @@ from simstudy.methods.forecasting.base import (
     Forecaster,
     ForecasterWithContext,
     Forecasts,
+    blank_forecasts,
 )
 from simstudy.methods.forecasting.statsforecast_models import StatsforecastModel, is_statsforecast
 
@@ -44,6 +45,8 @@ class Custom(ForecasterWithContext):
         DataFrame with `mean`, `lower_80`, `upper_80` and so on. A model may also have
         `.residuals`, `.simulate(h, paths, rng)` and `.apply(y)`, which returns the same model run
         over a longer series.
+    several : bool
+        It forecasts several series together: `y` has shape (n, k), and it gives shape (h, k).
 
     Returns
     -------
@@ -61,9 +64,12 @@ class Custom(ForecasterWithContext):
     """
 
     forecaster: Any
+    _: KW_ONLY
+    several: bool = False
     takes_gaps = True
 
     def check_options(self) -> None:
+        options.one_of("several", self.several, (True, False))
         given = self.forecaster
         if isinstance(given, type):
             raise OptionError(f"{given.__name__} is a class: pass {given.__name__}(...).")
@@ -93,6 +99,8 @@ class Custom(ForecasterWithContext):
 
     @property
     def takes(self) -> tuple[str, ...]:
+        if self.several:
+            return ("several",)
         if is_statsforecast(self.forecaster):
             asked = getattr(self.forecaster, "uses_exog", False)
         else:
@@ -146,21 +154,18 @@ def for_each_row(work: Callable[[int], Any], failure: Causes) -> list[Any]:
     """Run others' code on each row that has not failed, and note in `failure` what it raises."""
     results: list[Any] = [None] * len(failure)
     for row in np.flatnonzero(worked(failure)).tolist():
-        with _noting(failure, row):
+        try:
             results[row] = work(row)
+        except (ImportError, MemoryError):
+            raise  # accidents of the machine, which say nothing of the series
+        except Exception as error:
+            failure[row] = cause_of(error)
     return results
 
 
-@contextmanager
-def _noting(failure: Causes, row: int) -> Iterator[None]:
-    try:
-        yield
-    except (ImportError, MemoryError):
-        raise  # accidents of the machine, which say nothing of the series
-    except UnusableSeriesError as error:
-        failure[row] = str(error)
-    except Exception as error:
-        failure[row] = f"{type(error).__name__}: {error}"
+def cause_of(error: Exception) -> str:
+    ours = isinstance(error, UnusableSeriesError)
+    return str(error) if ours else f"{type(error).__name__}: {error}"
 
 
 def _with_gaps(failure: Causes, rows: Floats) -> Causes:
@@ -229,8 +234,7 @@ class _CustomFits(Fits):
         return errors
 
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
-        mean = np.full((len(self.rows), h), np.nan)
-        lower, upper = np.full((2, len(mean), len(levels), h), np.nan)
+        mean, lower, upper = blank_forecasts(len(self.rows), len(levels), h, *self.rows.shape[2:])
         # As 80, not 80.0, so that f"lower_{level}" is the name that is looked for.
         asked = tuple(int(level) if float(level).is_integer() else level for level in levels)
 
@@ -259,8 +263,8 @@ class _CustomFits(Fits):
         simulate = self._optional(row, "simulate", ".simulate(h, paths, rng)")
         known = _only(_asked(simulate, after=3), self._future(row, h))
         futures = np.asarray(simulate(h, paths, rng, **known), dtype=float)
-        if futures.shape != (paths, h):
-            raise OptionError(f"{self.name} simulated shape {futures.shape}, not {(paths, h)}.")
+        if futures.shape != (wanted := (paths, h, *self.rows.shape[2:])):
+            raise OptionError(f"{self.name} simulated shape {futures.shape}, not {wanted}.")
         return futures
 
     def apply(self, rows: Floats) -> Fits:
@@ -289,10 +293,13 @@ class _CustomFits(Fits):
         return getattr(self.models[row], attribute)
 
     def _h_values(self, given: Any, h: int) -> Floats:
-        values = np.asarray(given, dtype=float)
-        if given is None or np.atleast_1d(values).shape not in ((h,), (h, 1)):
+        values, wanted = np.asarray(given, dtype=float), (h, *self.rows.shape[2:])
+        if given is None or np.atleast_1d(values).shape not in (wanted, (*wanted, 1)):
             found = "None" if given is None else f"shape {values.shape}"
-            raise UnusableSeriesError(f"{self.name} was asked for {h} forecasts and gave {found}")
+            size = " by ".join(map(str, wanted))
+            raise UnusableSeriesError(
+                f"{self.name} was asked for {size} forecasts and gave {found}"
+            )
         if not np.isfinite(values).all():
             raise UnusableSeriesError(f"{self.name} gave a forecast that is NaN or infinite")
-        return values.ravel()
+        return values.reshape(wanted)

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from simstudy.core.arrays import Floats
+from simstudy.core.calendars import future_index, index_of
 from simstudy.core.errors import UnusableSeriesError
+from simstudy.core.spacing import LONGEST_CLOSURE
 from simstudy.methods.base import as_numbers
 
 
@@ -32,14 +34,13 @@ def extended(X: Floats | None, X_future: Any, h: int) -> Floats | None:
     return np.concatenate([X, future.reshape(count, h, k)], axis=1)
 
 
-def aligned(X_future: Any, names: pd.Index | None, dates: pd.Index) -> Any:
+def aligned(X_future: Any, names: pd.Index | None, past: pd.Index | None) -> Any:
     """A pandas `X_future` with its columns in the order of `names`, if it has the right dates."""
     index = getattr(X_future, "index", None)
-    dated = isinstance(dates, pd.DatetimeIndex | pd.PeriodIndex)
-    if dated and isinstance(index, type(dates)) and len(index) and index[0] < dates[0]:
-        raise UnusableSeriesError(
-            f"X_future starts at {index[0]}, before the first forecast, at {dates[0]}"
-        )
+    dated = isinstance(past, pd.DatetimeIndex | pd.PeriodIndex)
+    if dated and isinstance(index, type(past)) and len(index):
+        index_of(X_future)  # refuses dates that are out of order
+        _require_start(index[0], past)
     if names is None or not isinstance(X_future, pd.DataFrame) or X_future.columns.equals(names):
         return X_future
     if set(X_future.columns) != set(names):
@@ -47,3 +48,15 @@ def aligned(X_future: Any, names: pd.Index | None, dates: pd.Index) -> Any:
             f"X_future has the columns {list(X_future.columns)}, and X had {list(names)}"
         )
     return X_future[names]
+
+
+def _require_start(start: Any, past: Any) -> None:
+    """Only a series that has closed before, as at weekends, may be closed on its next date."""
+    steps = np.diff(past.asi8)
+    closes = len(steps) and steps.max() > 2 * steps.min()
+    dates = future_index(past, 2 + (LONGEST_CLOSURE if closes else 0))
+    if isinstance(dates, type(past)) and not past[-1] < start < dates[-1]:
+        raise UnusableSeriesError(
+            f"X_future starts at {start}, and the first forecast is for {dates[0]}: pass those "
+            "dates, or an array to match by position"
+        )

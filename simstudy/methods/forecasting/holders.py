@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from simstudy.core.errors import OptionError
 from simstudy.core.protocol import Param
-from simstudy.methods.base import Method
+from simstudy.methods.base import Batch, Method
 from simstudy.methods.forecasting.base import Forecaster, ForecasterWithContext
 from simstudy.methods.forecasting.custom import as_forecaster
 
 
 class Holding(Method):
-    """A method that runs forecasters of one series. Regressors reach those that ask for them."""
+    """A method that runs forecasters. Regressors reach those that ask for them.
 
-    takes: Any = ("series", "pair")
+    On several series, a forecaster of one series forecasts each by itself.
+    """
 
     @abstractmethod
     def held(self) -> Sequence[Any]:
@@ -25,12 +25,21 @@ class Holding(Method):
         return [as_forecaster(each) for each in self.held() if not isinstance(each, Param)]
 
     def check_options(self) -> None:
-        for member in self.members():
-            if "series" not in member.takes:
-                raise OptionError(
-                    f"{type(self).__name__} takes forecasters of one series, and {member.label} is "
-                    "not: score it with against_future."
-                )
+        self.members()
+
+    @property
+    def needs_several(self) -> bool:
+        return any("series" not in member.takes for member in self.members())
+
+    @property
+    def takes(self) -> tuple[str, ...]:
+        return ("several",) if self.needs_several else ("series", "pair", "several")
+
+    def as_batch(self, data: Any, stacked: bool = False) -> tuple[Batch, bool]:
+        (rows, *X), single = super().as_batch(data, stacked)
+        if rows.shape[2:] == (1,) and not self.needs_several:
+            rows = rows[:, :, 0]
+        return (rows, *X), single
 
     @property
     def random(self) -> bool:
@@ -47,6 +56,8 @@ class Holder(Holding, ForecasterWithContext):
 
     @property
     def takes(self) -> tuple[str, ...]:
+        if self.needs_several:
+            return ("several",)
         asked = any("pair" in member.takes for member in self.members())
         return ("series", "pair") if asked else ("series",)
 

@@ -13,7 +13,15 @@ from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.calendars import future_index, unbroken_index
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.core.protocol import params_in
-from simstudy.methods.base import as_numbers, as_rows, gaps, is_pair, only_row, require_length
+from simstudy.methods.base import (
+    as_numbers,
+    as_rows,
+    gaps,
+    is_pair,
+    only_row,
+    require_length,
+    worked,
+)
 from simstudy.methods.forecasting.base import Forecaster, Forecasts
 from simstudy.methods.forecasting.columns import Columns
 from simstudy.methods.forecasting.error_parts import ErrorParts
@@ -233,7 +241,7 @@ class Step(Transform):
         return residuals
 
     def run(self, rows: Floats, estimates: Estimates | None = None) -> Transformation:
-        """Transform finite rows, with these estimates or else with their own."""
+        """Transform rows, with these estimates or their own. Only a `local` step takes gaps."""
         if self.dropped:
             require_length(rows, self.dropped + 1, repr(self))
         columns = Columns.of(rows)
@@ -243,9 +251,10 @@ class Step(Transform):
             estimates = self.estimate(rows) if estimates is None else estimates
             after = self.forward(rows, estimates)
         if not np.isfinite(after).all():
-            lost = ~np.isfinite(after).all(axis=1) & ~failure.astype(bool)
+            stray = np.isnan(after).any(axis=1) & ~np.isnan(rows).any(axis=1)
+            lost = (stray | np.isinf(after).any(axis=1)) & worked(failure)
             failure[lost] = f"{self!r} overflows on this series: divide it by a constant"
-        after[failure.astype(bool)] = 0.0
+        after[~worked(failure)] = 0.0
         return Transformation(self, estimates, rows, after, columns.first_failure(failure), columns)
 
     def on_regressors(self, X: Floats | None, trained: int) -> Floats | None:

@@ -96,6 +96,10 @@ class TransformedForecaster(ForecasterWithContext):
     method: Any
     takes, random, uses_dates = map(_of_method, ("takes", "random", "uses_dates"))
 
+    @property
+    def takes_gaps(self) -> bool:
+        return self.method.takes_gaps and self.transform.local
+
     def fit_with(self, rows: Floats, context: Context) -> Fits:
         done, dropped = self.transform.run(rows), self.transform.dropped
         if len(rows) == 1 and done.failure[0]:

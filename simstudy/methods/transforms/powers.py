@@ -38,13 +38,13 @@ class _Power(Step):
 
     def refusals(self, rows: Floats) -> Causes:
         failure = super().refusals(rows)
-        least = rows.min(axis=1)
+        least = np.fmin.reduce(rows, axis=1)
         outside = least < -self.shift if self._takes_zero() else least <= -self.shift
         for row in np.flatnonzero(outside):
             failure[row] = (
                 f"{self.noun} needs positive values, and the series has {least[row]:g} at position "
-                f"{rows[row].argmin()} (counting from 0): give a shift above {0 - least[row]:g}, "
-                "or use Difference or Detrend"
+                f"{np.nanargmin(rows[row])} (counting from 0): give a shift above "
+                f"{0 - least[row]:g}, or use Difference or Detrend"
             )
         return failure
 
@@ -175,7 +175,7 @@ class BoxCox(_Power):
             lam = maximum_likelihood(np.log(y), *bounds)[:, None]
         else:
             lam = np.full((len(rows), 1), float(self.lam))
-        ends = np.stack([y.min(axis=1), y.max(axis=1)], axis=1)
+        ends = np.stack([np.fmin.reduce(y, axis=1), np.fmax.reduce(y, axis=1)], axis=1)
         tiny = (lam * np.log(ends)).max(axis=1, keepdims=True) < np.log(1e-6)
         return {"lambda": lam, "tiny": tiny}
 
