@@ -60,7 +60,7 @@ class WithFuture:
             options.whole_number("h", self.h, 1, MAX_LENGTH)
         if not callable(self.process) or isinstance(self.process, WithFuture):
             raise OptionError(f"with_future needs a process, not {brief(self.process)}.")
-        if not (isinstance(self.process, Process | Collection) or can_lengthen(self.process)):
+        if not (isinstance(self.process, Process) or self.replicates or can_lengthen(self.process)):
             raise OptionError(
                 f"with_future cannot lengthen {self.__name__}, which has no parameter n or future."
             )
@@ -72,6 +72,8 @@ class WithFuture:
             drawn = self.process.extended(rng, h, *rest, **named)
         elif isinstance(self.process, Collection):
             rng, drawn = None, self.process.holding_back(h, *values, **named)
+        elif self.replicates:
+            rng, drawn = None, self.process(*values, **named)
         else:
             call = self.__signature__.bind(*values, **named)
             call.apply_defaults()

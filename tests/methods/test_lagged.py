@@ -132,7 +132,23 @@ def test_stacks_and_pipelines_that_select_features_work(horizon):
     selecting = feature_selection.SelectKBest(feature_selection.f_regression, k=3)
     for regressor in (
         ensemble.StackingRegressor([("line", line)], line),
+        ensemble.StackingRegressor([("line", line)]),
         pipeline.make_pipeline(selecting, line),
     ):
         made = LagRegression(regressor, lags=4, horizon=horizon).forecast(y, 4, level=None)
-        np.testing.assert_allclose(made["mean"], [1, 5, 2, 8], atol=1e-6)
+        penalised = getattr(regressor, "final_estimator", line) is None  # by default, a ridge
+        np.testing.assert_allclose(made["mean"], [1, 5, 2, 8], atol=0.05 if penalised else 1e-6)
+
+
+@pytest.mark.parametrize("horizon", [1, 3])
+def test_regressors_of_counts_get_positive_targets(horizon):
+    from sklearn import linear_model, pipeline, tree
+
+    for regressor in (
+        linear_model.PoissonRegressor(alpha=1e-6),
+        pipeline.make_pipeline(linear_model.GammaRegressor(alpha=1e-6)),
+        tree.DecisionTreeRegressor(criterion="poisson"),
+    ):
+        method = LagRegression(regressor, lags=4, horizon=horizon)
+        made = method.forecast(np.tile([1.0, 5, 2, 8], 12), 4, level=None)
+        np.testing.assert_allclose(made["mean"], [1, 5, 2, 8], rtol=0.01)

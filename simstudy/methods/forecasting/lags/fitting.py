@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.arrays import Causes, Floats, Integers
-from simstudy.methods.forecasting.lags.regressors import Predictor, fit_regressor
+from simstudy.methods.forecasting.lags.regressors import (
+    Predictor,
+    fit_regressor,
+    needs_positive_targets,
+)
 from simstudy.numerics.compiling import kernel
 
 _CHUNK = 200_000  # numbers in the tables that are held at once
@@ -19,7 +23,12 @@ def train_models(
     """Fit to the lagged rows that start at the points `examples`."""
     size = max(1, _CHUNK // (rows.shape[1] * (lags + horizon)))
     centre, spread = np.zeros((len(rows), 1)), np.ones((len(rows), 1))
-    if scale:
+    if scale and needs_positive_targets(regressor):
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        regressor = make_pipeline(StandardScaler(), regressor)
+    elif scale:
         centre, spread = _scaling(rows, examples, lags)
     scaled, predictors = (rows - centre) / spread, []
     for start in range(0, len(rows), size):

@@ -47,6 +47,7 @@ class LagRegression(Forecaster):
         ones are fed back eight at a time.
     scale : bool
         Standardise features and targets by the training features' mean and standard deviation.
+        A regressor that needs positive targets, such as Poisson's, gets them as they are.
 
     Returns
     -------

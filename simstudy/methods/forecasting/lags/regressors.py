@@ -108,19 +108,34 @@ class _Linear:
         return features @ self.coefficients[rows] + self.intercepts[rows]
 
 
-def _fit_one(regressor: Any, features: Floats, targets: Floats) -> Any:
-    from sklearn.multioutput import MultiOutputRegressor
+def needs_positive_targets(regressor: Any) -> bool:
+    """Whether it, or an estimator inside it, models counts or amounts."""
+    if isinstance(regressor, LinearSolver):
+        return False
+    from sklearn.base import BaseEstimator
     from sklearn.utils import get_tags
 
-    model = seeded_clone(regressor)
-    tags = get_tags(model).target_tags
-    if targets.shape[1] == 1 and tags.single_output:
-        return model.fit(features, targets[:, 0])
-    if tags.multi_output:
+    # Trees name their loss, and do not declare what it needs.
+    return any(
+        get_tags(part).target_tags.positive_only
+        if isinstance(part, BaseEstimator)
+        else isinstance(part, str) and part in ("poisson", "gamma")
+        for part in (regressor, *regressor.get_params(deep=True).values())
+    )
+
+
+def _fit_one(regressor: Any, features: Floats, targets: Floats) -> list[Any]:
+    """One model of all the targets, or else one for each."""
+    from sklearn.utils import get_tags
+
+    tags = get_tags(regressor).target_tags
+    if not tags.single_output:
+        return [seeded_clone(regressor).fit(features, targets)]
+    if tags.multi_output and targets.shape[1] > 1:
         # A pipeline's tag is that of its last step, though an earlier one may take only one target.
         with suppress(ValueError):
-            return model.fit(features, targets)
-    return MultiOutputRegressor(seeded_clone(regressor)).fit(features, targets)
+            return [seeded_clone(regressor).fit(features, targets)]
+    return [seeded_clone(regressor).fit(features, target) for target in targets.T]
 
 
 @dataclass
@@ -133,7 +148,7 @@ class _Estimators:
         models, predicted = self.models[rows], np.full((*features.shape[:2], self.targets), np.nan)
 
         def fill(row: int) -> None:
-            predicted[row] = models[row].predict(features[row]).reshape(-1, self.targets)
+            predicted[row] = np.column_stack([each.predict(features[row]) for each in models[row]])
 
         for_each_row(fill, self.failure[rows])
         return predicted
