@@ -9,6 +9,7 @@ from simstudy.files import forms
 from simstudy.files.cells import DATE, EMPTY, NUMBER, TEXT, Cells
 
 MIN_POINTS = 4
+MOST_HEADS = 40
 _MOST_HEADERS = 5000
 
 
@@ -50,9 +51,14 @@ def _stacked(cells: Cells) -> list[Cells]:
         values = np.flatnonzero(kinds[row, 1:] == NUMBER) + 1
         headed = len(values) and ((kinds[gap][:, values] == TEXT).mean(axis=1) >= 0.5).any()
         begins_again = len(written) < len(gap) and cells.codes[row, 0] == cells.codes[first, 0]
+        # Rows that describe the columns may hold a few numbers, such as a unit of 000.
+        describes = at < MIN_POINTS and len(written) == len(gap)
+        dates_down = headed and len(gap) > 1 and (not describes or period_columns(cells, first))
+        # Values may look like years, but only a blank row or a title stands before a table.
+        set_off = written and (np.count_nonzero(cells.codes[gap], axis=1) <= 1).any()
         if headed and seen.issuperset(written) and not begins_again:
             kept[gap] = False
-        elif (headed and len(gap) > 1) or (written and period_columns(cells, row)):
+        elif dates_down or (set_off and period_columns(cells, row)):
             starts.append(gap[0])
             first = row
         seen.update(written)

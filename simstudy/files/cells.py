@@ -56,21 +56,18 @@ class Cells:
     columns: Integers
 
     @classmethod
-    def of(cls, columns: Sequence[pa.Array]) -> "Cells":
-        height = len(columns[0])
-        pieces = [each[at : at + _PIECE] for each in columns for at in range(0, height, _PIECE)]
+    def of(cls, columns: Sequence[pa.ChunkedArray]) -> "Cells":
+        chunks = [chunk for column in columns for chunk in column.chunks]
+        pieces = [each[at : at + _PIECE] for each in chunks for at in range(0, len(each), _PIECE)]
         # Long stretches of measurements or time stamps need no looking at, one by one.
-        plain = [len(piece) == _PIECE and _plain_kind(piece) for piece in pieces]
-        codes, words, kinds = _judged(
-            [p for p, kind in zip(pieces, plain, strict=True) if not kind]
-        )
-        all_codes, all_words, all_kinds, used = [], [words], [kinds], 0
-        for piece, kind in zip(pieces, plain, strict=True):
+        plain = [(piece, _plain_kind(piece)) for piece in pieces]
+        codes, words, kinds = _judged([piece for piece, kind in plain if not kind])
+        all_codes, all_words, all_kinds, used, known = [], [words], [kinds], 0, len(words)
+        for piece, kind in plain:
             if kind:
-                first = len(words) + _PIECE * (len(all_words) - 1)
-                all_codes.append(np.arange(first, first + _PIECE, dtype=codes.dtype))
+                all_codes.append(np.arange(known, known := known + len(piece), dtype=codes.dtype))
                 all_words.append(piece)
-                all_kinds.append(np.full(_PIECE, kind, np.int8))
+                all_kinds.append(np.full(len(piece), kind, np.int8))
             else:
                 all_codes.append(codes[used : (used := used + len(piece))])
         grid = np.concatenate(all_codes).reshape(len(columns), -1).T
@@ -136,6 +133,19 @@ class Cells:
                 own[own == slip] = usual
         return replace(self, codes=codes)
 
+    def with_words(self, texts: list[list[str]]) -> tuple["Cells", Integers]:
+        """The same cells, knowing these further texts too, and the texts' codes."""
+        codes, words, kinds = _judged([pa.array(each) for each in texts])
+        words, kinds = pa.concat_arrays([self.words, words]), np.append(self.word_kinds, kinds)
+        codes = codes.reshape(len(texts), -1) + len(self.words)
+        return replace(self, words=words, word_kinds=kinds), codes
+
+    def words_matching(self, pattern: str) -> Booleans:
+        """Which words are text of this form."""
+        found = self.word_kinds == TEXT
+        found[found] = forms.matches(pattern, self.words.take(np.flatnonzero(found)))
+        return found
+
     def matching(self, pattern: str, column: int) -> Booleans:
         own = self.column(column)
         return forms.matches(pattern, own.texts)[own.codes]
@@ -143,7 +153,7 @@ class Cells:
 
 def _plain_kind(texts: pa.Array) -> int:
     """NUMBER or DATE, if Arrow reads all these texts as such and they seldom repeat."""
-    if len(texts[:100].unique()) > 50:
+    if len(texts) == _PIECE and not texts.null_count and len(texts[:100].unique()) > 50:
         if (numbers := forms.cast(texts, pa.float64())) is not None:
             return NUMBER if np.isfinite(numbers).all() else EMPTY
         if ":" in texts[0].as_py() and forms.cast(texts, pa.timestamp("us")) is not None:

@@ -25,12 +25,15 @@ _CERTAIN = (
 )
 _EITHER = {True: ("%d %m %Y", "%d %m %y"), False: ("%m %d %Y", "%m %d %y")}
 _DAY = 86_400_000_000  # in microseconds
-_ANNUAL = r"m13|annual.*|year|total|average|avg"
+_ANNUAL = r"m13|q05|s03|a01|jj00|annual.*|year|total|average|avg"
 _REWRITES: tuple[tuple[str, Any], ...] = (
     (rf"^{forms.WEEKDAY}|(?<=\d)(?:st|nd|rd|th)|(?<=^\d{{4}})(?:\.0|\W*(?:{_ANNUAL}))$", ""),
+    (r"^(\d{4})13$", r"\1"),
+    (r"^(\d{4})(?:kw0)?([1-4])$", r"\1 q\2"),
     (r"^(\d{4})(\d\d)(\d\d)?$", r"\1 \2 \3"),
     (r"(?<![a-z])(?:iv|i{1,3})$", lambda found: f"q{forms.ROMAN.index(found[0]) + 1}"),
-    (r"(?<!\d)([1-4])q|(?<![a-z])(?:qtr|[qtk]) ?0?([1-4])", r"q\1\2 "),
+    (rf"(?<!\d)([1-4])(?:{forms.NTH} ?{forms.QUARTER}|q)", r"q\1 "),
+    (rf"(?<![a-z])(?:{forms.QUARTER}|[qtk]) ?0?([1-4])", r"q\1 "),
     (r"^([qhs]\d)\W*(\d+)$", r"\2 \1"),
     (r"(?<![a-z])mm?(?=\d)", " "),
     (r"w(\d+)$", r"w \1 1"),
@@ -56,7 +59,10 @@ def parse_times(column: Column, style: str, day_first: bool | None) -> Times:
             _steadied(starts).take(column.codes), np.full(len(column.codes), FINE, np.int8)
         )
     column = _with_years(column)
-    (day, days), (seconds, in_utc) = _split_clock(column.texts)
+    texts = pc.replace_substring_regex(column.texts, f"^{forms.STAMP}$", r"\1-\2-\3 \4:\5")
+    texts = pc.replace_substring_regex(texts, r"( \d\d:)$", r"\100")
+    texts = pc.replace_substring_regex(texts, f"(?i)^{forms.YEAR_PREFIX}|{forms.FOOTNOTE}$", "")
+    (day, days), (seconds, in_utc) = _split_clock(texts)
     written = pc.replace_substring_regex(pc.utf8_lower(days), r"(\d)[t, ]+$", r"\1").to_pylist()
     words, each_year = zip(*map(_words, _without_fractions(_financial(written))), strict=True)
     readings = _readings(pd.Series(words, dtype=object), day_first)
@@ -84,6 +90,20 @@ def unreadable(column: Column, row: Any) -> DataFileError:
         f"{found}. Write dates as 2019-03-01, March 2019, 2019 Q1 or 2019, or give --dates none if "
         "the rows run from oldest to newest."
     )
+
+
+def refuse_shifted_years(starts: Any, column: Column) -> None:
+    """Under a year that runs from July to June, half the months would land a year out."""
+    steps = np.diff(starts[:1000].astype("datetime64[M]").view(np.int64))
+    for step in (1, 3):
+        back = steps == step - 12
+        if back.sum() > 1 and (steps == step + 12).any() and (steps == step).mean() >= 0.5:
+            row = back.argmax()
+            raise DataFileError(
+                f"in row {column.rows[row + 1]}, {column.text(row + 1)!r} follows "
+                f"{column.text(row)!r}, so its years are not calendar years. Give each value its "
+                "calendar date, as in 2019-03."
+            )
 
 
 def _steadied(starts: Any) -> Any:
@@ -166,7 +186,7 @@ def _split_clock(texts: pa.Array) -> tuple[tuple[Integers, pa.Array], tuple[Any,
 
 def _financial(texts: list[str]) -> list[str]:
     """Years such as 2010/11, as the years in which they start."""
-    pairs = (re.fullmatch(r"(\d{4})[-/](\d\d)", text) for text in texts)
+    pairs = (re.fullmatch(r"(\d{4})[-/](?:\d\d)?(\d\d)", text) for text in texts)
     split = all(pair and (int(pair[1]) + 1) % 100 == int(pair[2]) for pair in pairs)
     return [text[:4] for text in texts] if split else texts
 
@@ -185,8 +205,9 @@ def _without_fractions(texts: list[str]) -> list[str]:
         form, parts = "{:.0f} q{:.0f}", 10 * shares
     elif hundredths <= set(range(1, 13)):
         form, parts = "{:.0f} {:.0f}", 100 * shares
-    elif 350 < each_year < 380:
-        form, parts = "{:.0f} d{:.0f}", np.floor(shares * (365 + (years % 4 == 0)) + 0.25) + 1
+    elif 350 < each_year < 380 or 51 < each_year < 54:
+        days = 365 + (years % 4 == 0)
+        form, parts = "{:.0f} d{:.0f}", np.minimum(np.floor(shares * days + 0.25) + 1, days)
     else:
         styles = {1: "{:.0f}", 2: "{:.0f} h{:.0f}", 4: "{:.0f} q{:.0f}", 12: "{:.0f} {:.0f}"}
         count = min(styles, key=lambda count: abs(count - each_year))

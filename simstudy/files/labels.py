@@ -17,12 +17,10 @@ _NAME_HEADING = r"(?:\w+[ _])?(?:id|name|key)|series|item|sku|ticker|symbol|enti
 def label_columns(table: Table, when: Integers, values: int | None) -> list[int]:
     """As few as make each date occur once in each series: text first, and from the left."""
     cells, numeric = table.cells, table.numeric()
-    if found := [c for c in table.columns if table.name(c).casefold() == "unique_id"]:
-        return found[:1]
     values = numeric[-1] if values is None and numeric else values
     candidates = [c for c in table.columns if c not in (*table.time, values)]
     candidates = [c for c in candidates if cells.varies(c)]
-    candidates.sort(key=lambda column: column in numeric and not table.melted)
+    candidates.sort(key=lambda column: column in numeric)
     if not table.time:
         return _stacked(table, candidates)
     chosen: list[int] = []
@@ -58,13 +56,13 @@ def series_numbers(table: Table, labels: list[int]) -> Integers:
 
 
 def several_series(table: Table, labels: list[int], when: Integers) -> DataFileError:
-    """The refusal of a long table, with the options that pick its first series."""
+    """The refusal of a long table, with the options that pick its fullest series."""
     series = series_numbers(table, labels)
     found = f"another series seems to start in row {table.cells.rows[(series > 0).argmax()]}"
     if table.time and (again := pd.Index(when).duplicated()).any():
         found = repeated(table, *np.flatnonzero(when == when[again.argmax()])[:2])
-    valued = (table.cells.kinds[:, table.numeric()[-1:]] == NUMBER).all(axis=1)
-    example = (series == (np.bincount(series, valued) >= MIN_POINTS).argmax()).argmax()
+    numbers = (table.cells.kinds == NUMBER).sum(axis=1)
+    example = (series == np.bincount(series, numbers).argmax()).argmax()
     options = " ".join(table.option("--where", column, example) for column in labels)
     column = table.column(labels[0])
     names = column.texts.take(pd.unique(column.codes)[:12]).to_pylist()

@@ -8,22 +8,21 @@ import numpy as np
 from simstudy.core.arrays import Booleans
 from simstudy.core.errors import DataFileError
 from simstudy.files import forms
-from simstudy.files.blocks import MIN_POINTS, period_columns, span
-from simstudy.files.cells import DATE, EMPTY, MARK, NUMBER, TEXT, Cells, filled_down, tidy
+from simstudy.files.blocks import MOST_HEADS, span
+from simstudy.files.cells import DATE, EMPTY, MARK, NUMBER, TEXT, Cells, filled_down
 from simstudy.files.dates import unreadable
+from simstudy.files.melting import melted
 from simstudy.files.tables import Table
 from simstudy.files.timing import TIME_HEADING, find_time
 
-_MOST_HEADS = 40
 _TOTAL = r"(?:grand )?(?:totals?|sum|summe|gesamt|average|mean|min|max|count)\b.*"
 _CAPTION = rf"{TIME_HEADING}|{_TOTAL}|\D+:.*|(?:source|note|©|#).*"
-_SPOILT_NUMBER = r"-?\d[\d.,]* ?\S{1,3}|\S* ?\d+[.,]\d+|-?inf\w*"
 
 
 def long_table(block: Cells, dates: str | None, column: str | None) -> Table:
-    """`dates` and `column` are the user's. A column that is asked for by name is never melted."""
-    if (dates or "").casefold() != "none" and (table := _melted(block, column)):
-        table.time = find_time(table, dates)
+    """`dates` and `column` are the user's."""
+    if (dates or "").casefold() != "none" and (table := melted(block, column)):
+        table.time = table.time or find_time(table, dates)
         return table
     numbers = block.kinds == NUMBER
     if _first_row_is_header(block):
@@ -62,7 +61,16 @@ def long_table(block: Cells, dates: str | None, column: str | None) -> Table:
     table = replace(_table(block, rows, first), time=table.time)
     kinds = np.delete(table.cells.kinds, first, axis=1)
     subheading = (table.cells.kinds[:, first] == TEXT) & (kinds == EMPTY).all(axis=1)
-    return replace(table, cells=table.cells.take(~subheading))
+    return replace(table, cells=_with_labels_filled(table.cells.take(~subheading), first))
+
+
+def _with_labels_filled(cells: Cells, time: int) -> Cells:
+    """Left of the dates, a label may be written only where its series starts."""
+    for column in np.flatnonzero(cells.kinds[0, :time] == TEXT):
+        if not (filled := cells.codes[:, column] > 0)[1:][filled[:-1]].any():
+            cells = replace(cells, codes=cells.codes.copy(order="K"))
+            cells.codes[:, column] = filled_down(cells.codes[:, column])
+    return cells
 
 
 def _has_digit(block: Cells, column: int, rows: Booleans) -> Booleans:
@@ -70,47 +78,6 @@ def _has_digit(block: Cells, column: int, rows: Booleans) -> Booleans:
     found = np.zeros(len(block), bool)
     found[rows] = block.take(rows).matching(rf".*\d.*|{forms.MONTH}|", column)
     return found
-
-
-def _melted(block: Cells, wanted: str | None) -> Table | None:
-    """The table with the periods that head its columns moved into a column, if they do."""
-    if block.width < MIN_POINTS:
-        return None
-    for row in range(min(len(block), _MOST_HEADS)):
-        if periods := period_columns(block, row):
-            break
-    else:
-        return None
-    parts = period_columns(block, row + 1) if row + 1 < len(block) else []
-    if len(parts) > len(periods):  # years stand over their quarters or months
-        row, periods = row + 1, parts
-    below = block.take(slice(row + 1, None))
-    below = below.take((below.kinds[:, periods] == NUMBER).any(axis=1))
-    below = below.take((below.codes[:, periods] != block.codes[row, periods]).any(axis=1))
-    head, kept = block.row(row), [c for c in range(block.width) if c not in periods]
-    dates_down = any(
-        len(np.unique(below.codes[below.kinds[:, c] == DATE, c])) > max(len(below) / 2, 3)
-        for c in kept
-    )
-    numeric = [c for c in range(block.width) if (below.kinds[:, c] == NUMBER).any()]
-    named = wanted is not None and tidy(wanted).casefold() in [head[c].casefold() for c in numeric]
-    data_above = (block.kinds[:row, periods] == NUMBER).all(axis=1).sum() > 1
-    if not len(below) or dates_down or named or data_above:
-        return None
-    headings = [block.codes[row, periods]]
-    if row and forms.fits(forms.PART, head[periods[0]]):
-        years = filled_down(block.codes[row - 1])[periods]
-        if forms.matches(forms.YEAR, block.words.take(years)).all():
-            headings.insert(0, years)
-    added = [*(np.tile(each, len(below)) for each in headings), below.codes[:, periods].ravel()]
-    cells = replace(
-        below,
-        codes=np.array([*below.codes[:, kept].T.repeat(len(periods), axis=1), *added]).T,
-        rows=below.rows.repeat(len(periods)),
-        columns=np.append(block.columns[kept], [0] * len(added)),
-    )
-    names = [*(head[c] for c in kept), *("year", "period", "value")[-len(added) :]]
-    return Table(cells, [names], melted=block.columns[periods].tolist())
 
 
 def _first_row_is_header(block: Cells) -> bool:
@@ -127,15 +94,15 @@ def _numeric_rows(block: Cells, numbers: Booleans) -> slice:
         core = core & ~totals
     others = np.flatnonzero(np.isin(block.kinds[:, column], (MARK, TEXT)) & ~totals)
     fringe, odd = np.zeros(len(block), bool), block.take(others)
-    fringe[others] = odd.matching(f"{forms.MISSING}|{_SPOILT_NUMBER}", column)
+    fringe[others] = odd.matching(f"{forms.MISSING}|{forms.SPOILT_NUMBER}", column)
     fringe[others] &= ~odd.matching("x|f", column)  # marks, but headings too
     return span(core, fringe)
 
 
 def _totals(block: Cells) -> Booleans:
     """Rows with a word such as "Total" in a column that does not usually have one."""
-    is_total, words = np.zeros(len(block.words), bool), np.flatnonzero(block.word_kinds == TEXT)
-    is_total[words] = forms.matches(_TOTAL, block.words.take(words))
+    if not (is_total := block.words_matching(_TOTAL)).any():
+        return np.zeros(len(block), bool)
     found = is_total[block.codes.T].T
     labels = (block.kinds == TEXT).mean(axis=0) > 0.5
     found[: len(block) // 2, labels] = False  # there Max is a name
@@ -143,7 +110,7 @@ def _totals(block: Cells) -> Booleans:
 
 
 def _table(block: Cells, rows: slice, time: int = 0) -> Table:
-    cells, above = block.take(rows), block.take(slice(max(rows.start - _MOST_HEADS, 0), rows.start))
+    cells, above = block.take(rows), block.take(slice(max(rows.start - MOST_HEADS, 0), rows.start))
     used = (cells.codes > 0).any(axis=0)
     if used.sum() > 1:  # in a single column, an empty row may be a missing value
         cells = cells.take((cells.codes > 0).any(axis=1))
@@ -160,7 +127,7 @@ def _table(block: Cells, rows: slice, time: int = 0) -> Table:
         titled = forms.fits(TIME_HEADING, texts[time])
         # Of many rows of descriptions the first names the series; of two or three, the last.
         place = -row if (paragraph == paragraph[row]).sum() > 3 and len(heads) else row
-        return plain, len(heads), titled, paragraph[row], filled[row].sum(), place
+        return plain, len(heads), titled, len(set(heads)), paragraph[row], filled[row].sum(), place
 
     least = min(2, used.sum() - 1) or 1  # a title fills one cell
     candidates = [row for row in range(len(above)) if filled[row].sum() >= least]

@@ -1,5 +1,6 @@
 """One series or many, in time order, from a file as people download, save or type it."""
 
+import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import pandas as pd
 
 from simstudy.core.errors import DataFileError, suggest
 from simstudy.files import forms
-from simstudy.files.labels import label_columns, series_numbers, several_series
+from simstudy.files.labels import series_numbers, several_series
 from simstudy.files.request import Reading, Request
 from simstudy.files.series import Points
 
@@ -82,10 +83,9 @@ def read_series(
     given = dict(locals())
     with _about(given.pop("path")):
         reading = Reading(Path(path).expanduser(), Request(**given))
-        found, when = reading.table, reading.when()
-        wanted = None if column is None else found.find(column)
+        found, when = reading.table, reading.when
         may_be_several = when.max() + 1 < len(when) if found.time else dates is None
-        if may_be_several and (labels := label_columns(found, when, wanted)):
+        if may_be_several and (labels := list(filter(found.cells.varies, reading.labels()))):
             raise several_series(found, labels, when)
         if len(columns := reading.value_columns()) > 1:
             names = ", ".join(repr(found.name(each)) for each in columns[:40])
@@ -177,9 +177,9 @@ def read_collection(
     failures: dict[str, str] = {}
     with _about(path):
         reading = Reading(Path(path).expanduser(), Request(column=column, **options))
-        table, when = reading.table, reading.when()
+        table = reading.table
         if by is None:
-            labels = label_columns(table, when, None if column is None else table.find(column))
+            labels = reading.labels()
         else:
             labels = [table.find(name) for name in ([by] if isinstance(by, str) else by)]
         columns = reading.value_columns(labels, wide=not (labels or options.get("where")))
@@ -190,11 +190,12 @@ def read_collection(
         firsts = np.flatnonzero(np.diff(numbers[order], prepend=-1))
         keys = [table.cells.words.take(table.cells.codes[order[firsts], c]) for c in labels]
         keys = [key.to_pylist() for key in keys]
+        stretches = [order[a:b] for a, b in itertools.pairwise([*firsts.tolist(), None])]
         for each in columns:
             values, notes = reading.values(each)
             own = [] if labels and len(columns) == 1 else [values.column.name]
-            for number, rows in enumerate(np.split(order, firsts[1:])):
-                name = " / ".join([*(key[number] for key in keys), *own])
+            for rows, *key in zip(stretches, *keys, strict=True):
+                name = " / ".join(key + own)
                 if name in series or name in failures:
                     name += f" (column {table.cells.columns[each]})"
                 try:

@@ -15,12 +15,13 @@ from simstudy.core.errors import DataFileError, OptionError
 from simstudy.files import forms
 from simstudy.files.blocks import blocks_of
 from simstudy.files.cells import NUMBER, TEXT, Column
-from simstudy.files.dates import FINE, Times, parse_times, unreadable
+from simstudy.files.dates import FINE, Times, parse_times, refuse_shifted_years, unreadable
+from simstudy.files.labels import label_columns
 from simstudy.files.long import long_table
 from simstudy.files.series import Assembler, Values, listed_rows
 from simstudy.files.sheets import read_cells
 from simstudy.files.tables import Table
-from simstudy.files.timing import time_texts
+from simstudy.files.timing import row_numbers, time_texts
 from simstudy.files.values import (
     declared_codes,
     in_doubt,
@@ -33,6 +34,7 @@ from simstudy.files.values import (
 
 _DECIMALS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
 _MOST_NOTES = 500
+_DATE_AGAIN = "year|quarter|month|decimal date"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +88,7 @@ class Reading:
         period = None if request.period is None else int(request.period)
         self.assembler = Assembler(table, self.times, period, request.missing)
 
+    @cached_property
     def when(self) -> Integers:
         """A number for each row, equal where the dates and their frequencies are."""
         starts = self.times.starts
@@ -93,6 +96,13 @@ class Reading:
         if (whole[1:] > whole[:-1]).all() or (whole[1:] < whole[:-1]).all():
             return np.arange(len(whole))
         return pd.factorize(whole + self.times.each_year)[0]
+
+    def labels(self) -> list[int]:
+        """The columns that tell the series apart."""
+        table, column = self.table, self.request.column
+        if found := [c for c in table.columns if table.name(c).casefold() == "unique_id"]:
+            return found[:1]
+        return label_columns(table, self.when, None if column is None else table.find(column))
 
     def in_order(self, series: Integers) -> Integers:
         """The rows by the number of their series, and then by time."""
@@ -112,11 +122,12 @@ class Reading:
         numeric = [column for column in table.numeric() if column not in labels]
         if not numeric:
             raise DataFileError("it has no column of numbers.")
-        if len(numeric) > 1 and _numbers_the_rows(self._whole, numeric[0]):
+        if len(numeric) > 1 and numeric[0] in row_numbers(self._whole):
             numeric.pop(0)
-        # Statistical offices pad their tables with codes that never change.
-        varying = [c for c in numeric if table.cells.varies(c)]
-        return varying if varying and len(numeric) > 2 and not wide else numeric
+        # Statistical offices pad their tables with codes that never change, and repeat the date.
+        if table.dated:
+            numeric = [c for c in numeric if not forms.fits(_DATE_AGAIN, table.name(c))] or numeric
+        return [c for c in numeric if wide or table.cells.varies(c)] or numeric
 
     def values(self, column: int) -> tuple[Values, list[str]]:
         """A column's numbers, judged over the whole table, and the notes that go with them."""
@@ -166,9 +177,11 @@ class Reading:
         if not table.time:
             return Times(np.arange(len(table.cells)), np.full(len(table.cells), FINE))
         style = next(iter(table.time.values()))
-        times = parse_times(time_texts(table), style, self.request.day_first)
+        times = parse_times(texts := time_texts(table), style, self.request.day_first)
         if table.dated and np.isnat(times.starts).mean() > 0.5:
-            raise unreadable(time_texts(table), np.isnat(times.starts).argmax())
+            raise unreadable(texts, np.isnat(times.starts).argmax())
+        if len(table.time) > 1:
+            refuse_shifted_years(times.starts, texts)
         if style in ("excel", "unix"):
             counts = "Excel's count of days" if style == "excel" else "Unix time"
             self.notes.append(
@@ -183,11 +196,14 @@ class Reading:
             return
         starts, dated = self.times.starts, self.table.dated
         place = starts if dated else starts - starts.min() + 1
+        # A date that cannot be read is kept, to be named, unless those around it are cut.
+        around = pd.Series(place)
+        before, after = around.ffill().bfill().to_numpy(), around.bfill().ffill().to_numpy()
         kept = np.ones(len(starts), bool)
         if self.request.start is not None:
-            kept &= ~(place < _limit("start", self.request.start, dated))  # NaT stays, to be named
+            kept &= np.maximum(before, after) >= _limit("start", self.request.start, dated)
         if self.request.end is not None:
-            kept &= ~(place > _limit("end", self.request.end, dated))
+            kept &= np.minimum(before, after) <= _limit("end", self.request.end, dated)
         if not kept.any():
             raise DataFileError("too few points: none lies between --start and --end.")
         self.table.cells = self.table.cells.take(kept)
@@ -236,13 +252,6 @@ class Reading:
 
 def _unread(column: Column, mark: str) -> int:
     return int(np.isinf(read_numbers(column.texts, mark))[column.codes].sum())
-
-
-def _numbers_the_rows(table: Table, column: int) -> bool:
-    texts = table.cells.sample(column)
-    whole = all(forms.fits(r"\d+", text) for text in texts)
-    first = not table.cells.codes[:, :column].any()
-    return first and whole and set(np.diff(list(map(int, texts)))) in ({1}, {-1})
 
 
 def _limit(name: str, value: Any, dated: bool) -> Any:

@@ -65,7 +65,7 @@ class Assembler:
         notes, count = notes.copy(), len(rows)
         if self.table.dated and np.isnat(self.times.starts[rows[-1]]):  # NaT is sorted last
             raise unreadable(time_texts(self.table), rows[np.isnat(self.times.starts[rows])].min())
-        rows = self._of_one_frequency(rows, notes)
+        rows = self._of_one_frequency(values, rows, notes)
         starts = self.times.starts[rows]
         if (again := starts[1:] == starts[:-1]).any():
             twice = repeated(self.table, *rows[again.argmax() :][:2])
@@ -92,15 +92,16 @@ class Assembler:
         cause = self._gap(values.column, rows, absent)
         raise DataFileError(f"{cause}. {mend}--missing drop (close the gap up).")
 
-    def _of_one_frequency(self, rows: Integers, notes: list[str]) -> Integers:
+    def _of_one_frequency(self, values: Values, rows: Integers, notes: list[str]) -> Integers:
         each_year = self.times.each_year[rows]
         if not len(rows) or (each_year == each_year[0]).all():
             return rows
-        counts = np.bincount(each_year)
+        valued = ~np.isnan(values.numbers[rows])
+        counts = np.bincount(each_year[valued], minlength=FINE + 1)
         chosen = self.period if self.period in each_year else counts.argmax()
         for other in (each for each in np.flatnonzero(counts).tolist() if each != chosen):
             how = f" (--period {other} reads them)" if counts[other] >= MIN_POINTS else ""
-            those = listed_rows(self.table.cells.rows[rows[each_year == other]])
+            those = listed_rows(self.table.cells.rows[rows[valued & (each_year == other)]])
             notes.append(f"Left out as {_FREQUENCIES[other]} values{how}: {those}.")
         return rows[each_year == chosen]
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import zipfile
 from pathlib import Path
@@ -16,7 +17,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from simstudy.core.errors import DataFileError, suggest
 from simstudy.files import forms
-from simstudy.files.cells import NUMBER, Cells, tidy
+from simstudy.files.cells import NUMBER, SAMPLE, Cells, tidy
 
 MAX_BYTES = 250_000_000
 MAX_CELLS = 50_000_000
@@ -34,15 +35,23 @@ def read_cells(path: Path, sheet: str | None) -> tuple[Cells, str | None]:
     if suffix in _WORKBOOKS:
         return _worksheet(path, sheet), "."
     if suffix in (".numbers", ".zip", ".gz"):
-        raise DataFileError("only CSV, Excel, ODS and Parquet files can be read. Save it as one.")
+        raise DataFileError(
+            "only CSV, Excel, ODS and Parquet files are read. Unpack or convert it."
+        )
     if sheet is not None:
         raise DataFileError("only a workbook has sheets. Leave out --sheet.")
     if suffix in (".parquet", ".pq"):
         return _parquet(path), "."
-    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10).best()
+    return _delimited(_in_utf8(path.read_bytes()).replace(b"\0", b""))
+
+
+def _in_utf8(data: bytes) -> bytes:
+    if data.isascii():  # as large files mostly are, and decoding one takes as long as splitting it
+        return data
+    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
     if text is None:
         raise DataFileError("it is not UTF-8, UTF-16 or Windows text. Save it as CSV UTF-8.")
-    return _delimited(str(text).replace("\0", ""))
+    return str(text).encode()
 
 
 def _require_small(size: int, rows: int = 0, columns: int = 0) -> None:
@@ -57,29 +66,21 @@ def _require_small(size: int, rows: int = 0, columns: int = 0) -> None:
         )
 
 
-def _delimited(text: str) -> tuple[Cells, str | None]:
-    data = text.encode() + b"\n"
+def _delimited(data: bytes) -> tuple[Cells, str | None]:
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    letters = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero(letters == ord("\n"))
-    starts = np.append(0, ends[:-1] + 1)
-    filled = np.flatnonzero(ends > starts)
-
-    def lines(chosen: slice) -> list[str]:
-        spans = zip(starts[filled[chosen]], ends[filled[chosen]], strict=True)
-        return [data[a : min(b, a + 10_000)].decode(errors="ignore") for a, b in spans]
-
-    if not text or text.isspace():
+    first = itertools.islice(filter(bytes.strip, io.BytesIO(data)), SAMPLE)
+    if not (lines := [line[:10_000].decode(errors="ignore").rstrip("\n") for line in first]):
         raise DataFileError("the file is empty.")
-    sample = lines(slice(None, None, len(filled) // 200 + 1))
+    sample = lines[:: len(lines) // 100 + 1]
     rows = {mark: sum(_holds_data(line, mark) for line in sample) for mark in _SEPARATORS}
     separator = next(mark for mark in _SEPARATORS if 2 * rows[mark] >= max(rows.values()))
     decimal = "." if separator == "," or not rows[separator] else None
-    if separator == "," and _is_one_column(lines(slice(200))):
+    if separator == "," and _is_one_column(lines[:200]):
         separator, decimal = "\t", None
-    marks = letters[np.flatnonzero((letters == ord(separator)) | (letters == ord("\n")))]
-    width = int(np.diff(np.flatnonzero(marks == ord("\n")), prepend=-1).max())
+    marks = data.translate(None, bytes(set(range(256)) - {ord(separator), ord("\n")})) + b"\n"
+    ends = np.flatnonzero(np.frombuffer(marks, np.uint8) == ord("\n"))
+    width = int(np.diff(ends, prepend=-1).max())
     _require_small(0, len(ends), width)
     try:
         table = pd.read_csv(
@@ -94,7 +95,7 @@ def _delimited(text: str) -> tuple[Cells, str | None]:
     except pd.errors.ParserError as error:
         row = re.findall(r"\d+", str(error))[-1]
         raise DataFileError(f"row {row} opens a quotation mark that is never closed.") from None
-    return Cells.of([_as_text(pa.array(table[name])[1:]) for name in table]), decimal
+    return Cells.of([column[1:] for column in pa.table(table).columns]), decimal
 
 
 def _holds_data(line: str, separator: str) -> bool:
@@ -113,17 +114,13 @@ def _is_one_column(lines: list[str]) -> bool:
     return bool((abs(np.diff(starts)) == 1).sum() < 0.9 * (len(starts) - 1))  # not years
 
 
-def _as_text(values: Any) -> pa.Array:
-    return pa.chunked_array(values.cast(pa.string())).combine_chunks()
-
-
 def _parquet(path: Path) -> Cells:
     try:
         file = pq.ParquetFile(path)
         _require_small(0, file.metadata.num_rows, file.metadata.num_columns)
         table = file.read()
         named = zip(table.column_names, table.columns, strict=True)
-        return Cells.of([pa.concat_arrays([pa.array([n]), _as_text(v)]) for n, v in named])
+        return Cells.of([pa.chunked_array([[n], *v.cast(pa.string()).chunks]) for n, v in named])
     except pa.ArrowException as error:
         raise DataFileError(f"it is not a Parquet table of plain columns ({error}).") from None
 
@@ -158,7 +155,9 @@ def _sheet_cells(book: CalamineWorkbook, name: str, merges: bool) -> Cells:
         for row in rows[top + 1 : bottom + 1] if left < len(rows[0]) else ():
             if not isinstance(above := rows[top][left], float):  # a label, and not a value
                 row[left] = above
-    return Cells.of([pa.array(map(_written, column)) for column in zip(*rows, strict=True)])
+    return Cells.of(
+        [pa.chunked_array([list(map(_written, column))]) for column in zip(*rows, strict=True)]
+    )
 
 
 def _written(value: Any) -> str:

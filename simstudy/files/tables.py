@@ -18,8 +18,8 @@ class Table:
     heads: list[list[str]]
     time: dict[int, str] = field(default_factory=dict)
     """The columns that say when, each with what it holds, from the year down."""
-    melted: list[int] = field(default_factory=list)
-    """The sheet's columns whose values were gathered into the last one."""
+    melted: bool = False
+    """Whether the last column was gathered from a column for each period."""
 
     @property
     def columns(self) -> range:

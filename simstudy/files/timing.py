@@ -14,12 +14,12 @@ from simstudy.files.dates import unreadable
 from simstudy.files.tables import Table
 
 TIME_HEADING = (
-    r"(?:\w+[ _])?(?:date|datum|fecha)|year|yr|jahr|année|año|jaar|month|quarter|ds"
+    r"(?:\w+[ _])?(?:date|datum|fecha)|y(?:ea)?r|yy+|jahr|année|año|jaar|month|quarter|ds"
     r"|(?:time[ _]?)?(?:period|stamp)|(?:date[ _]?)?time"
 )
 _PART_HEADINGS = {
     "quarter": "quarter|qtr|q|quartal|trimestre|kwartaal",
-    "month": "month|mon?|mm|monat|mois|mes|maand",
+    "month": "month|mon?|mn|mm|monat|mois|mes|maand",
     "period": "period",
     "week": "week|wk",
     "day of year": "doy|day[ _]of[ _]year",
@@ -27,6 +27,7 @@ _PART_HEADINGS = {
     "hour": "hour|hr|hh|stunde",
     "minute": "minute|min",
 }
+_BY_LAST = {4: "quarter", 12: "month", 30: "day", 31: "day"}
 _EXCEL_DAYS = (3_000, 75_000)  # from 1908 to 2105
 _YEARS = rf"{forms.YEAR}(?:\.0)?"
 
@@ -34,7 +35,7 @@ _YEARS = rf"{forms.YEAR}(?:\.0)?"
 def find_time(table: Table, named: str | None) -> dict[int, str]:
     """See `Table.time`. `named` is the column that the user gave, or "none"."""
     if named is not None and named.casefold() == "none":
-        return _row_numbers(table)
+        return row_numbers(table)
     if named is not None:
         column = table.find(named)
         return _with_parts(table, column, _style(table, column, told=True) or "date")
@@ -59,7 +60,7 @@ def find_time(table: Table, named: str | None) -> dict[int, str]:
     if variety:
         return {next(iter(variety)): "date"}
     _refuse_unread_dates(table, headed)
-    return _row_numbers(table)
+    return row_numbers(table)
 
 
 def time_texts(table: Table) -> Column:
@@ -133,7 +134,7 @@ def _with_parts(table: Table, column: int, style: str) -> dict[int, str]:
     kinds: dict[str, int] = {}
     for other in (other for other in table.columns[:40] if other != column):
         if kind := _part(table, other, follows=other == max([column, *kinds.values()]) + 1):
-            kinds.setdefault("day" if kind == "next" and "month" in kinds else kind, other)
+            kinds.setdefault(kind, other)
     within_year = [k for k in ("month", "named", "day of year", "week", "quarter") if k in kinds]
     order: list[str] = [*within_year[:1]] if years else []
     if order and order[0] in ("month", "named") and "day" in kinds:
@@ -146,18 +147,21 @@ def _with_parts(table: Table, column: int, style: str) -> dict[int, str]:
 
 def _part(table: Table, column: int, follows: bool) -> str | None:
     """The part of a date that a column holds, by its texts, its heading, or else its place."""
-    texts, name = table.cells.sample(column), table.name(column)
-    distinct = set(texts)
+    spread = table.cells.take(slice(None, None, len(table.cells) // SAMPLE + 1))
+    distinct, name = {*table.cells.sample(column), *spread.sample(column)}, table.name(column)
     for shown, pattern in (("named", forms.PART), ("clock", forms.CLOCK)):
         if len(distinct) > 1 and forms.matches(pattern, pa.array(distinct)).mean() > 0.6:
             return shown
-    numbers = _numbers(texts)
+    numbers = _numbers(list(distinct))
     if not len(numbers) or (numbers % 1).any() or numbers.min() < 0:
         return None
     kind = next((k for k, heading in _PART_HEADINGS.items() if forms.fits(heading, name)), None)
     if kind == "period" or (follows and re.fullmatch(r"column \d+", name)):
-        counted = set(numbers) == set(range(1, int(min(numbers.max(), 31)) + 1))
-        return {4: "quarter", 12: "month", 31: "next"}.get(int(numbers.max())) if counted else None
+        last = int(min(numbers.max(), 32))
+        if set(numbers) != set(range(1, last + 1)):
+            return None
+        before_days = column + 1 in table.columns and _part(table, column + 1, follows) == "day"
+        return "month" if last <= 12 and before_days else _BY_LAST.get(last)
     return kind
 
 
@@ -167,8 +171,9 @@ def _counts(table: Table, column: int) -> bool:
     return steps in ({1}, {-1})
 
 
-def _row_numbers(table: Table) -> dict[int, str]:
-    first = int((table.cells.codes > 0).any(axis=0).argmax())
+def row_numbers(table: Table) -> dict[int, str]:
+    """The first column as the time, if it only numbers the rows of others."""
+    first = int(table.cells.codes.any(axis=0).argmax())
     numbered = (table.cells.kinds[:, first] == NUMBER).all() and _counts(table, first)
     return {first: "count"} if numbered and len(table.numeric()) > 1 else {}
 
@@ -178,7 +183,10 @@ def _refuse_unread_dates(table: Table, headed: list[int]) -> None:
     for column in table.columns[:40]:
         texts = table.cells.sample(column)
         if (table.cells.kinds[:, column] >= DATE).mean() < 0.5:
-            suspect = column in headed and bool(texts) and len(table.numeric()) > 1
+            coded = not column and all(forms.fits(r"(?:19|20)\d\d\d{2,}", text) for text in texts)
+            suspect = (
+                (column in headed or coded) and len(set(texts)) > 1 and len(table.numeric()) > 1
+            )
         else:
             hints = [forms.fits(rf".*\d\d.*|{forms.PART}", text) for text in texts]
             varied = len(set(texts)) > min(len(texts) / 2, 3 if column in headed else np.inf)

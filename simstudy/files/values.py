@@ -13,7 +13,7 @@ from simstudy.files import forms
 from simstudy.files.cells import Column
 
 _USUAL_CODES = (
-    *(-99, -99.9, -99.99, -9.99, -888, -8888, -32767, -32768, -1e30, 1e20, 1e30, 9.96921e36),
+    *(-1, -99, -99.9, -99.99, -9.99, -888, -8888, -32767, -32768, -1e30, 1e20, 1e30, 9.96921e36),
     *(
         s * round(10**n - 1 + f, 3)
         for s in (-1, 1)
@@ -21,7 +21,7 @@ _USUAL_CODES = (
         for f in (0, 0.9, 0.99, 0.999)
     ),
 )
-_UNITS = rf" ?[$€£¥%] ?|{forms.FLAG}$"
+_UNITS = rf"(?i) ?[$€£¥%] ?|{forms.FLAG}$"
 _MISSING_WORDS = r"missing|no[ _]?data|not available|unavailable|fill[ _]?value|fehl|manquant"
 _CODE = r"(?<![\w.,/-])(?:-\d+|[89]{2,}|(?<=\b(?:as|by) )\d+)(?:[.,]\d+)?(?![\w%/-])"
 _THOUSANDS = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
@@ -29,11 +29,8 @@ _THOUSANDS = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
 
 def needed_marks(column: Column) -> set[str]:
     """The decimal marks without which some text is no number."""
-    texts = column.texts
-    if (
-        forms.cast(texts, pa.float64()) is not None
-        and np.isinf(read_numbers(texts[:200], ",")).any()
-    ):
+    texts, first = column.texts, column.texts[:200]
+    if forms.cast(first, pa.float64()) is not None and np.isinf(read_numbers(first, ",")).any():
         return {"."}  # seen at once in a long column of plain numbers
     point, comma = (np.isinf(read_numbers(texts, mark)) for mark in ".,")
     return {mark for mark, own in ((".", comma & ~point), (",", point & ~comma)) if own.any()}
@@ -79,10 +76,12 @@ def usual_codes_in(values: Floats, suspect: Booleans) -> Booleans:
     """Which of the `suspect` values lie too far from the others to be data."""
     others = values[~suspect & np.isfinite(values)]
     if not len(others):
-        return suspect & (values < 0)
+        return suspect & (values < -1)
     low, high = others.min(), others.max()
     far = np.maximum(low - values, values - high) > high - low
-    return suspect & (far | ((values <= -99) & (low >= 0)))
+    # A -1 is often data, but not if it is frequent among large counts.
+    frequent = low >= 0 and high > 50 and np.count_nonzero(values == -1) >= 10
+    return suspect & np.where(values == -1, frequent, far | ((values <= -99) & (low >= 0)))
 
 
 def read_numbers(texts: pa.Array, decimal: str) -> Floats:

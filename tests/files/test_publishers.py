@@ -20,15 +20,6 @@ GERMAN = "Januar Februar März April Mai Juni Juli August September Oktober Nove
 
 
 @pytest.fixture
-def save(tmp_path):
-    def save(lines):
-        (tmp_path / "data.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        return tmp_path / "data.csv"
-
-    return save
-
-
-@pytest.fixture
 def workbook(tmp_path):
     def workbook(rows, merged=()):
         book = openpyxl.Workbook()
