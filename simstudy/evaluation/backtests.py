@@ -14,7 +14,6 @@ from simstudy.core.errors import UnusableSeriesError
 from simstudy.evaluation.folds import check_trials, run_trials
 from simstudy.evaluation.scores import (
     USUAL_SCORES,
-    Outcomes,
     Score,
     as_scores,
     mean_of_scored,
@@ -96,20 +95,10 @@ class Backtest(Holding):
         outcomes, scored = trial.outcomes, trial.outcomes.scored_by(trial.fold)
         outputs: Outputs = {}
         for name, score in as_scores(self.scores).items():
-            by_fold = labelled_scores(outcomes, score, trial.fold, "fold")
-            outputs[name] = outcomes.score(score)
-            outputs[f"{name}_sd"] = _deviation(by_fold.to_numpy(), scored)
-            outputs[f"{name}_by_h"] = labelled_scores(outcomes, score, trial.h, "h")
-            outputs[f"{name}_by_fold"] = by_fold
-            if outcomes.variables:
-                by_variable = labelled_scores(outcomes, score, outcomes.variable, "variable")
-                outputs[f"{name}_by_variable"] = by_variable
+            found = outcomes.outputs(name, score, h=trial.h, fold=trial.fold)
+            deviation = _deviation(found[f"{name}_by_fold"].to_numpy(), scored)
+            outputs |= {name: found[name], f"{name}_sd": deviation} | found
         return outputs | {"failure": trial.failure}
-
-
-def labelled_scores(outcomes: Outcomes, score: Score, labels: Integers, label: str) -> pd.DataFrame:
-    columns = pd.Index(np.unique(labels), name=label)
-    return pd.DataFrame(outcomes.score_by(score, labels), columns=columns)
 
 
 def _deviation(by_fold: Floats, scored: Booleans) -> Floats:

@@ -11,14 +11,14 @@ from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import StudyError
 from simstudy.core.protocol import Scored, params_in
-from simstudy.evaluation.backtests import labelled_scores
 from simstudy.evaluation.scores import NaiveErrors, Outcomes, Score, as_scores, levels_for
-from simstudy.methods.base import as_generators, as_numbers, as_pairs, gaps, is_pair, worked
+from simstudy.methods.base import as_generators, as_numbers, as_pairs, gaps, is_pair
 from simstudy.methods.forecasting.base import (
     Context,
     Forecaster,
     as_horizon,
     forecast_rows,
+    or_later,
 )
 from simstudy.methods.forecasting.columns import fit_any
 from simstudy.methods.forecasting.custom import as_forecaster
@@ -113,19 +113,15 @@ class _Score:
 
         # Missing values are only left out, unless there is nothing else.
         left_out = np.isnan(future) & ~np.isnan(future).all(axis=1, keepdims=True)
-        holes = gaps(np.where(left_out, 0, future))
-        broken = worked(failure) & ~worked(holes)
-        failure[broken] = "in the held-back future, " + holes[broken]
+        failure = or_later(
+            failure, gaps(np.where(left_out, 0, future)), "in the held-back future, "
+        )
 
         step = outcomes.of_points(np.arange(1, h + 1))
         outputs = own()
         for name, score in scores.items():
-            outputs[name] = outcomes.score(score)
-            if score not in _NOT_OF_ONE_POINT:
-                outputs[f"{name}_by_h"] = labelled_scores(outcomes, score, step, "h")
-            if outcomes.variables:
-                by_variable = labelled_scores(outcomes, score, outcomes.variable, "variable")
-                outputs[f"{name}_by_variable"] = by_variable
+            by_step = {} if score in _NOT_OF_ONE_POINT else {"h": step}
+            outputs |= outcomes.outputs(name, score, **by_step)
         return outputs | {"failure": failure}
 
 

@@ -222,10 +222,8 @@ def _joined(entries: list[_Entry]) -> Context:
     contexts = [entry.context for entry in entries]
     if len(contexts) == 1:
         return contexts[0]
-    filled = np.zeros((len(entries), entries[0].rows.shape[1]), dtype=bool)
-    for row, context in enumerate(contexts):
-        if context.filled is not None:
-            filled[row] = context.filled[0]
+    none = np.zeros(entries[0].rows.shape, dtype=bool)
+    filled = np.vstack([none if each.filled is None else each.filled for each in contexts])
     rngs = [rng for context in contexts for rng in context.rngs or ()]
     return Context(rngs=rngs or None, filled=filled if filled.any() else None)
 

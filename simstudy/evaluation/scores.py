@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from simstudy.core.arrays import Booleans, Floats, Integers
+from simstudy.core.arrays import Booleans, Floats, Integers, Outputs
 from simstudy.core.errors import OptionError, suggest
 from simstudy.methods.forecasting.base import Forecasts, as_levels
 from simstudy.methods.forecasting.custom import name_of
@@ -136,6 +137,16 @@ class Outcomes:
         if score == "wape":
             return _ratio(100 * mean, self._means(np.abs(self.actual), labels))
         return np.sqrt(mean) if score in ("rmse", "rmsse") else mean
+
+    def outputs(self, name: str, score: Score, **groupings: Integers) -> Outputs:
+        """A score as a study stores it: in all, by each grouping, and by variable."""
+        if self.variables:
+            groupings["variable"] = self.variable
+        outputs: Outputs = {name: self.score(score)}
+        for label, labels in groupings.items():
+            values, columns = self.score_by(score, labels), pd.Index(np.unique(labels), name=label)
+            outputs[f"{name}_by_{label}"] = pd.DataFrame(values, columns=columns)
+        return outputs
 
     def _means(self, terms: Floats, labels: Integers) -> Floats:
         order, starts, sizes = _grouped(labels)

@@ -88,7 +88,7 @@ class Drift(Forecaster):
         errors = _change(rows, 1)
         errors -= slope[:, None]
         sigma = np.sqrt(_mean_square(errors) * steps / (steps - 1))
-        return _WalkFits("Drift", rows, 1, sigma, slope, slope_error=steps**-0.5)
+        return _WalkFits(rows, "Drift", 1, sigma, slope, slope_error=steps**-0.5)
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,20 @@ class MovingAverage(Forecaster):
         return _AverageFits(rows, window, training=rows)
 
 
+@dataclass
+class ClosedForm(Fits):
+    """Estimates that cannot fail, and forecasts that follow from them and `rows` alone."""
+
+    rows: Floats
+    failure: Causes = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.failure = np.full(len(self.rows), None)
+
+    def apply(self, rows: Floats) -> Fits:
+        return replace(self, rows=rows)
+
+
 def _mean_square(errors: Floats) -> Floats:
     """Of each row. The errors are overwritten."""
     return np.square(errors, out=errors).sum(axis=1) / errors.shape[1]
@@ -140,23 +154,18 @@ def _change(rows: Floats, lag: int) -> Floats:
 def _fit_walk(name: str, rows: Floats, lag: int) -> Fits:
     require_length(rows, lag + 1, f"the forecast ({name.lower()})")
     sigma = np.sqrt(_mean_square(_change(rows, lag)))
-    return _WalkFits(name, rows, lag, sigma, slope=np.zeros(len(rows)))
+    return _WalkFits(rows, name, lag, sigma, slope=np.zeros(len(rows)))
 
 
 @dataclass
-class _WalkFits(Fits):
+class _WalkFits(ClosedForm):
     """y(t) = y(t - lag) + slope + e(t)."""
 
     name: str
-    rows: Floats
     lag: int
     sigma: Floats
     slope: Floats
     slope_error: float = 0  # in units of sigma, and 0 without a drift
-    failure: Causes = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.failure = np.full(len(self.rows), None)
 
     def outputs(self) -> Outputs:
         drift = {"slope": self.slope, "slope_se": self.sigma * self.slope_error}
@@ -182,24 +191,16 @@ class _WalkFits(Fits):
         steps = rng.normal(slope, self.sigma[row], (paths, -(-h // self.lag), self.lag))
         return (self.rows[row, -self.lag :] + steps.cumsum(axis=1)).reshape(paths, -1)[:, :h]
 
-    def apply(self, rows: Floats) -> Fits:
-        return replace(self, rows=rows)
-
     def describe(self, row: int) -> str:
         return describe_estimates(self.name, self.outputs(), row)
 
 
 @dataclass
-class _AverageFits(Fits):
+class _AverageFits(ClosedForm):
     """The error is that of a walk plus noise, whose variances come from the training rows."""
 
-    rows: Floats
     window: int
     training: Floats
-    failure: Causes = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.failure = np.full(len(self.rows), None)
 
     def outputs(self) -> Outputs:
         return {"level": self._level(), "sigma": np.sqrt(_mean_square(self._errors(self.training)))}
@@ -218,9 +219,6 @@ class _AverageFits(Fits):
         first, walk, noise = (variance[row] for variance in self._variances())
         steps = rng.normal(0, np.sqrt([first - noise] + [walk] * (h - 1)), (paths, h))
         return rng.normal(self._level()[row] + steps.cumsum(axis=1), np.sqrt(noise))
-
-    def apply(self, rows: Floats) -> Fits:
-        return replace(self, rows=rows)
 
     def describe(self, row: int) -> str:
         return describe_estimates(f"Moving average of {self.window}", self.outputs(), row)
@@ -254,7 +252,7 @@ class _AverageFits(Fits):
 
 def after_blanks(errors: Floats, blanks: int) -> Floats:
     """Errors in the data's shape, with NaN for the first points, which have no forecast."""
-    return np.hstack([np.full((len(errors), blanks), np.nan), errors])
+    return np.hstack([np.full((len(errors), blanks, *errors.shape[2:]), np.nan), errors])
 
 
 def describe_estimates(name: str, estimates: Outputs, row: int) -> str:

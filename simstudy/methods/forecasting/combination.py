@@ -1,7 +1,7 @@
 """The average of several forecasters."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,7 @@ import numpy as np
 from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.methods.base import worked
-from simstudy.methods.forecasting.base import Context, Fits, Forecaster, Forecasts
+from simstudy.methods.forecasting.base import Context, Fits, Forecaster, Forecasts, or_later
 from simstudy.methods.forecasting.columns import fit_any
 from simstudy.methods.forecasting.holders import Holder
 
@@ -83,8 +82,7 @@ class Combination(Holder):
     def first_failure(self, failures: Sequence[Causes]) -> Causes:
         failure = np.full(failures[0].shape, None)
         for member, causes in zip(self.members(), failures, strict=True):
-            new = worked(failure) & ~worked(causes)
-            failure[new] = f"{member.label}: " + causes[new]
+            failure = or_later(failure, causes, f"{member.label}: ")
         return failure
 
 
@@ -99,10 +97,10 @@ def _fit(member: Forecaster, rows: Floats, context: Context) -> Fits:
 class _CombinedFits(Fits):
     method: Combination
     parts: list[Fits]
-    failure: Causes = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.failure = self._failure()
+    @property
+    def failure(self) -> Causes:  # type: ignore[override]
+        return self.method.first_failure([part.failure for part in self.parts])
 
     def outputs(self) -> Outputs:
         name = self._name([member.label for member in self.method.members()])
@@ -112,9 +110,7 @@ class _CombinedFits(Fits):
         return self.method.average(part.residuals() for part in self.parts)
 
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
-        forecasts = self.method.combine([part.forecast(h, levels) for part in self.parts])
-        self.failure = self._failure()  # some fail only when asked
-        return forecasts
+        return self.method.combine([part.forecast(h, levels) for part in self.parts])
 
     def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
         # Independent paths would cancel out, though the models all forecast the same future.
@@ -133,9 +129,6 @@ class _CombinedFits(Fits):
         summaries = [part.describe(row) for part in self.parts]
         names = [summary.splitlines()[0].split(", ")[0] for summary in summaries]
         return "\n\n".join([self._name(names), *summaries])
-
-    def _failure(self) -> Causes:
-        return self.method.first_failure([part.failure for part in self.parts])
 
     def _name(self, names: list[str]) -> str:
         listed = f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]

@@ -1,16 +1,16 @@
 """Forecasts from a regression on time and season, of which the mean is the simplest."""
 
 import functools
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 from simstudy.core import options
-from simstudy.core.arrays import Causes, Floats, Integers, Outputs
+from simstudy.core.arrays import Floats, Integers, Outputs
 from simstudy.methods.base import require_length
 from simstudy.methods.forecasting.base import Fits, Forecaster, Forecasts
-from simstudy.methods.forecasting.benchmarks import describe_estimates
+from simstudy.methods.forecasting.benchmarks import ClosedForm, describe_estimates
 from simstudy.methods.forecasting.error_parts import ErrorParts
 
 
@@ -135,16 +135,11 @@ def _fit(rows: Floats, period: int, trend: bool) -> Fits:
 
 
 @dataclass
-class _RegressionFits(Fits):
-    rows: Floats
+class _RegressionFits(ClosedForm):
     design: _Design
     season_means: Floats
     slope: Floats
     sigma: Floats
-    failure: Causes = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.failure = np.full(len(self.rows), None)
 
     def outputs(self) -> Outputs:
         outputs = {"level": self.rows[:, : self.design.n].mean(axis=1), "sigma": self.sigma}
@@ -178,9 +173,6 @@ class _RegressionFits(Fits):
         means = rng.normal(self.season_means[row], sigma / np.sqrt(counts))
         slope = rng.normal(self.slope[row], sigma[:, 0] * np.sqrt(design.slope_variance))
         return rng.normal(self._line(means, slope, self.rows.shape[1] + np.arange(h)), sigma)
-
-    def apply(self, rows: Floats) -> Fits:
-        return replace(self, rows=rows)
 
     def describe(self, row: int) -> str:
         return describe_estimates(self.design.name, self.outputs(), row)

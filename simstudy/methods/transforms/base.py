@@ -22,7 +22,7 @@ from simstudy.methods.base import (
     require_length,
     worked,
 )
-from simstudy.methods.forecasting.base import Forecaster, Forecasts
+from simstudy.methods.forecasting.base import Forecaster, Forecasts, or_later
 from simstudy.methods.forecasting.columns import Columns
 from simstudy.methods.forecasting.error_parts import ErrorParts
 
@@ -55,6 +55,9 @@ class Transformation(NamedTuple):
     def values(self) -> Floats:
         """The transformed data, in the shape that they came in."""
         return self.columns.together(self.after)
+
+    def failure_or(self, later: Causes) -> Causes:
+        return or_later(self.failure, later, f"after {self.step!r}, ")
 
     def outputs(self) -> Outputs:
         outputs = self.step.outputs(self.estimates)

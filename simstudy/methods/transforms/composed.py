@@ -20,10 +20,11 @@ from simstudy.methods.forecasting.base import (
     Forecaster,
     ForecasterWithContext,
     RowShape,
+    or_later,
 )
 from simstudy.methods.forecasting.custom import Custom, as_forecaster, name_of
 from simstudy.methods.transforms.base import Step
-from simstudy.methods.transforms.undoing import TransformedFits, first_failure
+from simstudy.methods.transforms.undoing import TransformedFits
 
 
 def compose(transform: Step, method: Any) -> Callable[..., Any]:
@@ -64,8 +65,7 @@ class TransformedMethod(Method):
     def compute(self, *data: Floats, **named: Any) -> Outputs:
         done, *regressors = (self.transform.run(part) for part in data)
         for X in regressors:
-            refused = worked(done.failure) & ~worked(X.failure)
-            done.failure[refused] = "in X, " + X.failure[refused]
+            done.failure[:] = or_later(done.failure, X.failure, "in X, ")
         if not (usable := worked(done.failure)).any():
             return {"failure": done.failure}
         if self.random:
@@ -78,7 +78,7 @@ class TransformedMethod(Method):
         return {
             **done.outputs(),
             **{name: spread(values, usable) for name, values in outputs.items()},
-            "failure": first_failure(done, later),
+            "failure": done.failure_or(later),
         }
 
     def __repr__(self) -> str:
@@ -131,7 +131,7 @@ class TransformedForecaster(ForecasterWithContext):
         estimates = {name: each.repeat(len(test), axis=0) for name, each in done.estimates.items()}
         with np.errstate(invalid="ignore", over="ignore"):  # in rows that failed
             mean = self.transform.backward(inner.reshape(count, -1), pasts, estimates)
-        return mean.reshape(inner.shape), first_failure(done, later)
+        return mean.reshape(inner.shape), done.failure_or(later)
 
     @property
     def label(self) -> str:

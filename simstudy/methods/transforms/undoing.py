@@ -8,6 +8,7 @@ import numpy as np
 from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.methods.base import worked
 from simstudy.methods.forecasting.base import Fits, Forecasts
+from simstudy.methods.forecasting.benchmarks import after_blanks
 from simstudy.methods.forecasting.columns import Columns
 from simstudy.methods.forecasting.error_parts import ErrorParts
 from simstudy.methods.transforms.base import Transformation
@@ -23,28 +24,25 @@ class TransformedFits(Fits):
     failure: Causes = field(init=False)
 
     def __post_init__(self) -> None:
-        self.failure = first_failure(self.done, self.inner.failure)
+        self.failure = self.done.failure_or(self.inner.failure)
 
     def outputs(self) -> Outputs:
         return self.done.outputs() | self.inner.outputs()
 
     def residuals(self) -> Floats:
         step, columns = self.done.step, self.done.columns
-        errors = np.full(self.done.before.shape, np.nan)
-        errors[:, step.dropped :] = step.errors(columns.apart(self.inner.residuals()), self.done)
-        return columns.together(errors)
+        errors = step.errors(columns.apart(self.inner.residuals()), self.done)
+        return after_blanks(columns.together(errors), step.dropped)
 
     def innovations(self) -> Floats:
-        inner = self.inner.innovations()
-        blanks = np.full((len(inner), self.done.step.dropped, *inner.shape[2:]), np.nan)
-        return np.concatenate([blanks, inner], axis=1)
+        return after_blanks(self.inner.innovations(), self.done.step.dropped)
 
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
         step, columns = self.done.step, self.done.columns
         with np.errstate(invalid="ignore", over="ignore"):  # in rows that failed
             parts = step.forecast(_EachColumn(self.inner, columns), self.done, h, levels)
         forecasts = Forecasts(*map(columns.together, parts))
-        self.failure = first_failure(self.done, self.inner.failure)  # some fail only when asked
+        self.failure = self.done.failure_or(self.inner.failure)  # some fail only when asked
         undefined = np.isnan(forecasts.mean).reshape(len(self.failure), -1).any(axis=1)
         if (lost := worked(self.failure) & undefined).any():
             cause = "the model's forecast, or the interval that it needs, is NaN"
@@ -102,10 +100,3 @@ class _EachColumn(NamedTuple):
     def error_parts(self, rows: Floats, h: int) -> ErrorParts:
         parts = self.fits.error_parts(self.columns.together(rows), h)
         return ErrorParts(*map(self.columns.apart, parts))
-
-
-def first_failure(done: Transformation, later: Causes) -> Causes:
-    failure = done.failure.copy()
-    for row in np.flatnonzero(worked(failure) & ~worked(later)):
-        failure[row] = f"after {done.step!r}, {later[row]}"
-    return failure
