@@ -115,7 +115,9 @@ def _answer(y: pd.Series, race: RaceResult, forecast: pd.DataFrame) -> str:
         sentences = [f"{opening}: nothing beat this simple benchmark."]
     elif best["relative"] < 1:
         gain = f"{1 - best['relative']:.0%}" if best["relative"] < 0.99 else "under 1%"
-        sentences = [f"{opening}, which is {gain} better than the {race.benchmark} benchmark's."]
+        has_ideal = race.score in ("me", "r2") or race.score.startswith("coverage")
+        better = "nearer the ideal" if has_ideal else "better"
+        sentences = [f"{opening}, which is {gain} {better} than the {race.benchmark} benchmark's."]
     else:
         sentences = [f"{opening}."]
     sentences += [*_what_is_real(race), _source(race)]

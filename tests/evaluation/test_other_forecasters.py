@@ -287,3 +287,18 @@ def test_a_score_that_raises_on_one_series_spoils_no_other():
     result = evaluation.race_collection(series, 2, [methods.Naive()], score=log_error)
     assert list(result.series.index) == ["good"]
     assert result.failures == {"bad": "ValueError: not positive"}
+
+
+def test_a_combinations_paths_agree_with_its_intervals():
+    members = [methods.Naive(), methods.Mean(), methods.LagRegression(lags=1)]
+    model = methods.Combination(members).fit(WALK)
+    _, lower, upper = model.forecast(4, level=80).to_numpy().T
+    rng = np.random.default_rng(1)
+    singly = np.vstack([model.simulate(4, 1, rng) for _ in range(600)])
+    for paths, error in ((model.simulate(4, 10_000, rng), 0.02), (singly, 0.06)):
+        assert_allclose(((lower < paths) & (paths < upper)).mean(axis=0), 0.8, atol=error)
+
+
+def test_a_combination_of_walks_simulates_walks():
+    paths = methods.Combination([methods.Naive()] * 2).fit(WALK).simulate(4, 10_000, 1)
+    assert np.corrcoef(paths[:, 0], paths[:, 3])[0, 1] == pytest.approx(0.5, abs=0.03)

@@ -13,13 +13,15 @@ from simstudy.methods.forecasting.base import Context, Fits, Forecaster, Forecas
 from simstudy.methods.forecasting.columns import fit_any
 from simstudy.methods.forecasting.holders import Holder
 
+_FEWEST_PATHS = 200  # from which to take quantiles
+
 
 @dataclass(frozen=True)
 class Combination(Holder):
     """The average of several forecasters, which is often better than the best of them.
 
-    Each bound of an interval is the average of theirs, and each simulated path the average of
-    their paths from the same random numbers. A series fails if any of them does.
+    Each bound of an interval is the average of theirs, and so is each quantile of the simulated
+    paths. A series fails if any of them does.
 
     Parameters
     ----------
@@ -113,11 +115,12 @@ class _CombinedFits(Fits):
         return self.method.combine([part.forecast(h, levels) for part in self.parts])
 
     def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
-        # Independent paths would cancel out, though the models all forecast the same future.
-        seed = rng.integers(2**63)
-        return self.method.average(
-            part.simulate(row, h, paths, np.random.default_rng(seed)) for part in self.parts
-        )
+        # An average of paths varies too little, as their shocks cancel. So it gives only the order,
+        # and the values at each step are the average of the members' quantiles, as the bounds are.
+        drawn = [part.simulate(row, h, max(paths, _FEWEST_PATHS), rng) for part in self.parts]
+        quantiles = self.method.average(np.sort(each, axis=0) for each in drawn)
+        ranks = self.method.average(drawn).argsort(axis=0).argsort(axis=0)
+        return np.take_along_axis(quantiles, ranks[:paths], axis=0)
 
     def apply(self, rows: Floats) -> Fits:
         return replace(self, parts=[part.apply(rows) for part in self.parts])
