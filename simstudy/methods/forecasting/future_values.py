@@ -36,7 +36,7 @@ def extended(X: Floats | None, X_future: Any, h: int) -> Floats | None:
 
 def aligned(X_future: Any, names: pd.Index | None, past: pd.Index | None) -> Any:
     """A pandas `X_future` with its columns in the order of `names`, if it has the right dates."""
-    index: Any = getattr(X_future, "index", None)
+    index = getattr(X_future, "index", ())
     dated = isinstance(past, pd.DatetimeIndex | pd.PeriodIndex)
     if dated and isinstance(index, type(past)) and len(index):
         index_of(X_future)  # refuses dates that are out of order
