@@ -62,7 +62,7 @@ NUMERIC_DATE = rf"{YEAR}(?:\.\d+|[1-4]|{_MM}(?:[0-3]\d)?)?|{_MM}\.{YEAR}|{STAMP}
 PLAIN_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 FLAG = rf"(?: [bcdefinprsuz]{{1,3}}|[epr]|{FOOTNOTE})"
 """The letters with which statistical offices mark a break, an estimate and so on."""
-NUMBER = rf"[-+(]?(?:[$€£¥] ?)?-?[.,]?\d[\d.,' ]*(?:e[-+]?\d+)? ?[$€£¥%]?\)?(?:{FLAG})?"
+NUMBER = rf"[-+(]?(?:[$€£¥] ?)?-?[.,]?\d[\d.,' ]*(?:e[-+]?\d+)? ?[$€£¥%]?[-)]?(?:{FLAG})?"
 MISSING = (
     r"[.:*?—/-]*(?: [bcdefinprsuz]{1,3})?|[xf]|\[[a-z]\]|\(?n[/.]?[ad]\.?\)?|nan|null|none|missing"
     r"|#[a-z/0]+[!?]?"

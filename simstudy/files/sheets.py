@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ MAX_BYTES = 250_000_000
 MAX_CELLS = 50_000_000
 MAX_COLUMNS = 2**17
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_16", "cp1252"]
 _SEPARATORS = "\t;|,"  # the comma last, since it also occurs inside numbers
 _SMALLER = "Save the series that you need in a file of their own."
 
@@ -46,8 +47,8 @@ def read_cells(path: Path, sheet: str | None) -> tuple[Cells, str | None]:
 
 
 def _in_utf8(data: bytes) -> bytes:
-    if data.isascii():  # as large files mostly are, and decoding one takes as long as splitting it
-        return data
+    with suppress(UnicodeDecodeError):  # other text is never valid UTF-8 by chance
+        return data if data.isascii() else data.decode("utf-8-sig").encode()
     text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
     if text is None:
         raise DataFileError("it is not UTF-8, UTF-16 or Windows text. Save it as CSV UTF-8.")

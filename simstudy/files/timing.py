@@ -1,5 +1,6 @@
 """Which columns of a table say when, and in what way."""
 
+import math
 import re
 from contextlib import suppress
 
@@ -91,6 +92,7 @@ def _numbers(texts: list[str]) -> Floats:
     for text in texts:
         with suppress(ValueError):
             found.append(float(text.replace(",", ".")))
+    found = list(filter(math.isfinite, found))
     return np.array(found if 2 * len(found) > len(texts) else [])
 
 

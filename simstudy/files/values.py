@@ -96,7 +96,9 @@ def read_numbers(texts: pa.Array, decimal: str) -> Floats:
     sound = forms.matches(form, texts)
     if (odd := ~sound & np.isinf(numbers)).any():
         bare = pc.replace_substring_regex(texts.filter(odd), _UNITS, "")
-        bare = pc.replace_substring_regex(bare, r"^\((.*)\)$", r"-\1")  # an accountant's minus
+        bare = pc.replace_substring_regex(
+            bare, r"^\((.*)\)$|^(.*)-$", r"-\1\2"
+        )  # accountants' signs
         texts, sound[odd] = pc.replace_with_mask(texts, odd, bare), forms.matches(form, bare)
     digits = texts.filter(sound)
     for mark in f"{group[1:-1]}+":

@@ -138,3 +138,10 @@ def test_start_leaves_out_unreadable_dates_only_if_they_lie_before_it(save):
 def test_fractional_years_that_are_weeks(save):
     series = read_series(save(["time,v", *(line(1991.6 + t / 52.18, Y[t]) for t in range(36))]))
     assert (series.tolist(), series.attrs["period"]) == (Y, 52)
+
+
+@pytest.mark.parametrize("form", ["\N{MINUS SIGN}{}", "{}-", "({})"])
+def test_negative_numbers(save, form):
+    body = [f"South,{d:%F},{form.format(y)}" for d, y in zip(DAYS, Y, strict=True)]
+    lines = ["region,date,sales", *rows(lambda d, y: f"North,{d:%F},{y}", DAYS), *body]
+    assert_is(read_collection(save(lines))["South"], DAYS, [-y for y in Y])
