@@ -9,8 +9,8 @@ from . import shipped as shipped
 from .analysis.published import Finding as Finding
 from .analysis.published import Published as Published
 from .analysis.surface import Surface as Surface
+from .api.imported import from_table as from_table
 from .api.results import Results as Results
-from .api.results import from_table as from_table
 from .api.results import load as load
 from .api.study import Study as Study
 from .core import options as options
