@@ -36,11 +36,11 @@ def extended(X: Floats | None, X_future: Any, h: int) -> Floats | None:
 
 def aligned(X_future: Any, names: pd.Index | None, past: pd.Index | None) -> Any:
     """A pandas `X_future` with its columns in the order of `names`, if it has the right dates."""
-    index = getattr(X_future, "index", ())
+    index = getattr(X_future, "index", None)
     dated = isinstance(past, pd.DatetimeIndex | pd.PeriodIndex)
-    if dated and isinstance(index, type(past)) and len(index):
+    if dated and type(index) is type(past) and len(X_future):
         index_of(X_future)  # refuses dates that are out of order
-        _require_start(index[0], past)
+        _require_start(X_future.index[0], past)
     if names is None or not isinstance(X_future, pd.DataFrame) or X_future.columns.equals(names):
         return X_future
     if set(X_future.columns) != set(names):
