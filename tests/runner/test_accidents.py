@@ -10,8 +10,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import simstudy
+from simstudy.core import options
 from simstudy.core.code_cache import CompilerFault
 from simstudy.core.errors import StoreError
+from simstudy.runner.worker.notes import Notes
 from tests.runner.helpers import fresh, make
 
 SLOW_STUDY = """
@@ -130,6 +132,19 @@ def test_a_fault_of_the_compiler_stops_the_run_and_is_not_stored(tmp_path):
     with pytest.raises(ValueError, match="switched off"):
         fresh(make(methods={"m": method}), out=tmp_path / "out")
     assert not list(tmp_path.glob("out/replicates/*/*.parquet"))
+
+
+def test_a_slip_in_a_built_in_is_an_accident_and_its_refusal_is_not():
+    notes = Notes()
+    for row, call in enumerate(
+        (lambda: options.one_of("", 1, None), lambda: options.number("", ""))
+    ):
+        try:
+            call()
+        except Exception as error:
+            frames = error.__traceback__.tb_next.tb_next  # without this test's own
+            notes.fail(row, error.with_traceback(frames), "")
+    assert (len(notes.failures), notes.accidents) == (2, {0})
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, monkeypatch):

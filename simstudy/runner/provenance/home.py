@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 _STUDY = "<study>"
@@ -14,7 +14,7 @@ _PROJECT_MARKS = (".git", "pyproject.toml")
 class Home:
     """`folders` run from the study's own up to the top of its project."""
 
-    folders: tuple[str, ...] = field(default=())
+    folders: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, folder: Path) -> "Home":

@@ -124,8 +124,9 @@ def _typing_recipe(value: Any) -> Recipe | None:
         return kind, (value.__name__,)
     if kind is typing.NewType:
         return kind, (value.__name__, value.__supertype__)
-    if kind is getattr(typing, "TypeAliasType", None):
-        return kind, (value.__name__, typing.Any)
+    if kind is getattr(typing, "TypeAliasType", None):  # one that names itself cannot be rebuilt
+        meaning = typing.Any if value.__name__ in repr(value.__value__) else value.__value__
+        return _made, (kind, (value.__name__, meaning), {"type_params": value.__type_params__})
     return None
 
 

@@ -8,10 +8,12 @@ import pyarrow as pa
 
 from simstudy.core.compile_error import CompileError
 from simstudy.core.errors import SimstudyError, StudyError
+from simstudy.runner.provenance import packages
 
 _LONGEST_CAUSE = 500
 _ACCIDENTS = (ImportError, MemoryError, OSError)
-_OURS = ("numba.core.caching", "simstudy.core.code_cache")
+_FROM_THE_DATA = (ValueError, ArithmeticError, LookupError, Warning)
+_CACHES = ("numba.core.caching", "simstudy.core.code_cache")
 _MACHINERY = ("simstudy.runner", "simstudy.api", "simstudy.cli")
 
 
@@ -48,10 +50,16 @@ class Notes:
 
 
 def _is_our_fault(error: BaseException) -> bool:
-    """Whether it arose in a cache of machine code, so that another try may go well."""
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    modules = [frame.f_globals.get("__name__", "") for frame in frames]
-    return any(module.startswith(_OURS) for module in modules)
+    """Whether it arose in a cache of machine code, or from a slip in a built-in."""
+    frames = [frame.f_globals for frame, _ in traceback.walk_tb(error.__traceback__)]
+    modules = [namespace.get("__name__", "") for namespace in frames]
+    if any(module.startswith(_CACHES) for module in modules):
+        return True
+    called = [module for module in modules if not module.startswith(_MACHINERY)]
+    in_built_in = (
+        called and packages.is_simstudy(called[0]) and all(map(packages.is_library, frames))
+    )
+    return bool(in_built_in) and not isinstance(error, _FROM_THE_DATA)
 
 
 def texts(by_row: Mapping[int, str], rows: list[int]) -> pa.Array:
