@@ -95,7 +95,19 @@ def _operand_in_place(target: Any, operand: Any) -> Any:
 @subroutine(boundscheck=True)
 def _set_vector(array: Any, index: Any, values: Any) -> None:
     """`array[index] = values`. Numba's own takes seconds to compile, and divides for each item."""
-    _copy_vector(array[index], _operand_in_place(array[index], values))
+    if not _copy_if_apart(array, index, values):
+        _copy_vector(array[index], _operand_in_place(array[index], values))
+
+
+@subroutine(boundscheck=True, _nrt=False, forceinline=True)
+def _copy_if_apart(array: Any, index: Any, values: Any) -> bool:
+    """The usual case, which is spared the counting of references."""
+    view = array[index]
+    if len(view) != len(values) or _share_memory(view, values):
+        return False
+    for i in range(len(view)):
+        view[i] = values[i]
+    return True
 
 
 @subroutine(boundscheck=True)
