@@ -1,5 +1,6 @@
 """Results from a table of replicates that were made elsewhere."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,14 +10,14 @@ from simstudy.analysis.levels import names
 from simstudy.analysis.measures.base import Measure
 from simstudy.api.results import Results
 from simstudy.api.specification import Analysis
-from simstudy.core.errors import OptionError
+from simstudy.core.errors import OptionError, StudyError
 from simstudy.store.importing import stored_table
 
 
 def from_table(
     frame: Any,
     parameters: str | Sequence[str] = (),
-    method: str | None = "method",
+    method: str | Sequence[str] | None = "method",
     replicate: str | None = "replicate",
     *,
     measures: Mapping[str, Measure] | None = None,
@@ -36,11 +37,13 @@ def from_table(
         `Results.replicates` writes them.
     parameters : list of str
         The columns that say which cell a row belongs to.
-    method : str or None, default "method"
-        The column that names the method, or None if there is one method.
+    method : str, list of str or None, default "method"
+        The column that names the method, or None if there is one method. For a wide table, as
+        SimDesign and Stata's `simulate` give, list the methods: `ols.se` or `se_ols` is then the
+        output `se` of `ols`, a plain `ols` is its output `value`, and all share the other columns.
     replicate : str or None, default "replicate"
-        The column that says which rows of a cell saw the same data, or None if each method's rows
-        are in the same order. Replicates are numbered anew from 0, in this column's order.
+        The column that says which rows of a cell saw the same data, or None if the methods have
+        as many rows, in the same order. Replicates are numbered anew from 0.
     measures, plots, published : optional
         As for `Study`.
     name : str
@@ -68,8 +71,13 @@ def from_table(
         frame = pd.DataFrame(frame)
     except (TypeError, ValueError) as error:
         raise OptionError(f"from_table needs a DataFrame, as from pd.read_csv: {error}") from error
+    if isinstance(frame.columns, pd.MultiIndex):
+        frame = frame.set_axis(["_".join(filter(None, map(str, c))) for c in frame.columns], axis=1)
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    if not isinstance(method, str | None):
+        frame, method = _long(frame, names(method), [*names(parameters), replicate]), "method"
     stored = stored_table(
-        frame.reset_index(drop=not any(frame.index.names)),
+        frame,
         names(parameters),
         method,
         replicate,
@@ -77,3 +85,33 @@ def from_table(
         common_random_numbers=common_random_numbers,
     )
     return Results(stored, Analysis()).analyse(measures, plots, published)
+
+
+def _long(wide: pd.DataFrame, methods: list[str], keys: list[str | None]) -> pd.DataFrame:
+    """With a row for each method, from columns whose headings begin or end with its name."""
+    outputs: dict[str, dict[Any, str]] = {}
+    shared = list(wide.columns)
+    for method in sorted(methods, key=lambda name: -len(str(name))):  # "ols_hac" before "ols"
+        name = re.escape(str(method))
+        form = re.compile(rf"{name}(?:[._ ](.+))?|(.+)[._ ]{name}")
+        found = {c: form.fullmatch(str(c)) for c in shared if c not in keys}
+        outputs[method] = {
+            c: match[1] or match[2] or "value" for c, match in found.items() if match
+        }
+        if not outputs[method]:
+            raise StudyError(
+                f"The table has no column for the method {method!r}, such as '{method}.estimate'. "
+                f"Its columns are {', '.join(map(str, wide.columns))}."
+            )
+        shared = [column for column in shared if column not in outputs[method]]
+    if not methods or "method" in shared:
+        raise OptionError(
+            'Name the methods of a wide table, or give method="method" for a long one.'
+        )
+    parts = []
+    for method in methods:
+        own = wide[list(outputs[method])].rename(columns=outputs[method])
+        parts.append(pd.concat([wide[shared], own], axis=1).assign(method=method))
+        for column in parts[-1].columns[parts[-1].columns.duplicated()]:
+            raise StudyError(f"The table has more than one column {column!r} for {method!r}.")
+    return pd.concat(parts, ignore_index=True)

@@ -20,6 +20,10 @@ from simstudy.store.store import Store
 from simstudy.store.stored import StoredRun
 
 _NOTES = ("failure", "warning")
+_WITHOUT = {
+    "method": " Give method=None if there is one, or list their names if each has its own columns.",
+    "replicate": " Give replicate=None if the rows are in the order of the replicates.",
+}
 _ROWS_IN_A_PART = 500_000
 _KINDS = {"boolean": bool, "integer": int, "string": str} | dict.fromkeys(
     ["floating", "mixed-integer-float", "decimal"], float
@@ -39,12 +43,16 @@ def stored_table(
     _check_columns(frame, keys, parameters)
     cell, cells = _cells(frame, parameters)
     which, methods = pd.factorize(frame[method] if method else np.zeros(len(frame), int))
-    names = [str(plain) for plain in methods] if method else ["method"]
+    names = [_name(own) for own in methods] if method else ["method"]
     place = cell * len(names) + which
+    if not replicate:
+        _require_as_many_rows(cell, place, cells)
     given = frame[replicate] if replicate else pd.Series(place).groupby(place).cumcount()
     # Within a cell, replicates are numbered in the order of their names, alike for every method.
     code = pd.Series(pd.factorize(given, sort=True)[0])
     number = code.groupby(cell).rank(method="dense").to_numpy(np.int64) - 1
+    if common_random_numbers and code.max() < 2 * (number.max() + 1):
+        number = code.to_numpy(np.int64)  # so that an absent row shifts no cell against the others
     order = np.lexsort((number, cell, which))
     for row in order[1:][(np.diff(place[order]) == 0) & (np.diff(number[order]) == 0)][:1]:
         at = f" at {describe(cells[cell[row]])}" if cells[cell[row]] else ""
@@ -85,14 +93,30 @@ def stored_table(
     return StoredRun(manifest, None, store)
 
 
+def _name(method: Any) -> str:
+    """Stata stores a method's number as a float."""
+    return (
+        str(method).removesuffix(".0") if isinstance(method, float | np.floating) else str(method)
+    )
+
+
+def _require_as_many_rows(cell: Integers, place: Integers, cells: list[Cell]) -> None:
+    """Otherwise one row that a loop skipped would pair all later ones with the wrong data."""
+    uneven = pd.Series(np.bincount(place)[place]).groupby(cell).nunique() > 1
+    if uneven.any():
+        raise StudyError(
+            f"The methods have different numbers of rows at {describe(cells[uneven.idxmax()])}, so "
+            "their order cannot say which saw the same data. Name a column that does in replicate=."
+        )
+
+
 def _check_columns(frame: pd.DataFrame, keys: list[str], parameters: Sequence[str]) -> None:
     for column in frame.columns[frame.columns.duplicated()]:
         raise StudyError(f"The table has more than one column {column!r}.")
     for column in keys:
         if column not in frame.columns:
-            raise StudyError(
-                f"The table has no column {column!r}. {suggest(column, frame.columns)}"
-            )
+            advice = suggest(column, frame.columns) + _WITHOUT.get(column, "")
+            raise StudyError(f"The table has no column {column!r}. {advice}")
         if keys.count(column) > 1:
             raise StudyError(f"The column {column!r} is named twice.")
         if column not in parameters and frame[column].isna().any():

@@ -158,3 +158,44 @@ def test_the_report_command_uses_the_present_measures_and_computes_nothing(proje
     assert "has changed since these replicates" in project.command("report", "demo")
     assert "first" in load(project.results).notes[0]
     assert estimates() == before
+
+
+@pytest.mark.parametrize(
+    "heading", [lambda m, o: f"{m}.{o}", lambda m, o: f"{o}_{m}", lambda m, o: (o, m)]
+)
+def test_a_wide_table_gives_what_the_long_one_does(heading):
+    rng, methods = np.random.default_rng(0), ["ols", "ols_hac"]
+    design = {"n": np.repeat([10, 20], 6), "true": rng.normal(size=12)}
+    outputs = {m: {"b": rng.normal(size=12), "se": rng.random(12)} for m in methods}
+    long = pd.concat([pd.DataFrame(design | outputs[m]).assign(method=m) for m in methods])
+    if isinstance(heading("m", "o"), tuple):
+        design = {(name, ""): values for name, values in design.items()}
+    wide = design | {heading(m, o): v for m in methods for o, v in outputs[m].items()}
+    chosen = {
+        "covers": measures.Coverage("b", se="se", truth="true"),
+        "more": measures.Difference("b", "ols"),
+    }
+    assert_frame_equal(
+        from_table(wide, ["n"], methods, None, measures=chosen).summary(),
+        from_table(long, ["n"], replicate=None, measures=chosen).summary(),
+    )
+    with pytest.raises(SimstudyError, match="no column for the method 'gls'"):
+        from_table(wide, ["n"], ["gls"], None)
+
+
+def test_columns_named_after_methods_and_methods_numbered_as_stata_does():
+    wide = from_table({"welch": [0.01, 0.5], "pooled": [0.2, 0.4]}, [], ["welch", "pooled"], None)
+    assert wide.analyse({"r": measures.Rate("value", below=0.05)}).summary()[
+        "estimate"
+    ].tolist() == [0.5, 0]
+    long = from_table({"method": np.float32([1, 2]), "replicate": 1, "b": [3, 4]})
+    assert long.summary()["method"].tolist() == ["1", "2"]
+
+
+def test_a_skipped_row_never_pairs_the_wrong_replicates():
+    with pytest.raises(SimstudyError, match="different numbers of rows at n=1"):
+        from_table({"n": 1, "method": list("ababa"), "x": range(5)}, ["n"], replicate=None)
+    table = {"n": [1, 1, 1, 2, 2], "replicate": [1, 2, 3, 2, 3], "x": range(5)}
+    found = from_table(table, ["n"], None, common_random_numbers=True)
+    assert found.replicates()["replicate"].tolist() == [0, 1, 2, 1, 2]
+    assert not found.unfinished
