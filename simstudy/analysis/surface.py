@@ -1,5 +1,6 @@
 """A response surface: a formula fitted to a measure's estimates, weighted by their errors."""
 
+import itertools
 import re
 import warnings
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from numpy import exp, log, sqrt  # noqa: F401 (a formula is evaluated among the
 from simstudy.analysis import noise
 from simstudy.analysis.groups import Z
 from simstudy.analysis.indexed import Indexed, Where
+from simstudy.analysis.levels import listed
+from simstudy.analysis.measures.power import SizeAdjustedPower
 from simstudy.analysis.source import Source
 from simstudy.analysis.wording import counted, joined
 from simstudy.core.arrays import Floats
@@ -66,7 +69,8 @@ class Surface:
 
         Give a `Grid`, anything that makes a DataFrame, or axes, as in `predict(n=[50, 500])`.
         """
-        at = Grid(**axes) if at is None else at
+        if at is None:
+            at = pd.DataFrame(itertools.product(*map(listed, axes.values())), columns=list(axes))
         points = cell_frame(at.cells, at.parameters) if isinstance(at, Grid) else pd.DataFrame(at)
         try:
             found = self.model.get_prediction(_widened(points)).summary_frame()
@@ -85,7 +89,11 @@ class Surface:
 
 
 def surface(source: Source, measure: str, formula: str, where: Where | None) -> Surface:
-    rows = _usable(source.select(measure, where), measure)
+    rows = source.select(measure, where)
+    if isinstance(source.measure(measure), SizeAdjustedPower):
+        # It is a rate with more than binomial error, but for the null cell's, which is no estimate.
+        rows = rows.with_values(rate=rows["upper"] > rows["lower"])
+    rows = _usable(rows, measure)
     terms = formula.rpartition("~")[2].strip()
     words = set(re.findall(r"\w+(?:\.\w+)?", terms))
     if unsaid := [n for n in rows.varying() if n not in source.cells.levels and n not in words]:

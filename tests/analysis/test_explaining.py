@@ -7,7 +7,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.special import expit
 
-from simstudy import Grid, SimstudyError, from_table
+from simstudy import Grid, SimstudyError, from_table, measures
 
 
 def made(grid, mean, replicates=100, sd=1.0, methods="m", common=False, seed=1):
@@ -90,3 +90,18 @@ def test_a_surface_that_cannot_be_fitted_is_refused(formula, where, message):
     found = made(Grid(mu=[0, 1, 2]), "mu", methods="yz")
     with pytest.raises(SimstudyError, match=message):
         found.surface("x", formula, where=where)
+
+
+def test_a_surface_predicts_for_a_method():
+    fit = made(Grid(n=[10, 20, 40]), "n", methods="ab").surface("x", "n + method")
+    found = fit.predict(n=[30, 50], method="b")
+    np.testing.assert_allclose(found["estimate"], [30, 50], atol=0.5)
+
+
+def test_a_surface_of_size_adjusted_power_is_logistic_and_keeps_powers_of_one():
+    power = measures.SizeAdjustedPower("x", null={"mu": 0}, tail="upper")
+    results = made(Grid(mu=[0, 1, 2, 3, 9]), "mu", replicates=1000).analyse({"power": power})
+    with pytest.warns(UserWarning, match="leaves out 1 estimate"):
+        fit = results.surface("power", "mu")
+    assert fit.fitted["mu"].tolist() == [1, 2, 3, 9]
+    np.testing.assert_allclose(fit.predict(mu=[1.645, 20])["estimate"], [0.5, 1], atol=0.07)

@@ -201,3 +201,12 @@ def test_a_rate_has_the_error_of_the_null_law_that_its_replicates_share(sides, s
     if (sides, shift) == (1, 0):  # one law may serve every cell, so no fit averages its error away
         fit = results.surface("reject", "1", where={"repeat": list(range(30))})
         assert fit.predict(repeat=0)["se"].item() > 0.8 * np.sqrt(0.05 * 0.95 / draws)
+
+
+def test_a_statistic_that_plainly_rejects_in_both_tails_gets_no_figure_from_one():
+    sd = np.repeat([1, 4], 1000)
+    table = {"sd": sd, "t": sd * np.random.default_rng(0).normal(size=2000)}
+    measure = measures.SizeAdjustedPower("t", null={"sd": 1})
+    results = from_table(table, ["sd"], None, None, measures={"power": measure})
+    assert np.isnan(results.summary()["estimate"].iloc[1])
+    assert "both tails" in results.notes[0]

@@ -161,6 +161,8 @@ class SizeAdjustedPower(Measure):
         if upper > max(plain, 2 * lower):
             view.withhold([cell], reason)
             view.remarks.doubts.add(reason)
+        elif upper > plain:
+            view.withhold([cell], reason.replace("the upper tail", "both tails"))
         elif lower > plain:
             view.remarks.cleared.add(reason)
         if sample is null and _rejects_high_values(null):
