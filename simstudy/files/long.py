@@ -55,8 +55,9 @@ def long_table(block: Cells, dates: str | None, column: str | None) -> Table:
     others = np.flatnonzero(valued & ~dated)
     mistyped = np.zeros(len(block), bool)
     mistyped[others] = ~(_totals(block)[others] | block.take(others).matching(_CAPTION, first))
-    above = np.arange(len(block)) < (dated & valued).argmax()
-    mistyped &= ~(above & ~_has_digit(block, first, mistyped & above))
+    # Above the data, a label without a digit describes the columns, as "Observations" does.
+    above = np.flatnonzero(mistyped[: (dated & valued).argmax()])
+    mistyped[above] = block.take(above).matching(rf".*\d.*|{forms.MONTH}|", first)
     rows = span(dated & valued, dated | mistyped)
     table = replace(_table(block, rows, first), time=table.time)
     kinds = np.delete(table.cells.kinds, first, axis=1)
@@ -71,13 +72,6 @@ def _with_labels_filled(cells: Cells, time: int) -> Cells:
             cells = replace(cells, codes=cells.codes.copy(order="K"))
             cells.codes[:, column] = filled_down(cells.codes[:, column])
     return cells
-
-
-def _has_digit(block: Cells, column: int, rows: Booleans) -> Booleans:
-    """A label without one, above the data, describes the columns, as "Observations" does."""
-    found = np.zeros(len(block), bool)
-    found[rows] = block.take(rows).matching(rf".*\d.*|{forms.MONTH}|", column)
-    return found
 
 
 def _first_row_is_header(block: Cells) -> bool:

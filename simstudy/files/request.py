@@ -14,7 +14,7 @@ from simstudy.core.arrays import Booleans, Integers
 from simstudy.core.errors import DataFileError, OptionError
 from simstudy.files import forms
 from simstudy.files.blocks import blocks_of
-from simstudy.files.cells import NUMBER, TEXT, Column
+from simstudy.files.cells import NUMBER, TEXT
 from simstudy.files.dates import FINE, Times, parse_times, refuse_shifted_years, unreadable
 from simstudy.files.labels import label_columns
 from simstudy.files.long import long_table
@@ -22,15 +22,7 @@ from simstudy.files.series import Assembler, Values, listed_rows
 from simstudy.files.sheets import read_cells
 from simstudy.files.tables import Table
 from simstudy.files.timing import row_numbers, time_texts
-from simstudy.files.values import (
-    declared_codes,
-    in_doubt,
-    is_usual_code,
-    looks_like_thousands,
-    needed_marks,
-    read_numbers,
-    which_mark,
-)
+from simstudy.files.values import decimal_mark, declared_codes, is_usual_code, read_numbers
 
 _DECIMALS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
 _MOST_NOTES = 500
@@ -132,7 +124,8 @@ class Reading:
     def values(self, column: int) -> tuple[Values, list[str]]:
         """A column's numbers, judged over the whole table, and the notes that go with them."""
         own = self.table.column(column)
-        mark = _DECIMALS[self.request.decimal] or self._decimal_mark(own, column)
+        mark = _DECIMALS[self.request.decimal]
+        mark = mark or decimal_mark(own, self._whole, column, self._usual_decimal)
         found = read_numbers(own.texts, mark)
         given = self.request.codes()
         declared = np.isin(found, list(self._declared_codes()) if given is None else given)
@@ -209,23 +202,6 @@ class Reading:
         self.table.cells = self.table.cells.take(kept)
         self.times = self.times._replace(starts=starts[kept], each_year=self.times.each_year[kept])
 
-    def _decimal_mark(self, own: Column, column: int) -> str:
-        """By the rows that are wanted, then the whole column, the other columns and the file."""
-        if marks := needed_marks(own):  # with both, the cells that break the commoner are named
-            return min(
-                sorted(marks, reverse=True), key=lambda mark: len(marks) > 1 and _unread(own, mark)
-            )
-        if not (doubtful := in_doubt(own)).any():
-            return "."
-        if not (marks := needed_marks(self._whole.column(column))):
-            others = [c for c in self._whole.numeric() if c != column][:20]
-            marks = {mark for c in others for mark in needed_marks(self._whole.column(c))}
-            if self._usual_decimal and (marks or not looks_like_thousands(own)):
-                marks.add(self._usual_decimal)
-        if len(marks) != 1:
-            raise which_mark(own, int(doubtful.argmax()))
-        return marks.pop()
-
     @cached_property
     def _outside(self) -> Booleans:
         used = np.zeros(len(self._sheet), bool)
@@ -248,10 +224,6 @@ class Reading:
             return []
         name = next(filter(None, self._sheet.row(rows[0])))
         return [f"Left out as not part of the table: {listed_rows(rows + 1)}, from {name!r} on."]
-
-
-def _unread(column: Column, mark: str) -> int:
-    return int(np.isinf(read_numbers(column.texts, mark))[column.codes].sum())
 
 
 def _limit(name: str, value: Any, dated: bool) -> Any:

@@ -11,6 +11,7 @@ from simstudy.core.arrays import Booleans, Floats
 from simstudy.core.errors import DataFileError
 from simstudy.files import forms
 from simstudy.files.cells import Column
+from simstudy.files.tables import Table
 
 _USUAL_CODES = (
     *(-1, -99, -99.9, -99.99, -9.99, -888, -8888, -32767, -32768, -1e30, 1e20, 1e30, 9.96921e36),
@@ -27,32 +28,36 @@ _CODE = r"(?<![\w.,/-])(?:-\d+|[89]{2,}|(?<=\b(?:as|by) )\d+)(?:[.,]\d+)?(?![\w%
 _THOUSANDS = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
 
 
-def needed_marks(column: Column) -> set[str]:
+def decimal_mark(own: Column, whole: Table, column: int, usual: str | None) -> str:
+    """By the rows that are wanted, then their `whole` column, the other columns and the file."""
+    if len(marks := _needed_marks(own)) > 1:  # the cells that break the commoner are then named
+        return min(".,", key=lambda mark: np.isinf(read_numbers(own.texts, mark))[own.codes].sum())
+    if marks or not (doubtful := forms.matches(_THOUSANDS, own.texts)[own.codes]).any():
+        return min(marks, default=".")
+    if not (marks := _needed_marks(whole.column(column))):
+        others = [c for c in whole.numeric() if c != column][:20]
+        marks = {mark for c in others for mark in _needed_marks(whole.column(c))}
+        # Whole numbers of three digits beside 1.004 are reason to doubt the usual mark.
+        both = all(forms.matches(form, own.texts).any() for form in (r"-?\d{3}", r"\d\.\d{3}"))
+        if usual and (marks or not both):
+            marks.add(usual)
+    if len(marks) == 1:
+        return marks.pop()
+    row = doubtful.argmax()
+    point, comma = (read_numbers(pa.array([own.text(row)]), mark)[0] for mark in ".,")
+    raise DataFileError(
+        f"{own.found(row)}, which could be {point:g} or {comma:g}. Say which with "
+        "--decimal point or --decimal comma."
+    )
+
+
+def _needed_marks(column: Column) -> set[str]:
     """The decimal marks without which some text is no number."""
     texts, first = column.texts, column.texts[:200]
     if forms.cast(first, pa.float64()) is not None and np.isinf(read_numbers(first, ",")).any():
         return {"."}  # seen at once in a long column of plain numbers
     point, comma = (np.isinf(read_numbers(texts, mark)) for mark in ".,")
     return {mark for mark, own in ((".", comma & ~point), (",", point & ~comma)) if own.any()}
-
-
-def in_doubt(column: Column) -> Booleans:
-    """The rows, such as 1.234, that are one number with a decimal point and another without."""
-    return forms.matches(_THOUSANDS, column.texts)[column.codes]
-
-
-def looks_like_thousands(column: Column) -> bool:
-    """Whether whole numbers of three digits stand beside 1.004."""
-    hundreds, doubtful = (forms.matches(form, column.texts) for form in (r"-?\d{3}", r"\d\.\d{3}"))
-    return bool(hundreds.any() and doubtful.any())
-
-
-def which_mark(column: Column, row: int) -> DataFileError:
-    point, comma = (read_numbers(pa.array([column.text(row)]), mark)[0] for mark in ".,")
-    return DataFileError(
-        f"{column.found(row)}, which could be {point:g} or {comma:g}. Say which with "
-        "--decimal point or --decimal comma."
-    )
 
 
 def not_a_number(column: Column, row: int, mark: str) -> DataFileError:
