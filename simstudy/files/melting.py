@@ -41,7 +41,8 @@ def melted(block: Cells, wanted: str | None) -> Table | None:
     numeric = np.flatnonzero((below.kinds == NUMBER).any(axis=0))
     named = wanted is not None and tidy(wanted).casefold() in [head[c].casefold() for c in numeric]
     data_above = (block.kinds[:row, periods] == NUMBER).all(axis=1).sum() > 1
-    if not len(below) or dates_down or named or data_above:
+    by_chance = len(numeric) - len(periods) > 1000  # series numbered on past 1500
+    if not len(below) or dates_down or named or data_above or by_chance:
         return None
     below, headings = below.with_words(list(says.values()))
     added = [*np.tile(headings, len(below)), below.codes[:, periods].ravel()]

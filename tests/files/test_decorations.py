@@ -145,3 +145,8 @@ def test_negative_numbers(save, form):
     body = [f"South,{d:%F},{form.format(y)}" for d, y in zip(DAYS, Y, strict=True)]
     lines = ["region,date,sales", *rows(lambda d, y: f"North,{d:%F},{y}", DAYS), *body]
     assert_is(read_collection(save(lines))["South"], DAYS, [-y for y in Y])
+
+
+def test_thousands_of_numbered_series_are_not_years(save):
+    lines = [line(*(f"X{n + 1}" for n in range(1600))), *(line(*[y] * 1600) for y in Y[:6])]
+    assert read_collection(save(lines))["X1555"].tolist() == Y[:6]
