@@ -147,16 +147,17 @@ class Cells:
         return found
 
     def matching(self, pattern: str, column: int) -> Booleans:
-        own = self.column(column)
-        return forms.matches(pattern, own.texts)[own.codes]
+        return forms.matches(pattern, self.words.take(self.codes[:, column]))
 
 
 def _plain_kind(texts: pa.Array) -> int:
-    """NUMBER or DATE, if Arrow reads all these texts as such and they seldom repeat."""
+    """NUMBER or DATE, if Arrow reads these texts as such and they seldom repeat."""
     if len(texts) == _PIECE and not texts.null_count and len(texts[:100].unique()) > 50:
         if (numbers := forms.cast(texts, pa.float64())) is not None:
             return NUMBER if np.isfinite(numbers).all() else EMPTY
-        if ":" in texts[0].as_py() and forms.cast(texts, pa.timestamp("us")) is not None:
+        # Time stamps are slow to read, and a bad one among them is named when they are read.
+        alike = np.ptp(pc.binary_length(texts).to_numpy()) == 0 and ":" in texts[0].as_py()
+        if alike and forms.cast(texts[:100], pa.timestamp("us")) is not None:
             return DATE
     return EMPTY
 

@@ -59,7 +59,7 @@ class Assembler:
     def points(self, values: Values, rows: Integers, notes: list[str]) -> Points:
         """The series in these rows, which are in time order."""
         key = self.times.starts[rows].tobytes()
-        if key in self._unbroken and values.plain[rows].all():
+        if key in self._unbroken and np.count_nonzero(values.plain[rows]) == len(rows):
             index, attrs = self._unbroken[key]
             return Points(values.numbers[rows], index, attrs | {"notes": notes})
         notes, count = notes.copy(), len(rows)

@@ -74,7 +74,8 @@ def declared_codes(lines: Iterable[str]) -> set[float]:
 
 
 def is_usual_code(values: Floats) -> Booleans:
-    return pc.is_in(values, pa.array(_USUAL_CODES, pa.float64())).to_numpy(zero_copy_only=False)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return np.isin(values, [code for code in _USUAL_CODES if low <= code <= high])
 
 
 def usual_codes_in(values: Floats, suspect: Booleans) -> Booleans:

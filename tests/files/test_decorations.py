@@ -150,3 +150,10 @@ def test_negative_numbers(save, form):
 def test_thousands_of_numbered_series_are_not_years(save):
     lines = [line(*(f"X{n + 1}" for n in range(1600))), *(line(*[y] * 1600) for y in Y[:6])]
     assert read_collection(save(lines))["X1555"].tolist() == Y[:6]
+
+
+def test_a_bad_time_stamp_deep_in_a_large_file_is_named(save):
+    stamps = pd.date_range("2020", periods=30_000, freq="h").astype(str).tolist()
+    stamps[12_000] = "2021-13-15 00:00:00"
+    with pytest.raises(DataFileError, match="row 12002 has '2021-13-15"):
+        read_series(save(["t,v", *rows(line, stamps, range(30_000))]))
