@@ -24,7 +24,9 @@ _USUAL_CODES = (
 )
 _UNITS = rf"(?i) ?[$€£¥%] ?|{forms.FLAG}$"
 _MISSING_WORDS = r"missing|no[ _]?data|not available|unavailable|fill[ _]?value|fehl|manquant"
-_CODE = r"(?<![\w.,/-])(?:-\d+|[89]{2,}|(?<=\b(?:as|by) )\d+)(?:[.,]\d+)?(?![\w%/-])"
+_COUNTED = r" (?!(?:or|and|is|are|in|if|for|when|means?|indicates?|denotes?|represents?)\b)[a-z]"
+_UNSIGNED = rf"(?:[89]{{2,}}|(?<=\b(?:as|by) )\d+)(?!{_COUNTED})"  # not "88 counties"
+_CODE = rf"(?<![\w.,/-])(?:-\d+|{_UNSIGNED})(?:[.,]\d+)?(?![\w%/-])"
 _THOUSANDS = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
 
 

@@ -157,3 +157,16 @@ def test_a_bad_time_stamp_deep_in_a_large_file_is_named(save):
     stamps[12_000] = "2021-13-15 00:00:00"
     with pytest.raises(DataFileError, match="row 12002 has '2021-13-15"):
         read_series(save(["t,v", *rows(line, stamps, range(30_000))]))
+
+
+@pytest.mark.parametrize(
+    ("note", "count"),
+    [
+        ("Missing in 88 counties", 36),
+        ("Missing years as 88 towns saw them", 36),
+        ("88 means missing", 35),
+    ],
+)
+def test_a_count_in_a_note_is_no_code(save, note, count):
+    lines = [note, "Year,v", *rows(line, YEARS.year, [*Y[:-1], 88])]
+    assert len(read_series(save(lines))) == count
