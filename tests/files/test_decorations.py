@@ -162,11 +162,11 @@ def test_a_bad_time_stamp_deep_in_a_large_file_is_named(save):
 @pytest.mark.parametrize(
     ("note", "count"),
     [
-        ("Missing in 88 counties", 36),
-        ("Missing years as 88 towns saw them", 36),
-        ("88 means missing", 35),
+        ("Missing in 99 counties", 36),
+        ("Missing years as 99 towns saw them", 36),
+        ("99 means missing", 35),
     ],
 )
 def test_a_count_in_a_note_is_no_code(save, note, count):
-    lines = [note, "Year,v", *rows(line, YEARS.year, [*Y[:-1], 88])]
+    lines = [note, "Year,v", *rows(line, YEARS.year, [*Y[:-1], 99])]
     assert len(read_series(save(lines))) == count
