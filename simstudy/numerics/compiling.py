@@ -5,17 +5,19 @@ edits to one file alone, is defeated by a moved line, and fails on a damaged ent
 """
 
 import functools
+import gc
 import hashlib
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, errors, registry, serialize, sigutils
+from llvmlite import binding
+from numba.core import caching, codegen, compiler, errors, registry, serialize, sigutils
 from numba.core.compiler_lock import global_compiler_lock
 
 from simstudy.core import code_cache, sources
@@ -60,12 +62,43 @@ def _kernel(function: Callable[..., Any], **options: Any) -> Any:
     return Cached(function, sources.digest(function.__module__), title, nogil=True, **options)
 
 
+class _ForLinking(codegen.JITCodeLibrary):
+    """Code that is left as it is until a kernel takes it in.
+
+    Numba would optimise each function with all that it calls, and make machine code of that, again
+    at every level of calls. Only the kernel's copy ever runs.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        # Numba goes on to store the address of the function's environment in one of these.
+        variables = self._final_module.global_variables
+        environments = [str(each) for each in variables if each.name.startswith("_ZN08NumbaEnv")]
+        self._codegen._add_module(binding.parse_assembly("\n".join(environments)))
+        self._finalized = True
+
+
+@functools.cache
+def _for_linking(passes: type) -> type:
+    class Passes(passes):
+        def compile_extra(self, function: Callable[..., Any]) -> Any:
+            self.state.library = _ForLinking(self.state.targetctx.codegen(), function.__qualname__)
+            return super().compile_extra(function)
+
+    return Passes
+
+
 class Function(registry.CPUDispatcher):
     """What `numba.njit` would make of a function, with our options. `passes` is a pipeline."""
 
     def __init__(
         self, function: Callable[..., Any], passes: type = compiler.Compiler, **options: Any
     ) -> None:
+        # Sums that may be reordered are optimised alone, so that every caller gets the same order.
+        if options.get("no_cpython_wrapper") and not options.get("fastmath"):
+            passes = _for_linking(passes)
         super().__init__(function, {}, _OPTIONS | options, passes)
 
     def __reduce__(self) -> str:
@@ -100,8 +133,9 @@ class Cached(Function):
         arguments, _ = sigutils.normalize_signature(signature)
         if done := self.overloads.get(tuple(arguments)):
             return done.entry_point
+        entry = self._cache.entry(signature, self.targetctx)
         # Numba's lock comes first, or two threads could each hold the one that the other needs.
-        with global_compiler_lock, code_cache.making(self._cache.entry(signature, self.targetctx)):
+        with global_compiler_lock, code_cache.making(entry), _collecting_rarely():
             try:
                 return super().compile(signature)
             except (errors.TypingError, errors.ForceLiteralArg):
@@ -110,6 +144,17 @@ class Cached(Function):
                 raise CompilerFault(
                     f"Numba could not compile {self._cache.title}: {type(error).__name__}: {error}"
                 ) from error
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """The compiler makes so many objects that the usual searches for garbage take a fifth of it."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class _Cache(caching.NullCache):

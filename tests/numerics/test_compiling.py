@@ -1,6 +1,7 @@
 """The parts of Numba that are private, and the cache that we put in place of its own."""
 
 import errno
+import gc
 import os
 import pickle
 import platform
@@ -95,3 +96,20 @@ def test_without_the_compiler_a_kernel_refuses(cache, monkeypatch):
     monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
     with pytest.raises(code_cache.CompilerFault, match="NUMBA_DISABLE_JIT"):
         compiles()
+
+
+def test_a_subroutine_becomes_machine_code_only_inside_a_kernel(cache):
+    @compiling.subroutine
+    def checked_root(x):
+        if x < 0:
+            raise ValueError("negative", x)
+        return x**0.5
+
+    thresholds = gc.get_threshold()
+    caller = compiling.Cached(lambda x: checked_root(x) + 1, "key", "test")
+    assert caller(4.0) == 3
+    with pytest.raises(ValueError, match=r"negative', -1\.0"):
+        caller(-1.0)
+    (result,) = checked_root.overloads.values()
+    assert isinstance(result.library, compiling._ForLinking)
+    assert gc.get_threshold() == thresholds
