@@ -12,11 +12,13 @@ from benchmarks.harness import (
     per_series_batched,
     per_series_looped,
     seasonal_series,
+    seconds,
     speedup,
 )
 from simstudy.methods import ETS
 
 WALK_FLOORS = {"classic": 15, "ml": 20}
+SHORT_FLOORS = {"classic": 10, "ml": 20}
 
 
 def with_augurs(y):
@@ -70,9 +72,12 @@ def measure() -> Iterator[Figure]:
     yield from compare("design walks, period 12", design_walks(64), 12, 3, both(WALK_FLOORS, 20))
     seasonal = [seasonal_series(64)]
     yield from compare("15 forms, n = 120", seasonal, 12, 8, both(WALK_FLOORS, 10), single_floor=4)
-    yield from compare("period 52, n = 208", [seasonal_series(16, 208, 52)], 52, 2)
+    weekly, daily = seasonal_series(32, 208, 52), seasonal_series(2, 1095, 365) + 400
+    yield from compare("period 52, n = 208", [weekly], 52, 2, {"classic": 1, "ml": 30})
+    spent = seconds(lambda: ETS(365)(daily), repeats=1) / len(daily)
+    yield Figure("ETS ml, period 365, n = 1,095: a series", spent, at_most=0.6, form="{:.2f} s")
     yield from compare("batches of 4", [walks(4, 240) for _ in range(10)], 1, 4)
-    yield from compare("n = 20", [walks(1000, 20)], 1, 100, single_floor=1)
+    yield from compare("n = 20", [walks(1000, 20)], 1, 100, SHORT_FLOORS, single_floor=1)
     yield from compare("n = 10,000", [walks(32, 10_000)], 1, 4, single_floor=1)
     yield from compare("n = 100,000", [walks(2, 100_000)], 1, 2)
     yield from growth()

@@ -193,6 +193,16 @@ def any_lane(typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set in a nonzero integer, such as a set of lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], _BIT(1))
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
 def split_exponent(typing: Any, lanes: Any) -> Any:
     """The fraction from 1 to 2 and the power of two whose product is each lane's magnitude."""
 

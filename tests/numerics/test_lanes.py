@@ -49,6 +49,11 @@ def test_lanes_agree_with_numpy():
     check(32)
 
 
+def test_the_lowest_bit_is_found():
+    lowest = numba.njit(lambda bits: lanes.lowest_bit(bits))
+    assert [lowest(bits) for bits in (1, 6, 40, 3 << 31)] == [0, 1, 3, 31]
+
+
 def test_lanes_agree_with_numpy_in_narrow_registers():
     features = codegen.get_host_cpu_features().replace("+avx512", "-avx512")
     code = (

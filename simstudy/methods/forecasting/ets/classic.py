@@ -4,8 +4,7 @@ Each fit takes a lane, and the next fit takes over when it ends. When there are 
 takes several lanes and evaluates all its possible moves at once.
 """
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +33,9 @@ from simstudy.methods.forecasting.ets.nelder_mead import (
     FINISHED,
     FIRST_VERTEX,
     Searches,
+    advance,
     begin,
+    is_known,
     new_searches,
     next_needed,
     read_best,
@@ -59,6 +60,7 @@ from simstudy.numerics.lanes import (
     broadcast,
     has_wide_registers,
     inlined,
+    lowest_bit,
     new_table,
     where,
 )
@@ -77,6 +79,8 @@ class Pool(NamedTuple):
     relative: Table
     seasons: Table
     point: Integers
+    trends: Integers  # of each search
+    needed: Integers  # by each search
     share: int  # the lanes that each search has
 
 
@@ -105,26 +109,30 @@ def _run_searches(problem: Problem, fits: Integers, points: Floats, deviances: F
         new_table(1, WIDTH),
         new_table(problem.period, WIDTH),
         np.full(WIDTH, FINISHED),
+        np.full(WIDTH, FINISHED),
+        np.full(WIDTH, FINISHED),
         min(WIDTH // max(count, 1), FIRST_VERTEX),
     )
     searches, results = new_searches(count, size), new_table(1, WIDTH)
     fit_of, coordinates = np.full(count, FINISHED), np.full(size, FINISHED)
-    started = finished = 0
-    while finished < len(fits):
-        for search in range(count):
-            while fit_of[search] != FINISHED or started < len(fits):
-                is_new = fit_of[search] == FINISHED
-                if is_new:
-                    fit_of[search], started = started, started + 1
-                row, form = fits[fit_of[search], 0], fits[fit_of[search], 1]
-                if is_new:
-                    free = coordinates[: _list_free(problem.trends[form], size, coordinates)]
-                    begin(searches, search, points[row, form], free, problem.perfect[row])
-                    _load_series(pool, search, rows, row, problem.relative[form])
-                if _load_trials(pool, searches, search, problem.trends[form], problem.period, size):
-                    break
-                deviances[row, form] = read_best(searches, search, points[row, form])
-                fit_of[search], finished = FINISHED, finished + 1
+    started, running, vacant = 0, 0, (1 << count) - 1  # a set of searches has a bit for each
+    while running or started < len(fits):
+        while vacant and started < len(fits):
+            search, vacant = _take(vacant)
+            row, form = fits[started, 0], fits[started, 1]
+            fit_of[search], pool.trends[search] = started, problem.trends[form]
+            free = coordinates[: _list_free(problem.trends[form], size, coordinates)]
+            begin(searches, search, points[row, form], free, problem.perfect[row])
+            _load_series(pool, search, rows, row, problem.relative[form])
+            started, running = started + 1, running | 1 << search
+        ended = _prepare_trials(pool, searches, running, problem.period)
+        running, vacant = running ^ ended, vacant | ended
+        while ended:
+            search, ended = _take(ended)
+            row, form = fits[fit_of[search], 0], fits[fit_of[search], 1]
+            deviances[row, form] = read_best(searches, search, points[row, form])
+            for lane in range(search * pool.share, (search + 1) * pool.share):
+                pool.relative[0, lane] = False
         results[0] = _evaluate(pool, rows, problem.seasonality, problem.period)
         for lane in range(WIDTH):
             if pool.point[lane] != FINISHED:
@@ -141,29 +149,73 @@ def _load_series(pool: Pool, search: int, rows: Floats, row: int, relative: bool
                 pool.series[t, lane] = rows[row, t]
 
 
-@inlined
-def _load_trials(
-    pool: Pool, searches: Searches, search: int, trend: int, period: int, size: int
-) -> bool:
-    """Give a search's lanes the point that it needs, and those that it may need after that.
+@borrowing
+def _prepare_trials(pool: Pool, searches: Searches, running: int, period: int) -> int:
+    """Load the points that a set of searches need next, and give those that have ended instead."""
+    if period > 1:
+        return _load_trials(pool, searches, running, period)
+    one: Any = np.int64(1)  # with the sizes constant, many loops and tests fall away
+    small = Searches(*searches[:3], FIRST_VERTEX + SEASON + one, one)
+    return _load_trials(pool, small, running, one)
 
-    False means that the search has ended.
+
+@inlined
+def _load_trials(pool: Pool, searches: Searches, running: int, period: int) -> int:
+    """A search's lanes get the point that it needs, and those that it may need after that."""
+    ended = _find_needed(pool, searches, running, period)
+    running ^= ended
+    while running:
+        search, running = _take(running)
+        first_lane, needed, trend = search * pool.share, pool.needed[search], pool.trends[search]
+        _load_trial(pool, searches, first_lane, needed, period)
+        if pool.share > 1:
+            for point in range(needed + 1, min(needed + pool.share, searches.progress[search].end)):
+                if not is_known(searches, point) and _in_bounds(searches, point, trend, period):
+                    _load_trial(pool, searches, first_lane + point - needed, point, period)
+    return ended
+
+
+@inlined
+def _load_trial(pool: Pool, searches: Searches, lane: int, point: int, period: int) -> None:
+    pool.point[np.uint64(lane)] = point
+    for coordinate in range(SEASON + period - 1):
+        pool.trial[coordinate, lane] = searches.coordinates[row_of(searches, point), coordinate]
+
+
+@inlined
+def _find_needed(pool: Pool, searches: Searches, pending: int, period: int) -> int:
+    """Advance each search until it needs a point within the bounds; give those that end first.
+
+    What a search does next is a toss-up, and wrong guesses at such branches would take most of the
+    time on short series. So the searches are sorted into sets, and each set takes its turn.
     """
-    first_lane = search * pool.share
-    needed = _next_in_bounds(searches, search, trend, period)
-    if needed == FINISHED:
-        for lane in range(first_lane, first_lane + pool.share):
-            pool.relative[0, lane] = False
-        return False
-    for point in range(needed, min(needed + pool.share, searches.progress[search].end)):
-        if point == needed or (
-            math.isnan(searches.values[point, 0]) and _in_bounds(searches, point, trend, period)
-        ):
-            lane, row = first_lane + point - needed, row_of(searches, point)
-            pool.point[lane] = point
-            for coordinate in range(size):
-                pool.trial[coordinate, lane] = searches.coordinates[row, coordinate]
-    return True
+    ended = 0
+    while pending:
+        ready, left = 0, pending
+        while left:
+            search, left = _take(left)
+            point = pool.needed[search] = next_needed(searches, search)
+            ready |= is_known(searches, point) << search
+        while ready:
+            search, ready = _take(ready)
+            point = pool.needed[search] = advance(searches, search, pool.needed[search])
+            ended |= (point == FINISHED) << search
+        pending, outside = pending & ~ended, 0
+        while pending:
+            search, pending = _take(pending)
+            allowed = _in_bounds(searches, pool.needed[search], pool.trends[search], period)
+            outside |= (not allowed) << search
+        pending = outside
+        while outside:  # these need no recursion
+            search, outside = _take(outside)
+            searches.values[pool.needed[search], 0] = INVALID
+    return ended
+
+
+@inlined
+def _take(members: int) -> tuple[int, int]:
+    """The first of a set, and the rest."""
+    return lowest_bit(members), members & (members - 1)
 
 
 @borrowing
@@ -187,16 +239,6 @@ def _in_bounds(searches: Searches, point: int, trend: int, period: int) -> bool:
     return is_allowed(smoothing, trend != NO_TREND, trend == DAMPED, period)
 
 
-@inlined
-def _next_in_bounds(searches: Searches, search: int, trend: int, period: int) -> int:
-    """The next point that needs a recursion; those out of bounds are answered at once."""
-    while True:
-        point = next_needed(searches, search)
-        if point == FINISHED or _in_bounds(searches, point, trend, period):
-            return point
-        searches.values[point, 0] = INVALID
-
-
 @borrowing
 def _evaluate(pool: Pool, rows: Floats, seasonality: int, period: int) -> Lanes:
     """The deviance in each lane. Each call with constants becomes a loop of its own."""
@@ -209,7 +251,7 @@ def _evaluate(pool: Pool, rows: Floats, seasonality: int, period: int) -> Lanes:
         sums = _recursion(pool, rows, NO_SEASON, 1, True)
     else:
         sums = _recursion(pool, rows, NO_SEASON, 1, False)
-    value = deviance(sums, rows.shape[1])
+    value = deviance(sums, rows.shape[1], relative)
     if seasonality == MULTIPLICATIVE:
         return where(has_negative_factor(pool.trial, period, pool.seasons), INVALID, value)
     return value

@@ -62,8 +62,10 @@ def add_error(sums: Sums, error: Lanes, divisor: Lanes, relative: bool) -> Sums:
 
 
 @inlined
-def deviance(sums: Sums, n: int) -> Lanes:
-    value = n * log(sums.squares) + 2 * fma(sums.exponent, math.log(2), log(sums.fraction))
+def deviance(sums: Sums, n: int, relative: bool) -> Lanes:
+    value = n * log(sums.squares)
+    if relative:
+        value += 2 * fma(sums.exponent, math.log(2), log(sums.fraction))
     return where(sums.squares < math.inf, value, INVALID)
 
 

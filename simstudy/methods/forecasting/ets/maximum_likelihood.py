@@ -12,13 +12,8 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, Integers
 from simstudy.methods.forecasting.ets import regions
-from simstudy.methods.forecasting.ets.derivatives import (
-    WIDTH,
-    Task,
-    Workspace,
-    new_workspace,
-    normal_equations,
-)
+from simstudy.methods.forecasting.ets.columns import EXTRA_COLUMNS, WIDTH, Task
+from simstudy.methods.forecasting.ets.derivatives import normal_equations
 from simstudy.methods.forecasting.ets.elimination import eliminate_states, solve_states
 from simstudy.methods.forecasting.ets.likelihood import ALPHA, GAMMA, INVALID, LEVEL, Problem
 from simstudy.methods.forecasting.ets.polytope import (
@@ -28,6 +23,7 @@ from simstudy.methods.forecasting.ets.polytope import (
     new_polytope,
     solve_smoothing,
 )
+from simstudy.methods.forecasting.ets.seasonal_sweep import Workspace, new_workspace
 from simstudy.methods.forecasting.ets.starts import starting_points
 from simstudy.numerics.compiling import kernel
 from simstudy.numerics.ets.equations import NO_SEASON
@@ -79,6 +75,7 @@ class Climb(NamedTuple):
     step: Table
     trial: Table
     trial_step: Table
+    products: Table
     work: Workspace
     polytope: Polytope
 
@@ -113,7 +110,8 @@ def _search(
         new_table(size, WIDTH),
         new_table(size, WIDTH),
         new_table(size, WIDTH),
-        new_workspace(size, problem.period),
+        new_table((size + EXTRA_COLUMNS) * size, WIDTH),
+        new_workspace(problem.rows.shape[1] if problem.period > 1 else 0, problem.period),
         new_polytope(),
     )
     start, penalties, reached = new_table(size, WIDTH), new_table(1, WIDTH), new_table(1, WIDTH)
@@ -177,8 +175,8 @@ def _profile(task: Task, point: Table, relative: bool, climb: Climb) -> tuple[La
 
     For additive errors the states are then moved there, by least squares.
     """
-    n, products = len(task.y), climb.work.products
-    value, variance = normal_equations(task, point, LEVEL, relative, climb.work)
+    n, products = len(task.y), climb.products
+    value, variance = normal_equations(task, point, LEVEL, relative, climb.products, climb.work)
     left = 1 - eliminate_states(products, point, LEVEL, task.size) / (n * variance)
     if not relative:
         solve_states(products, LEVEL, task.size, climb.step)
@@ -198,7 +196,9 @@ def _climb(task: Task, penalty: Lanes, to_win: float, perfect: float, climb: Cli
     for coordinate in range(size):
         climb.step[coordinate] = 0  # a lane that never finds a valid point stays where it is
     for _ in range(MAX_STEPS):
-        reached, variance = normal_equations(task, climb.trial, first, task.relative, climb.work)
+        reached, variance = normal_equations(
+            task, climb.trial, first, task.relative, climb.products, climb.work
+        )
         taken = clip(length, 0, 1)
         share = (value - reached) / (promise * length * (2 - taken))
         damping = where(share > POOR_SHARE, damping, 2 * damping + LEAST_DAMPING)
@@ -230,7 +230,7 @@ def _climb(task: Task, penalty: Lanes, to_win: float, perfect: float, climb: Cli
 @inlined
 def _plan_step(task: Task, first: int, variance: Lanes, damping: Lanes, climb: Climb) -> Lanes:
     """Set `climb.trial_step` from the normal equations, and give the fall that it promises."""
-    products, size, step = climb.work.products, task.size, climb.trial_step
+    products, size, step = climb.products, task.size, climb.trial_step
     gain = eliminate_states(products, climb.trial, first, size)
     for i in range(first, LEVEL):
         products[i * size + i] *= 1 + damping

@@ -1,8 +1,8 @@
 """Nelder-Mead as in Nash (1990, Compact Numerical Methods, algorithm 19), turned inside out.
 
-The search never calls its function. `next_needed` says which point it needs the value of, so
-that a caller can advance many searches at once. A search's points are its four possible moves,
-then its vertices; a value that is not yet known is NaN.
+The search never calls its function. `next_needed` says which point it needs the value of, and
+`advance` takes a step once it needs none, so that a caller can run many searches at once. A
+search's points are its four possible moves, then its vertices; a value not yet known is NaN.
 """
 
 import math
@@ -85,32 +85,48 @@ def read_best(searches: Searches, search: int, point: Floats) -> float:
 
 @inlined
 def next_needed(searches: Searches, search: int) -> int:
-    """Advance as far as the known values allow; give the point that is needed, or FINISHED."""
+    """The last point that the next step depends on, so far as the known values show."""
+    values, progress = searches.values, searches.progress[search]
+    if progress.unchecked < progress.end:
+        while progress.unchecked < progress.end - 1 and is_known(searches, progress.unchecked):
+            progress.unchecked += 1
+        return progress.unchecked
+    moves = search * searches.points
+    reflected, worst = values[moves + REFLECT, 0], values[progress.worst, 0]
+    # The worse the reflection, the more cautious the second move.
+    second = EXPAND + (reflected >= values[progress.best, 0]) + (reflected >= worst)
+    return moves + (second if is_known(searches, moves + REFLECT) else REFLECT)
+
+
+@inlined
+def is_known(searches: Searches, point: int) -> bool:
+    return not math.isnan(searches.values[point, 0])
+
+
+@inlined
+def advance(searches: Searches, search: int, second: int) -> int:
+    """Take a step, once the point from `next_needed` is known. Gives the next, or FINISHED."""
     values, progress = searches.values, searches.progress[search]
     moves = search * searches.points
     if progress.unchecked < progress.end:
-        for vertex in range(progress.unchecked, progress.end):
-            if math.isnan(values[vertex, 0]):
-                progress.unchecked = vertex
-                return vertex
         if progress.evaluations == 0:
             progress.tolerance = TOLERANCE * (abs(values[progress.best, 0]) + TOLERANCE)
             progress.evaluations = 1
         progress.evaluations += progress.end - moves - FIRST_VERTEX - 1
         progress.unchecked = progress.end
+        for vertex in range(moves + FIRST_VERTEX, progress.end):
+            if values[vertex, 0] < values[progress.best, 0]:
+                progress.best = vertex
         return _plan_moves(searches, progress, moves)
 
     reflected, worst = values[moves + REFLECT, 0], values[progress.worst, 0]
-    # The worse the reflection, the more cautious the second move.
-    second = moves + EXPAND + (reflected >= values[progress.best, 0]) + (reflected >= worst)
-    if math.isnan(values[second, 0]):
-        return second
     progress.evaluations += 2
     if progress.evaluations > MAX_EVALUATIONS:
         return FINISHED
     kept = second if values[second, 0] < reflected else moves + REFLECT
     if values[kept, 0] >= worst:
         return _shrink(searches, progress, moves + FIRST_VERTEX)
+    progress.best = progress.worst if values[kept, 0] < values[progress.best, 0] else progress.best
     values[progress.worst, 0] = values[kept, 0]
     source, target = row_of(searches, kept), row_of(searches, progress.worst)
     for chunk in range(searches.chunks):
@@ -120,18 +136,16 @@ def next_needed(searches: Searches, search: int) -> int:
 
 @inlined
 def _plan_moves(searches: Searches, progress: Any, moves: int) -> int:
-    """Rank the vertices and, unless they agree, lay out the moves away from the worst."""
+    """Find the worst vertex and, unless they all agree, lay out the moves away from it."""
     coordinates, values = searches.coordinates, searches.values
     first, end = moves + FIRST_VERTEX, progress.end
-    best = worst = progress.best
-    lowest = highest = values[best, 0]
+    worst = progress.best
+    lowest = highest = values[worst, 0]
     for vertex in range(first, end):
         value = values[vertex, 0]
-        best = vertex if value < lowest else best
         worst = vertex if value > highest else worst
-        lowest = value if value < lowest else lowest
         highest = value if value > highest else highest
-    progress.best, progress.worst = best, worst
+    progress.worst = worst
     if highest <= lowest + progress.tolerance or lowest <= progress.low_enough:
         return FINISHED
 

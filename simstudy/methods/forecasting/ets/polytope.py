@@ -5,7 +5,7 @@ searches along the edges of the bounds, taken in turn, find its minimum without 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from simstudy.methods.forecasting.ets.bounds import (
     highest_beta,
     safe_beta,
 )
-from simstudy.methods.forecasting.ets.derivatives import RESPONSE, WIDTH
+from simstudy.methods.forecasting.ets.columns import RESPONSE, WIDTH
 from simstudy.methods.forecasting.ets.likelihood import (
     ALPHA,
     BETA,
@@ -97,22 +97,34 @@ def solve_smoothing(
     products: Table, point: Table, period: int, negligible: Lanes, polytope: Polytope, step: Table
 ) -> Lanes:
     """Set the step in the smoothing parameters from the reduced equations, and give its gain."""
-    size, edges, faces = SEASON + period - 1, _EDGES_WITHOUT_SEASON, _FACES_WITHOUT_SEASON
     _measure_room(point, polytope.room)
-    if period > 1:
-        faces = _FACES
-        edges = _ALL_EDGES if _linearise_ceiling(point, period, polytope) else _FIRST_SLIDE
+    if period == 1:  # with constant counts the loops are unrolled
+        counts = np.int64(SEASON), np.int64(_EDGES_WITHOUT_SEASON), np.int64(_FACES_WITHOUT_SEASON)
+        return _sweep(products, point, counts, negligible, polytope, step)
+    edges = _ALL_EDGES if _linearise_ceiling(point, period, polytope) else _FIRST_SLIDE
+    counts = np.int64(SEASON + period - 1), np.int64(edges), np.int64(_FACES)
+    return _sweep(products, point, counts, negligible, polytope, step)
+
+
+@inlined
+def _sweep(
+    products: Table, point: Table, counts: Any, negligible: Lanes, polytope: Polytope, step: Table
+) -> Lanes:
+    size, edges, faces = counts
     for edge in range(edges):
         _prepare_edge(edge, faces, products, size, point, polytope)
     downhill, gain = local_table(SMOOTHING, WIDTH), broadcast(0, WIDTH)
     for i in range(SMOOTHING):
         step[i], downhill[i] = 0, products[(size + RESPONSE) * size + i]
+    room = local_table(_FACES, WIDTH)  # a copy that can stay in registers
+    for face in range(_FACES):
+        room[face] = polytope.room[face]
 
     for _ in range(MAX_SWEEPS):
         before = gain
         for edge in range(edges):
             slope = _dot(polytope.directions, edge, downhill)
-            amount = _move(polytope, edge, faces, slope * polytope.inverse_curvatures[edge])
+            amount = _move(polytope, room, edge, faces, slope * polytope.inverse_curvatures[edge])
             for i in range(SMOOTHING):
                 step[i] = fma(amount, polytope.directions[edge * SMOOTHING + i], step[i])
                 downhill[i] = fma(-amount, polytope.pulls[edge * SMOOTHING + i], downhill[i])
@@ -123,9 +135,9 @@ def solve_smoothing(
 
 
 @inlined
-def _move(polytope: Polytope, edge: int, faces: int, amount: Lanes) -> Lanes:
+def _move(polytope: Polytope, room: Table, edge: int, faces: int, amount: Lanes) -> Lanes:
     """Use up the room for as much of this move along an edge as the faces allow, and give that."""
-    room, rates, first = polytope.room, polytope.rates, edge * _FACES
+    rates, first = polytope.rates, edge * _FACES
     highest, lowest = broadcast(math.inf, WIDTH), broadcast(-math.inf, WIDTH)
     for face in range(faces):
         ahead = room[face] * polytope.forward[first + face]

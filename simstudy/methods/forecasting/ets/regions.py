@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, Integers
 from simstudy.methods.forecasting.ets.bounds import LOWEST
-from simstudy.methods.forecasting.ets.derivatives import WIDTH
+from simstudy.methods.forecasting.ets.columns import WIDTH
 from simstudy.methods.forecasting.ets.likelihood import DAMPED, NO_TREND, UNDAMPED
 
 Region = list[tuple[float, ...]]
