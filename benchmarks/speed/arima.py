@@ -80,6 +80,20 @@ def automatic() -> Iterator[Figure]:
         yield from compare(f"{name}, n = {n:,}", *plain, [walks], sample)
 
 
+def as_high(walks) -> Iterator[Figure]:
+    """Such models have several maxima, so a fit could be quick by stopping at a low one."""
+    fit = given_orders((2, 1, 1))["rustima"]
+    with warnings.catch_warnings(action="ignore"):
+        lead = ARIMA((2, 1, 1))(walks)["loglik"] - np.array([fit(y)["loglike"] for y in walks])
+    yield Figure(
+        "ARIMA(2,1,1), walks: log-likelihood as high as rustima's",
+        np.mean(lead > -0.01),
+        0.95,
+        form="{:.1%}",
+        detail=f"higher on {np.mean(lead > 0.01):.0%}; mean difference {lead.mean():+.2f}",
+    )
+
+
 def fixed() -> Iterator[Figure]:
     process = dgp.arma.using(phi=(0.5, 0.3), theta=0.4, mean=10)
     for n, count, sample in ((20, 1000, 30), (200, 400, 30), (10_000, 16, 3), (100_000, 2, 1)):
@@ -89,6 +103,7 @@ def fixed() -> Iterator[Figure]:
     yield from compare(
         "ARIMA(2,1,1), walks", ARIMA((2, 1, 1)), given_orders((2, 1, 1)), walks, 60, 8
     )
+    yield from as_high(walks[0])
     airline = ARIMA((0, 1, 1), seasonal_order=(0, 1, 1), period=12)
     peers = given_orders((0, 1, 1), (0, 1, 1), 12)
     yield from compare("Airline model, n = 120", airline, peers, [seasonal_series(64)], 16)

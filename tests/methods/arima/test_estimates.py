@@ -96,6 +96,24 @@ def test_a_stationary_model_of_a_wandering_series_beats_the_models_inside_it():
     assert (ARIMA((2, 0, 2))(rows)["loglik"] > ARIMA((2, 0, 0))(rows)["loglik"] - 0.01).all()
 
 
+def test_needless_terms_get_the_highest_peak_well_clear_of_the_unit_circle():
+    rows, n = np.random.default_rng(1).normal(size=(60, 80)), 80
+    grid, lags = np.tanh(np.linspace(-3, 3, 41)), np.arange(n - 1)
+    highest, nearest = np.full(len(rows), -np.inf), np.zeros(len(rows))
+    for phi in grid:
+        for theta in -grid:
+            later = (1 + phi * theta) * (phi + theta) * phi**lags
+            shape = linalg.toeplitz(np.r_[1 + 2 * phi * theta + theta**2, later])
+            root = linalg.cholesky(shape, lower=True)
+            variance = np.square(linalg.solve_triangular(root, rows.T, lower=True)).mean(axis=0)
+            loglik = -n / 2 * (np.log(2 * np.pi * variance) + 1) - np.log(root.diagonal()).sum()
+            nearest[loglik > highest] = max(abs(phi), abs(theta))
+            highest = np.maximum(highest, loglik)
+    found, clear = ARIMA((1, 0, 1), constant=False)(rows)["loglik"], nearest < 0.95
+    assert clear.sum() > 30
+    assert (found - highest)[clear].min() > -0.01
+
+
 def test_a_difference_too_many_is_cancelled_by_a_unit_ma_root():
     rows = dgp.arma(np.random.default_rng(1).spawn(20), 400, phi=0.6, theta=0.4)
     assert ARIMA((1, 1, 1))(rows)["ma1"] == pytest.approx(-1, abs=0.05)

@@ -17,6 +17,7 @@ from simstudy.methods.forecasting.arima.optimizer import (
 )
 from simstudy.numerics.arma import roots_beyond, step_down
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.sums import dot
 
 SMALLEST_ROOT = 1.01
@@ -98,7 +99,7 @@ def _find_inverse_roots(theta: Floats, roots: np.ndarray) -> None:
             return
 
 
-@subroutine
+@borrowing
 def fill_coefficients(problem: Problem, x: Floats, coefficients: Floats) -> None:
     place(problem.kalman.parameters, x)
     set_coefficients(problem)
@@ -147,14 +148,14 @@ def fill_covariance(problem: Problem, x: Floats, covariance: Floats) -> bool:
     return valid
 
 
-@subroutine
+@borrowing
 def variance_at(problem: Problem, x: Floats) -> float:
     place(problem.kalman.parameters, x)
     evaluate(problem)
     return problem.kalman.results[VARIANCE, 0]
 
 
-@subroutine
+@borrowing
 def back_from_the_edge(problem: Problem, x: Floats) -> float:
     """The objective at x, after any retreat from the unit circle that computing it needs.
 

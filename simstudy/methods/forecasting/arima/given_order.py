@@ -1,27 +1,46 @@
 """The fit of one given order: the highest of the likelihood's maxima that several starts find."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.methods.forecasting.arima.candidates import Candidate, conditional_fit, exact_fit
 from simstudy.methods.forecasting.arima.estimation import (
+    SMALLEST_ROOT,
     back_from_the_edge,
     clear_of_unit_circle,
     fill_covariance,
     make_invertible,
     pull_inside,
 )
-from simstudy.methods.forecasting.arima.kalman import Filter, Order, size_of
+from simstudy.methods.forecasting.arima.kalman import WIDTH, Filter, Order, size_of
 from simstudy.methods.forecasting.arima.likelihood import Problem, Series
 from simstudy.methods.forecasting.arima.optimizer import STANDARD, THOROUGH, minimize, place
+from simstudy.methods.forecasting.arima.ridge import (
+    factor_of,
+    fit_without_pair,
+    has_ridge,
+    scan_ridge,
+)
 from simstudy.numerics.compiling import subroutine
 
 # The first two AR parameters (as the exact likelihood takes them) and the first MA coefficient.
 _NEAR_CANCELLING = ((1.5, 0.0, -0.95), (4.0, -2.0, -0.9))
-_HOPELESS = 300.0  # in log-likelihood; a start that ends so far behind a sound fit is not polished
-_CLEARLY_HIGHER = 2.0  # in log-likelihood; below it, keep the estimates that other packages give
+# These two are in log-likelihood.
+_HOPELESS = 300.0  # a start that ends so far behind a sound fit is not polished
+_CLEARLY_HIGHER = 2.0  # noise alone often puts a slightly higher maximum on the unit circle
+# The scan moves one root alone, so a peak may gain this less b^2 times what it promises.
+_UNDERSTATED = 2.4
+_SAME_PEAK = 0.4  # a start this near a maximum along the ridge would only find it again
+_AT_THE_END = 3.0  # a first AR parameter above this puts a root within 0.005 of 1
+
+
+class Peak(NamedTuple):
+    x: Floats
+    objective: float
+    sound: bool  # its roots are clear of the unit circle
 
 
 @subroutine
@@ -46,28 +65,72 @@ def _target(order: Order, to_beat: float) -> float:
 
 
 @subroutine
-def _try_cancelling(problem: Problem, x: Floats, objective: float) -> Floats:
-    """The maximum so far, or a clearly higher one at which AR and MA roots nearly cancel.
-
-    A trend, a fixed season or a difference too many puts one there, out of reach from white noise.
-    """
-    order, margin = problem.order, _CLEARLY_HIGHER / len(problem.series.w)
+def _higher(problem: Problem, best: Peak, x: Floats, objective: float, bar: float) -> Peak:
+    """The best peak so far, or that at x. To win, one on the unit circle must also pass `bar`."""
+    make_invertible(x, problem.order)
     sound = clear_of_unit_circle(problem, x)
-    to_beat = objective - margin if sound else objective
+    if (objective < best.objective and (sound or objective < bar)) or math.isnan(best.objective):
+        return Peak(x, objective, sound)
+    return best
+
+
+@subroutine
+def _climb_from_afar(problem: Problem, best: Peak, x: Floats, bar: float) -> Peak:
+    order, target = problem.order, _target(problem.order, min(bar, best.objective))
+    rival, converged = minimize(problem, x, STANDARD, target)
+    make_invertible(x, order)
+    if best.sound and rival > best.objective + _HOPELESS / len(problem.series.w):
+        return best
+    if not clear_of_unit_circle(problem, x):
+        rival = minimize(problem, x, THOROUGH, target)[0]
+    elif rival < best.objective or not (converged or target < math.inf):
+        rival = minimize(problem, x, THOROUGH, _target(order, best.objective))[0]
+    return _higher(problem, best, x, rival, bar)
+
+
+@subroutine
+def _climb_from_ridge(problem: Problem, best: Peak, smaller: Candidate, bar: float) -> Peak:
+    order, n = problem.order, len(problem.series.w)
+    starts, gains = scan_ridge(problem, smaller)
+    found = math.atanh(-best.x[order.p]) if order.q == 1 else best.x[0]  # artanh of its own b
+    for i in range(WIDTH):
+        b = factor_of(i, n)
+        to_beat = min(bar, best.objective) if abs(b) * SMALLEST_ROOT > 1 else best.objective
+        if (
+            gains[i] >= max(gains[max(i - 1, 0)], gains[min(i + 1, WIDTH - 1)])
+            and smaller.objective - (_UNDERSTATED - b * b) * gains[i] < to_beat
+            and not abs(math.atanh(b) - found) < _SAME_PEAK
+        ):
+            rival = minimize(problem, starts[i], THOROUGH, to_beat)[0]
+            best = _higher(problem, best, starts[i], rival, bar)
+    return best
+
+
+@subroutine
+def _try_cancelling(problem: Problem, x: Floats, objective: float) -> Floats:
+    """The maximum so far, or a higher one at which AR and MA roots nearly cancel.
+
+    Needless terms put one there. So does a trend, a fixed season or a difference too many, out of
+    reach from white noise.
+    """
+    order, n = problem.order, len(problem.series.w)
+    best = Peak(x, objective, clear_of_unit_circle(problem, x))
+    bar = objective - _CLEARLY_HIGHER / n if best.sound else objective
+    settled = False
+    if min(order.p, order.q) == 1:
+        smaller = fit_without_pair(problem)
+        if has_ridge(smaller, objective, n):
+            best = _climb_from_ridge(problem, best, smaller, bar)
+            # With no more terms than the starts below set, they would lead to that end again.
+            at_the_end = best.x[0] > _AT_THE_END and order.p <= 2 and order.q == 1
+            settled = best.sound or at_the_end
     for seasonal, ar, ma in ((False, order.p, order.q), (True, order.P, order.Q)):
-        for start in range(len(_NEAR_CANCELLING) if ar and ma else 0):
-            other = _near_cancelling(order, start, seasonal)
-            target = _target(order, to_beat)
-            rival, converged = minimize(problem, other, STANDARD, target)
-            make_invertible(other, order)
-            if sound and rival > to_beat + _HOPELESS / len(problem.series.w):
-                continue
-            finished = converged or target < math.inf
-            if rival < to_beat or not (finished and clear_of_unit_circle(problem, other)):
-                rival = minimize(problem, other, THOROUGH, target)[0]
-            if rival < to_beat or math.isnan(to_beat):
-                x, to_beat = other, rival
-    return x
+        if ar and ma and (seasonal or not settled):
+            for start in range(len(_NEAR_CANCELLING)):
+                best = _climb_from_afar(
+                    problem, best, _near_cancelling(order, start, seasonal), bar
+                )
+    return best.x
 
 
 @subroutine

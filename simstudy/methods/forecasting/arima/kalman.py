@@ -17,7 +17,6 @@ from simstudy.numerics.lanes import (
     Lanes,
     Table,
     any_lane,
-    borrowing,
     broadcast,
     fma,
     inlined,
@@ -150,7 +149,7 @@ def advance(kalman: Filter, r: int, x: Lanes, weighted_error: Lanes, variance: L
     return fma(-leading * leading, 1.0 / variance, variance)
 
 
-@borrowing
+@inlined
 def still_changing(change: Table, r: int) -> bool:
     size = broadcast(0.0, WIDTH)
     for j in range(r):

@@ -28,6 +28,7 @@ from simstudy.numerics.lanes import (
     broadcast,
     fma,
     inlined,
+    local_table,
     log,
     split_exponent,
     where,
@@ -129,8 +130,31 @@ def _conditional_variance(kalman: Filter, p: int, q: int, u: Disturbances) -> La
 @inlined
 def _exact_variance(kalman: Filter, p: int, q: int, u: Disturbances) -> tuple[Lanes, Lanes]:
     """The variance's estimate, and the mean log of the errors' variances relative to it."""
-    n, r, t = len(u.w), max(p, q), 0
-    variance = lowest = start(kalman, p, q)
+    n, r, variance = len(u.w), max(p, q), start(kalman, p, q)
+    if r <= 2:  # a small copy of the filter stays in registers
+        state, gain, change = local_table(3, WIDTH), local_table(3, WIDTH), local_table(3, WIDTH)
+        for j in range(2):
+            gain[j], change[j] = kalman.gain[j], kalman.change[j]
+        small = Filter(*kalman[:4], state, gain, change, *kalman[7:])
+        t, variance, squares, logs = _until_steady(small, 2, u, variance)
+        for j in range(2):
+            kalman.state[j], kalman.gain[j] = state[j], gain[j]
+    else:
+        t, variance, squares, logs = _until_steady(kalman, r, u, variance)
+    if t < n:
+        for j in range(r):
+            kalman.theta[j] = kalman.gain[j] / variance
+        squares += steady_squares(kalman, r, u, t) / variance
+        logs += (n - t) * _log(variance)
+    return squares / n, logs / n
+
+
+@inlined
+def _until_steady(
+    kalman: Filter, r: int, u: Disturbances, variance: Lanes
+) -> tuple[int, Lanes, Lanes, Lanes]:
+    """The steps taken, the next variance, and the sums of weighted squares and log variances."""
+    n, t, lowest = len(u.w), 0, variance
     squares = doublings = broadcast(0.0, WIDTH)
     product = broadcast(1.0, WIDTH)
     while t < n and still_changing(kalman.change, r):
@@ -145,11 +169,6 @@ def _exact_variance(kalman: Filter, p: int, q: int, u: Disturbances) -> tuple[La
             t += 1
         product, power = split_exponent(product)
         doublings += power
-    logs = _log(product) + math.log(2) * doublings
-    if t < n:
-        for j in range(r):
-            kalman.theta[j] = kalman.gain[j] / variance
-        squares += steady_squares(kalman, r, u, t) / variance
-        logs += (n - t) * _log(variance)
     # No true variance is below 1: where one has been, rounding error has taken over.
-    return where(lowest > 0.99, squares / n, math.nan), logs / n
+    squares = where(lowest > 0.99, squares, math.nan)
+    return t, variance, squares, _log(product) + math.log(2) * doublings

@@ -140,15 +140,28 @@ def minimize(problem: Problem, x: Floats, effort: Effort, to_beat: float) -> tup
 
     It gives up once its pace shows that it will not get below `to_beat`.
     """
+    k = len(x)
+    vectors = np.empty((4, k))
+    scratch = np.empty((k, k)), vectors[0], vectors[1], vectors[2], vectors[3]
+    return _bfgs(problem, x, effort, to_beat, scratch)
+
+
+@borrowing
+def _bfgs(
+    problem: Problem, x: Floats, effort: Effort, to_beat: float, scratch: tuple[Floats, ...]
+) -> tuple[float, bool]:
     k, order = len(x), problem.order
+    inverse, gradient, move, turn, image = scratch
+    known = min(k, PAIRS - 1)  # spare lanes find that much of the first gradient
     place(problem.kalman.parameters, x)
+    straddle(problem.kalman.parameters, 0, known, effort.step)
     evaluate(problem)
-    value = problem.kalman.results[OBJECTIVE, 0]
+    value = problem.kalman.results[OBJECTIVE, WIDTH - 1]
+    for pair in range(known):
+        turn[pair] = slope_of(problem.kalman.results, OBJECTIVE, pair, effort.step)
     if size_of(order) == order.constant + order.regressors or not math.isfinite(value):
         return value, math.isfinite(value)  # without ARMA terms, least squares is the estimate
-    inverse = np.empty((k, k))
-    gradient, move, turn, image = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
-    updates, iteration, known, moved = 0, 0, 0, True
+    updates, iteration, moved = 0, 0, True
     earlier = value
     while True:
         if moved:

@@ -1,0 +1,95 @@
+"""Starts on the ridge along which an AR root cancels an MA root.
+
+Multiplying both sides of a model by 1 - bB leaves it as it is. So if one AR and one MA term fewer
+would do, the likelihood has a level ridge for b from -1 to 1, with a few low peaks just beside it.
+Each lane takes one b, and finds what moving the AR side's root away from b would gain.
+"""
+
+import math
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.methods.forecasting.arima.candidates import Candidate, conditional_fit, exact_fit
+from simstudy.methods.forecasting.arima.estimation import (
+    fill_coefficients,
+    pull_inside,
+    to_exact_parameters,
+)
+from simstudy.methods.forecasting.arima.kalman import OBJECTIVE, WIDTH, Order
+from simstudy.methods.forecasting.arima.likelihood import Problem, evaluate
+from simstudy.numerics.arma import multiply_seasonal, roots_beyond
+from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.lanes import inlined
+
+_NEEDLESS = 5.0  # in log-likelihood; an AR and an MA term that add less leave a ridge
+_WELL_CLEAR = 1.5  # roots of a smaller modulus would join in, and make peaks that no scan finds
+_FURTHEST = 3.0  # in standard errors; the parabola through three points is not believed beyond
+
+
+@subroutine
+def fit_without_pair(problem: Problem) -> Candidate:
+    """The model with one AR and one MA term fewer. Its `x` holds coefficients."""
+    series, kalman, (p, q, P, Q, constant, regressors), exact = problem
+    order = Order(p - 1, q - 1, P, Q, constant, regressors)
+    start = conditional_fit(series, kalman, order)
+    pull_inside(start.x, order)
+    fit = exact_fit(series, kalman, start, exact)
+    fill_coefficients(Problem(series, kalman, order, exact), fit.x, fit.x)
+    return fit
+
+
+@subroutine
+def has_ridge(smaller: Candidate, objective: float, n: int) -> bool:
+    """Whether the maxima of a model that has reached this objective lie beside the smaller one."""
+    x, p, q, work = smaller.x, smaller.order.p, smaller.order.q, np.empty(len(smaller.x))
+    return (
+        smaller.objective < objective + _NEEDLESS / n
+        and roots_beyond(x[:p], -1.0, _WELL_CLEAR, work)
+        and roots_beyond(x[p : p + q], 1.0, _WELL_CLEAR, work)
+    )
+
+
+@inlined
+def factor_of(lane: int, n: int) -> float:
+    """A lane's b. Peaks narrow towards the ends, so it is evenly spaced in artanh, to 1 - 1 / n."""
+    return math.tanh((lane / (WIDTH - 1) - 0.5) * math.log(2 * n))
+
+
+@subroutine
+def scan_ridge(problem: Problem, smaller: Candidate) -> tuple[Floats, Floats]:
+    """A start for each b in turn, and the fall in the objective that it promises."""
+    n, kalman, order = len(problem.series.w), problem.kalman, problem.order
+    starts, beside = np.empty((WIDTH, len(smaller.x) + 2)), np.empty((2, WIDTH))
+    gains = np.empty(WIDTH)
+    for side in range(2):
+        for lane in range(WIDTH):
+            _set_start(order, n, smaller.x, lane, 2.0 * side - 1, starts[lane])
+            for i in range(starts.shape[1]):
+                kalman.parameters[i, lane] = starts[lane, i]
+        evaluate(problem)
+        for lane in range(WIDTH):
+            beside[side, lane] = kalman.results[OBJECTIVE, lane] - smaller.objective
+    for lane in range(WIDTH):
+        slope, curvature = (
+            (beside[1, lane] - beside[0, lane]) / 2,
+            beside[0, lane] + beside[1, lane],
+        )
+        curvature = max(curvature, abs(slope) / _FURTHEST, 1e-6 / n)
+        gains[lane] = slope * slope / (2 * curvature)
+        _set_start(order, n, smaller.x, lane, -slope / curvature, starts[lane])
+    return starts, gains
+
+
+@subroutine
+def _set_start(order: Order, n: int, smaller: Floats, lane: int, offset: float, x: Floats) -> None:
+    """The smaller model times a lane's factor, whose AR side is off by so many standard errors."""
+    p, q = order.p, order.q
+    b, factor = factor_of(lane, n), np.empty(1)
+    factor[0] = math.tanh(math.atanh(b) + offset / math.sqrt(n * (1 - b * b)))
+    multiply_seasonal(smaller[: p - 1], factor, 1, -1.0, x[:p])
+    factor[0] = -b
+    multiply_seasonal(smaller[p - 1 : p + q - 2], factor, 1, 1.0, x[p : p + q])
+    for i in range(p + q, len(x)):
+        x[i] = smaller[i - 2]
+    to_exact_parameters(x, order)
