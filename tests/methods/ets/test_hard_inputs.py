@@ -57,6 +57,13 @@ def test_ml_does_not_depend_on_the_units(unit, period):
     assert_allclose(scaled.forecast(8) / unit, plain.forecast(8), rtol=1e-6)
 
 
+@pytest.mark.parametrize(("model", "period"), [("AAN", 1), ("MAM", 4)])
+def test_ml_finds_the_same_smoothing_in_tiny_units(model, period):
+    y = 100 + NOISE[:80].cumsum() + NOISE[80:160]
+    plain, tiny = (ETS(period, model=model)(y * unit) for unit in (1, 1e-60))
+    assert tiny["alpha"] == pytest.approx(plain["alpha"], abs=1e-6)
+
+
 def test_additive_ml_does_not_depend_on_the_origin():
     rows = np.random.default_rng(2).normal(0.1, 1.5, (100, 120)).cumsum(axis=1)
     plain, moved = ETS(model="AZN")(rows), ETS(model="AZN")(rows + 1e8)
