@@ -23,6 +23,7 @@ from simstudy.methods.forecasting.arima.ridge import (
     fit_without_pair,
     has_ridge,
     scan_ridge,
+    set_start,
 )
 from simstudy.numerics.compiling import subroutine
 
@@ -35,6 +36,7 @@ _CLEARLY_HIGHER = 2.0  # noise alone often puts a slightly higher maximum on the
 _UNDERSTATED = 2.4
 _SAME_PEAK = 0.4  # a start this near a maximum along the ridge would only find it again
 _AT_THE_END = 3.0  # a first AR parameter above this puts a root within 0.005 of 1
+_FROM_NEARBY = THOROUGH._replace(tolerance=1e-10)  # the ridge's peaks are low and smooth
 
 
 class Peak(NamedTuple):
@@ -91,7 +93,7 @@ def _climb_from_afar(problem: Problem, best: Peak, x: Floats, bar: float) -> Pea
 @subroutine
 def _climb_from_ridge(problem: Problem, best: Peak, smaller: Candidate, bar: float) -> Peak:
     order, n = problem.order, len(problem.series.w)
-    starts, gains = scan_ridge(problem, smaller)
+    offsets, gains = scan_ridge(problem, smaller)
     found = math.atanh(-best.x[order.p]) if order.q == 1 else best.x[0]  # artanh of its own b
     for i in range(WIDTH):
         b = factor_of(i, n)
@@ -101,8 +103,10 @@ def _climb_from_ridge(problem: Problem, best: Peak, smaller: Candidate, bar: flo
             and smaller.objective - (_UNDERSTATED - b * b) * gains[i] < to_beat
             and not abs(math.atanh(b) - found) < _SAME_PEAK
         ):
-            rival = minimize(problem, starts[i], THOROUGH, to_beat)[0]
-            best = _higher(problem, best, starts[i], rival, bar)
+            x = np.empty(len(best.x))
+            set_start(order, n, smaller.x, i, offsets[i], x)
+            rival = minimize(problem, x, _FROM_NEARBY, to_beat)[0]
+            best = _higher(problem, best, x, rival, bar)
     return best
 
 

@@ -58,15 +58,15 @@ def factor_of(lane: int, n: int) -> float:
 
 @subroutine
 def scan_ridge(problem: Problem, smaller: Candidate) -> tuple[Floats, Floats]:
-    """A start for each b in turn, and the fall in the objective that it promises."""
+    """For each lane's b, the best offset, and the fall in the objective that it promises."""
     n, kalman, order = len(problem.series.w), problem.kalman, problem.order
-    starts, beside = np.empty((WIDTH, len(smaller.x) + 2)), np.empty((2, WIDTH))
-    gains = np.empty(WIDTH)
+    x, beside = np.empty(len(smaller.x) + 2), np.empty((2, WIDTH))
+    offsets, gains = np.empty(WIDTH), np.empty(WIDTH)
     for side in range(2):
         for lane in range(WIDTH):
-            _set_start(order, n, smaller.x, lane, 2.0 * side - 1, starts[lane])
-            for i in range(starts.shape[1]):
-                kalman.parameters[i, lane] = starts[lane, i]
+            set_start(order, n, smaller.x, lane, 2.0 * side - 1, x)
+            for i in range(len(x)):
+                kalman.parameters[i, lane] = x[i]
         evaluate(problem)
         for lane in range(WIDTH):
             beside[side, lane] = kalman.results[OBJECTIVE, lane] - smaller.objective
@@ -76,13 +76,12 @@ def scan_ridge(problem: Problem, smaller: Candidate) -> tuple[Floats, Floats]:
             beside[0, lane] + beside[1, lane],
         )
         curvature = max(curvature, abs(slope) / _FURTHEST, 1e-6 / n)
-        gains[lane] = slope * slope / (2 * curvature)
-        _set_start(order, n, smaller.x, lane, -slope / curvature, starts[lane])
-    return starts, gains
+        offsets[lane], gains[lane] = -slope / curvature, slope * slope / (2 * curvature)
+    return offsets, gains
 
 
 @subroutine
-def _set_start(order: Order, n: int, smaller: Floats, lane: int, offset: float, x: Floats) -> None:
+def set_start(order: Order, n: int, smaller: Floats, lane: int, offset: float, x: Floats) -> None:
     """The smaller model times a lane's factor, whose AR side is off by so many standard errors."""
     p, q = order.p, order.q
     b, factor = factor_of(lane, n), np.empty(1)
