@@ -22,8 +22,8 @@ Seed = np.random.Generator | int | None
 Batch = tuple[Floats, ...]
 """The arguments of `compute`: rows alone, or y and X. The first axis of each is the replicate."""
 
-_PART_NAMES = ("the series", "X")
 _KINDS = {"series": "one series", "several": "several series, (n, k)", "pair": "the pair (y, X)"}
+_FLOAT = np.dtype(np.float64)
 _EITHER = inspect.Parameter.POSITIONAL_OR_KEYWORD
 
 
@@ -100,8 +100,7 @@ class Method(ABC):
         batch, single = self.as_batch(y)
         if not single:
             return self._compute_usable(batch, rng, named)
-        for part, name in zip(self._to_check(batch), _PART_NAMES, strict=False):
-            require_finite(part, name)
+        require_finite(*self._to_check(batch))
         if self.random:
             named["rngs"] = as_generators(rng, batch)
         return only_row(self.compute(*batch, **named))
@@ -124,7 +123,7 @@ class Method(ABC):
     def as_batch(self, data: Any, stacked: bool = False) -> tuple[Batch, bool]:
         """The data as `compute` gets them, and whether they were one replicate's."""
         takes = self.takes
-        if is_pair(data) and (stacked or "pair" in takes):
+        if (stacked or "pair" in takes) and is_pair(data):
             kind = "pair"
         elif stacked:
             data = as_numbers(data)
@@ -136,7 +135,7 @@ class Method(ABC):
         elif "series" in takes and "several" in takes:
             kind = "several" if isinstance(data, pd.DataFrame) or np.ndim(data) == 3 else "series"
         else:
-            kind = next((each for each in ("series", "several") if each in takes), "pair")
+            kind = "series" if "series" in takes else "several" if "several" in takes else "pair"
         if kind not in takes:
             raise self._refusal(_KINDS[kind])
         if kind == "pair":
@@ -149,8 +148,10 @@ class Method(ABC):
 
     def _to_check(self, batch: Batch) -> Batch:
         """The data, without the gaps that this method can take."""
+        if not self.takes_gaps:
+            return batch
         y, *others = batch
-        return (np.where(np.isnan(y), 0, y), *others) if self.takes_gaps else batch
+        return np.where(np.isnan(y), 0, y), *others
 
     def _refusal(self, given: str) -> UnusableSeriesError:
         wanted = " or ".join(_KINDS[kind] for kind in self.takes)
@@ -199,12 +200,12 @@ def as_numbers(data: Any) -> Floats:
         data = np.ma.filled(np.ma.asarray(data, dtype=float), np.nan)
     try:
         values = np.asarray(data)
-        if values.dtype.kind in "cmM":
-            raise TypeError("it holds dates or complex numbers")
-        if isinstance(data, pd.Series | pd.DataFrame) and values.dtype != np.float64:
-            values = data.to_numpy(dtype=np.float64, na_value=np.nan)
-        elif values.dtype != np.float64:
-            values = np.asarray(data, dtype=np.float64)
+        if values.dtype != _FLOAT:
+            if values.dtype.kind in "cmM":
+                raise TypeError("it holds dates or complex numbers")
+            if isinstance(data, pd.Series | pd.DataFrame):
+                data = data.to_numpy(dtype=_FLOAT, na_value=np.nan)
+            values = np.asarray(data, dtype=_FLOAT)
     except (TypeError, ValueError) as error:
         raise UnusableSeriesError(f"the data are not a series of numbers: {error}") from None
     # Numba would compile a second copy of each kernel for any other layout.
@@ -295,10 +296,11 @@ def gaps(rows: Floats, name: str = "the series") -> Causes:
     return failure
 
 
-def require_finite(rows: Floats, name: str = "the series") -> None:
-    """Raise the failure that `gaps` gives a batch of one."""
-    if np.count_nonzero(np.isfinite(rows)) < rows.size:  # quicker than `all` on a short series
-        raise UnusableSeriesError(gaps(rows, name)[0])
+def require_finite(*batch: Floats) -> None:
+    """Raise the failure that `gaps_in` gives a batch of one."""
+    for part in batch:
+        if np.count_nonzero(np.isfinite(part)) < part.size:  # quicker than `all` on a short series
+            raise UnusableSeriesError(gaps_in(batch)[0])
 
 
 def worked(failure: Causes) -> Booleans:
@@ -348,7 +350,7 @@ def only_row(outputs: Outputs) -> Outputs:
     if (failure := outputs.get("failure")) is not None and failure[0]:
         raise UnusableSeriesError(failure[0])
     return {
-        name: values.iloc[0].rename(name) if isinstance(values, pd.DataFrame) else values.item(0)
+        name: values.item(0) if isinstance(values, np.ndarray) else values.iloc[0].rename(name)
         for name, values in outputs.items()
         if name != "failure"
     }
