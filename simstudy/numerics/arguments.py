@@ -18,12 +18,12 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.lanes import inlined
+from simstudy.numerics.memory import LINE, aligned_rows, borrowed, transpose_tile
 from simstudy.numerics.sums import CAUSES, NOT_FINITE
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 NOT_FINITE_MESSAGE = str(CAUSES[NOT_FINITE])
-_LINE = 8  # the floats in a cache line
 _WRONG_SHAPE = "the data must be an array of real numbers, of shape (n,) or (n, columns)"
 _LENGTHS_DIFFER = "y and its regressors differ in length: each must have a row for each time"
 
@@ -85,7 +85,7 @@ def stack_rows(X: Any, y: Any) -> tuple[Floats, int, int]:
     k, n = first.shape
     if second.shape[1] != n:
         raise UnusableSeriesError(_LENGTHS_DIFFER)
-    rows = np.zeros((k + len(second), n + -n % _LINE))
+    rows = np.zeros((k + len(second), n + -n % LINE))
     rows[:k, :n], rows[k:, :n] = first, second
     return rows, k, n
 
@@ -105,6 +105,11 @@ def per_series(data: Any, values: Any) -> Any:
     return values[0] if np.ndim(data) == 1 else values
 
 
+def only_read(data: Any) -> Any:
+    """An argument of which no view is kept. Compiled code need not count references to it."""
+    return data
+
+
 def _width(data: Any) -> int:
     raise NotImplementedError("for compiled code only")
 
@@ -114,10 +119,15 @@ def _copy_columns(data: Any, rows: Floats, first: int) -> None:
 
 
 @inlined
-def _copy_few(data: Any, rows: Floats, first: int, width: np.int64) -> None:
-    for t in range(len(data)):
-        for j in range(width):
-            rows[np.uint64(first + j), t] = data[t, j]
+def _copy_each(data: Any, rows: Floats, first: int) -> None:
+    for j in range(data.shape[1]):
+        for t in range(len(data)):
+            rows[first + j, t] = data[t, j]
+
+
+@overload(only_read, strict=False)
+def _(data: Any) -> Any:
+    return (lambda data: borrowed(data)) if isinstance(data, types.Array) else only_read
 
 
 @overload(_width, strict=False)
@@ -128,24 +138,25 @@ def _(data: Any) -> Any:
     return (lambda data: np.int64(1)) if data.ndim == 1 else (lambda data: data.shape[1])
 
 
-@overload(_copy_columns, strict=False)
+@overload(_copy_columns, strict=False, jit_options={"_nrt": False})
 def _(data: Any, rows: Any, first: Any) -> Any:
     def series(data: Any, rows: Floats, first: int) -> None:
         for t in range(len(data)):
             rows[first, t] = data[t]
 
-    def columns(data: Any, rows: Floats, first: int) -> None:
-        # Each call with a constant becomes a loop of its own, which moves whole vectors.
-        if data.shape[1] == 2:
-            _copy_few(data, rows, first, np.int64(2))
-        elif data.shape[1] == 3:
-            _copy_few(data, rows, first, np.int64(3))
-        else:
-            for j in range(data.shape[1]):
-                for t in range(len(data)):
-                    rows[first + j, t] = data[t, j]
+    def tiles(data: Any, rows: Floats, first: int) -> None:
+        n, k = data.shape
+        if n < LINE or k < 2 or data.strides[1] != 8:
+            return _copy_each(data, rows, first)
+        for pair in range((k + 1) // 2):
+            j = min(2 * pair, k - 2)  # the last tile in each direction may overlap the one before
+            for line in range(n // LINE):
+                transpose_tile(data, LINE * line, j, rows, first + j)
+            transpose_tile(data, n - LINE, j, rows, first + j)
 
-    return series if data.ndim == 1 else columns
+    if data.ndim == 1:
+        return series
+    return tiles if data.dtype == types.float64 else _copy_each.py_func  # type: ignore[attr-defined]
 
 
 @overload(as_rows, strict=False)
@@ -164,13 +175,11 @@ def _(X: Any, y: Any) -> Any:
         k, size, n = _width(X), _width(X) + _width(y), len(y)
         if len(X) != n:
             raise UnusableSeriesError(_LENGTHS_DIFFER)
-        padded = n + -n % _LINE
-        room = np.empty(size * padded + _LINE)
-        start = -np.int64(room.ctypes.data // 8) % _LINE
-        rows = room[start : start + size * padded].reshape((size, padded))
+        padded = n + -n % LINE
+        rows = aligned_rows(size, padded)
         for j in range(size if padded > n else 0):
-            for t in range(_LINE):
-                rows[j, np.uint64(padded - _LINE + t)] = 0.0
+            for t in range(LINE):
+                rows[j, np.uint64(padded - LINE + t)] = 0.0
         _copy_columns(X, rows, 0)
         _copy_columns(y, rows, k)
         return rows, k, n

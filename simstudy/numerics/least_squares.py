@@ -14,6 +14,7 @@ from simstudy.numerics.arguments import (
     NOT_FINITE_MESSAGE,
     as_rows,
     chooser,
+    only_read,
     per_series,
     public,
     stack_rows,
@@ -31,6 +32,7 @@ from simstudy.numerics.factors import (
 )
 from simstudy.numerics.lanes import borrowing, inlined
 from simstudy.numerics.long_run import Smoothing, smoothing
+from simstudy.numerics.memory import borrowed
 from simstudy.numerics.robust import ERRORS, ORDINARY, robust_covariance
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, WORKED, dot
 
@@ -105,6 +107,7 @@ def ols(
     >>> fit.coef.round(2), fit.t.round(2)
     (array([1.4, 0.8]), array([1.65, 2.31]))
     """
+    y, X = only_read(y), only_read(X)
     rows, k, n = stack_rows(X, y)
     table, ssr = _fit(rows, k, n, errors, kernel, bandwidth, prewhiten)
     coef, se, t, cov = _columns(y, table)
@@ -148,28 +151,22 @@ def _(rows: Any, k: Any, n: Any, errors: Any, kernel: Any, bandwidth: Any, prewh
 def _ordinary_fit(rows: Floats, k: int, n: int) -> tuple[Floats, Floats]:
     size = len(rows)
     room, table = np.empty((size + k + 2, size)), np.empty((size - k, _COV + k, k))
-    status = _fill_ordinary(rows, k, n, room, table)
+    # Counting references to the parts of these would take a tenth of the time.
+    rows, work, tables = borrowed(rows), borrowed(room), borrowed(table)
+    r, inverse, scales, ssr = work[:size], work[size:-2], work[-2], work[-1, k:]
+    status = factorise(rows, k, r, inverse, scales)
     if status != WORKED:
         refuse(status, n - k)
-    return table, room[-1, k:]
-
-
-@inlined
-def _fill_ordinary(rows: Floats, k: int, n: int, room: Floats, table: Floats) -> int:
-    """Apart from its kernel, as counting references to the parts of `room` would slow it."""
-    size = len(rows)
-    r, inverse, scales, ssr = room[:size], room[size:-2], room[-2], room[-1, k:]
-    status = factorise(rows, k, r, inverse, scales)
-    for y in range(size - k if status == WORKED else 0):
+    for y in range(size - k):
         variance = r[k + y, k + y] * r[k + y, k + y] / (n - k)
         for i in range(k):
             for j in range(np.uint64(i), np.uint64(k)):
                 total = 0.0
                 for m in range(np.uint64(j), np.uint64(k)):
                     total += inverse[i, m] * inverse[j, m]
-                table[y, _COV + i, j] = variance * total
-        ssr[y] = _report(rows, k + y, r, inverse, scales, table[y])
-    return status
+                tables[y, _COV + i, j] = variance * total
+        ssr[y] = _report(rows, k + y, r, inverse, scales, tables[y])
+    return table, room[-1, k:]
 
 
 @kernel

@@ -92,22 +92,20 @@ def _operand_in_place(target: Any, operand: Any) -> Any:
     return operand.copy() if _share_memory(target, operand) else operand
 
 
-@subroutine(boundscheck=True)
+@subroutine(boundscheck=True, _nrt=False)
 def _set_vector(array: Any, index: Any, values: Any) -> None:
     """`array[index] = values`. Numba's own takes seconds to compile, and divides for each item."""
-    if not _copy_if_apart(array, index, values):
-        _copy_vector(array[index], _operand_in_place(array[index], values))
-
-
-@subroutine(boundscheck=True, _nrt=False, forceinline=True)
-def _copy_if_apart(array: Any, index: Any, values: Any) -> bool:
-    """The usual case, which is spared the counting of references."""
     view = array[index]
-    if len(view) != len(values) or _share_memory(view, values):
-        return False
-    for i in range(len(view)):
-        view[i] = values[i]
-    return True
+    if len(view) == len(values) and not _share_memory(view, values):
+        _copy_vector(view, values)
+    else:
+        _copy_carefully(view, values)
+
+
+@subroutine(_nrt=True)
+def _copy_carefully(view: Any, values: Any) -> None:
+    """Apart, so that the usual case is spared the counting of references."""
+    _copy_vector(view, _operand_in_place(view, values))
 
 
 @subroutine(boundscheck=True)

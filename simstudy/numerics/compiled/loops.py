@@ -15,6 +15,7 @@ from simstudy.numerics import compiling
 from simstudy.numerics.compiled import objects, passes, refusals
 from simstudy.numerics.compiled.outputs import NOT_FAILURES
 from simstudy.numerics.compiled.translation import Translation
+from simstudy.numerics.memory import borrowed
 
 # Numba frees nothing that an exception passes. So the loop holds no reference to the whole batch,
 # and the function gets a copy of its row.
@@ -27,7 +28,7 @@ def loop(results, changed, start, stop, batch, rngs, {names}):
         if changed:
             append(changed, as_object(data))
 """
-_INTRINSICS = ("append", "as_object", "borrowed", "generator")
+_INTRINSICS = ("append", "as_object", "generator")
 
 ARRAY, TUPLE = "data[0]", "data"
 GENERATOR = "generator(generators[row, 0], generators[row, 1])"
@@ -50,6 +51,7 @@ class Loop:
         self.translation = translation = Translation()
         members = {CONSTANT.format(place): translation.value(c) for place, c in constants.items()}
         members |= {name: getattr(objects, name) for name in _INTRINSICS}
+        members["borrowed"] = borrowed
         members["function"] = translation.outermost(function)
         arguments = [form.format(place) for place, form in enumerate(forms)]
         source = _SOURCE.format(

@@ -253,18 +253,6 @@ def append(typing: Any, list_id: Any, item: Any) -> Any:
     return types.none(types.intp, item), emit
 
 
-@intrinsic
-def borrowed(typing: Any, array: Any) -> Any:
-    """The array without a claim on its memory, which the caller keeps alive."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        view = context.make_helper(builder, array, values[0])
-        view.meminfo, view.parent = view.meminfo.type(None), view.parent.type(None)
-        return view._getvalue()
-
-    return array(array), emit
-
-
 _GENERATOR = numba.typeof(np.random.default_rng(0))
 _BITGEN_FIELDS = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
 
