@@ -155,7 +155,7 @@ def seconds_to_compile() -> float:
 
 def measure() -> Iterator[Figure]:
     y = dgp.random_walk(np.random.default_rng(), n=200)
-    per_replicate(last, 1)  # the first study of all also imports pandas and the rest
+    per_replicate(methods.ADF(), 5000)  # the first study imports pandas, and compiles the draws
     lag_searches = {"ols": (LAG_SEARCH, 15), "nested_ols": (nested_lag_search, 40)}
     break_searches = {"ols": (SUP_T, 25), "break_ols": (recursive_sup_t, 200)}
     for name, plain, replicates, versions in (

@@ -4,8 +4,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.commands import Cost, fastest, python, simstudy
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, seconds
+from benchmarks.speed.compiled import per_replicate
+from simstudy import methods
 
 FUNCTIONS = """
 import numpy as np
@@ -48,7 +52,27 @@ def from_the_shell(cells: int, replicates: int) -> Cost:
         return simstudy("run", "trivial.py", "--jobs", 2, folder=folder)
 
 
+def over_a_bare_loop() -> Figure:
+    test, rng, n = methods.ADF(lags=4), np.random.default_rng(), 100
+
+    def loop(batch: int, replicates: int = 200_000) -> float:
+        def statistics():
+            walks = (
+                rng.standard_normal((batch, n)).cumsum(axis=1) for _ in range(replicates // batch)
+            )
+            return np.concatenate([test(rows)["statistic"] for rows in walks]).mean()
+
+        return seconds(statistics) / replicates
+
+    per_replicate(test, 5000, n=n)  # so that the next study compiles nothing
+    ours, theirs = per_replicate(test, 2_000_000, n=n), min(map(loop, (1000, 10_000)))
+    name = "A study of ADF with 4 lags, n = 100, over a bare NumPy loop"
+    detail = f"µs: simstudy {1e6 * ours:.2f}, the loop {1e6 * theirs:.2f}"
+    return Figure(name, ours / theirs, at_most=1.5, form="{:.2f}x", detail=detail)
+
+
 def measure() -> Iterator[Figure]:
+    yield over_a_bare_loop()
     for cells, replicates in ((10, 20_000), (1, 1_000_000), (20_000, 20)):
         ours, theirs = (
             fastest(

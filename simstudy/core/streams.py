@@ -1,13 +1,16 @@
 """Random streams. A replicate's numbers depend on its stream's name and its own number alone."""
 
+import copy
 import hashlib
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
+
+from simstudy.core.arrays import Integers
 
 Stream = tuple[int, int]
 """A Philox key. The replicate's number is the top word of the counter."""
@@ -47,6 +50,50 @@ class Generators:
     def used(self) -> int:
         """How far the first generator has been drawn from since it was last moved."""
         return sum(s.spawned + int(b.state["state"]["counter"][0]) for _, b, s in self._pool[:1])
+
+
+class Consecutive(Sequence[np.random.Generator]):
+    """The generators of consecutive replicates of a stream, which are moved there on first use.
+
+    Until then, code that computes the streams itself may draw, and count that in `words_used`.
+    A slice has fewer `replicates`, and shares all else with the whole `batch`.
+    """
+
+    def __init__(self, pool: Generators, stream: Stream, batch: range) -> None:
+        self._pool, self.stream, self.batch, self.replicates = pool, stream, batch, batch
+        self._words = np.zeros(len(batch), dtype=np.int64)
+        self._moved: list[np.random.Generator] = []
+
+    @property
+    def untouched(self) -> bool:
+        return not self._moved
+
+    @property
+    def words_used(self) -> Integers:
+        return self._words[self.replicates.start - self.batch.start :][: len(self)]
+
+    def __len__(self) -> int:
+        return len(self.replicates)
+
+    def __getitem__(self, index: Any) -> Any:
+        if not isinstance(index, slice):
+            return self._generators()[self.replicates[index] - self.batch.start]
+        if index.step is not None:
+            return list(self)[index]
+        part = copy.copy(self)
+        part.replicates = self.replicates[index]
+        return part
+
+    def __iter__(self) -> Iterator[np.random.Generator]:
+        first = self.replicates.start - self.batch.start
+        return iter(self._generators()[first : first + len(self)])
+
+    def _generators(self) -> list[np.random.Generator]:
+        if self.untouched:
+            self._moved += self._pool.at(zip(itertools.repeat(self.stream), self.batch))
+            for row in np.flatnonzero(self._words).tolist():
+                self._moved[row].bit_generator.random_raw(int(self._words[row]), output=False)
+        return self._moved
 
 
 class _Seeds(ISpawnableSeedSequence):

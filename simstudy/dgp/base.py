@@ -14,6 +14,7 @@ import numpy as np
 from simstudy.core import options
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError, suggest
+from simstudy.core.streams import Consecutive
 
 MAX_LENGTH = 10_000_000
 
@@ -92,7 +93,7 @@ class Process:
         if isinstance(rng, np.random.Generator):
             rows = draw([rng], h)
             return tuple(part[0] for part in rows) if isinstance(rows, tuple) else rows[0]
-        if not isinstance(rng, Sequence) or (rng and not isinstance(rng[0], np.random.Generator)):
+        if not _are_generators(rng):
             raise OptionError(
                 f"{self!r} takes a generator first, or a list of them, not {type(rng).__name__}: "
                 f"try {self!r}(np.random.default_rng(1), ...)."
@@ -236,6 +237,12 @@ def brief(value: Any) -> str:
     if hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0 and not isinstance(value, str):
         return f"<{len(value)} values>" if len(value) > 12 else repr(np.array(value, "O").tolist())
     return repr(value)
+
+
+def _are_generators(rngs: Any) -> bool:
+    if isinstance(rngs, Consecutive):  # to look at one would move them all
+        return True
+    return isinstance(rngs, Sequence) and (not rngs or isinstance(rngs[0], np.random.Generator))
 
 
 def _is_plain(values: tuple[Any, ...]) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,9 +15,11 @@ from simstudy.core import options
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError, suggest
 from simstudy.core.protocol import params_in
+from simstudy.core.streams import Consecutive
 from simstudy.dgp.base import Generators, brief, numbers
 
 MAX_BURN_IN = 20_000
+_LARGE_BATCH = 1000
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,22 @@ class Normal(Innovations):
 
     def fill(self, rng: np.random.Generator, row: Floats) -> None:
         rng.standard_normal(out=row)
+
+    def draw(self, rngs: Generators, size: int) -> Floats:
+        # The same numbers come faster from machine code, but not by enough to load Numba for it,
+        # nor to compile for a small study.
+        if (
+            isinstance(rngs, Consecutive)
+            and rngs.untouched
+            and len(rngs.batch) > _LARGE_BATCH
+            and type(self) is Normal
+            and "numba" in sys.modules
+        ):
+            from simstudy.dgp import normals
+
+            if normals.agree_with_numpy():
+                return normals.draw(rngs, size)
+        return super().draw(rngs, size)
 
 
 @dataclass(frozen=True)

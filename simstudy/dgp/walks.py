@@ -45,8 +45,9 @@ def white_noise(n: int, mean: float = 0, sigma: float = 1, innovations: Any = "n
 
     def draw(rngs: Generators, h: int) -> Floats:
         rows = shocks.draw(rngs, n + h)
-        rows *= sigma
-        rows += mean
+        if (mean, sigma) != (0, 1):
+            rows *= sigma
+            rows += mean
         return rows
 
     return draw

@@ -89,7 +89,8 @@ class Application:
                 else:
                     groups[arguments, layout if callee.batched else None] += rows
         for (arguments, _), rows in groups.items():
-            yield _Group(self._calling(cells[arguments], data), rows, batches.size(data[rows[0]]))
+            width = batches.size(data.several(rows[:1])[0])
+            yield _Group(self._calling(cells[arguments], data), rows, width)
 
     def _truth_layout(self, row: int) -> Hashable:
         return tuple((name, batches.layout(v)) for name, v in self._truth.get(row, {}).items())
@@ -98,7 +99,7 @@ class Application:
         """For a method that shares objects with its process: draw, then call, as a loop would."""
         cell, name = each.span.cell, each.process.callee.name
         process = self._guard.processes[name]
-        data: dict[int, Any] = {}
+        data = batches.ByRow()
         draw, method = process.drawing(cell), self._calling(cell, data)
         own_stream = each.stream()
 
@@ -122,7 +123,7 @@ class Application:
 
         return _Group(call, each.rows, guessed_width(cell))
 
-    def _calling(self, cell: Cell, data: dict[int, Any]) -> Call:
+    def _calling(self, cell: Cell, data: batches.ByRow) -> Call:
         callee, truth = self._callee, self._truth
         method, scored = callee.applying(cell), len(callee.bindings) > 1
 
@@ -133,7 +134,7 @@ class Application:
         def many(rows: Sequence[int]) -> Any:
             places = [self._places[row] for row in rows] if callee.draws else None
             truths = [truth.get(row, {}) for row in rows] if scored else None
-            return None, outputs.of_many(method(places, [data[r] for r in rows], truths), rows)
+            return None, outputs.of_many(method(places, data.several(rows), truths), rows)
 
         return many if callee.batched else one
 

@@ -1,5 +1,6 @@
 """Data as one replicate has them, and as a batch has them."""
 
+import bisect
 import copy
 import sys
 from collections.abc import Hashable, Sequence
@@ -12,6 +13,42 @@ from simstudy.core.errors import StudyError
 from simstudy.core.protocol import Sample
 
 _LONG_LIST = 32
+
+
+class ByRow(dict[int, Any]):
+    """Replicates' data, or None. An array of many stays whole until one of its rows is wanted."""
+
+    def __init__(self) -> None:
+        self._starts: list[int] = []
+        self._blocks: list[Any] = []
+
+    def add_block(self, start: int, block: Any) -> None:
+        """Keep consecutive rows, which come after those of any earlier block."""
+        self._starts.append(start)
+        self._blocks.append(block)
+
+    def several(self, rows: Sequence[int]) -> Any:
+        """The data of these rows, which rise and have one layout. It may be a view of a block."""
+        pieces, row, stop = [], rows[0], rows[-1] + 1
+        while row < stop:
+            start, block = self._block_from(row)
+            if row >= start + len(block) or stop - rows[0] != len(rows):
+                return [self[each] for each in rows]
+            pieces.append(block[row - start : stop - start])
+            row = start + len(block)
+        return np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+
+    def __missing__(self, row: int) -> Any:
+        start, block = self._block_from(row)
+        if row >= start + len(block):
+            return None
+        self.update(enumerate(block, start))
+        return self[row]
+
+    def _block_from(self, row: int) -> tuple[int, Any]:
+        """The last block that starts no later than this row, with its start."""
+        found = bisect.bisect(self._starts, row) - 1
+        return (self._starts[found], self._blocks[found]) if found >= 0 else (0, ())
 
 
 def is_pandas(value: Any, kind: str) -> bool:
@@ -89,7 +126,7 @@ def stack(rows: Sequence[Any]) -> Any:
         return np.ma.stack(rows)
     if layout(rows[0]) is None or is_pandas(rows[0], "DataFrame"):
         return [private_copy(row) for row in rows]
-    return np.array(rows)
+    return np.array(rows, order="C")
 
 
 def size(data: Any, depth: int = 4) -> int:

@@ -4,7 +4,7 @@ A plain function is called with one place and one replicate's data, and a batche
 """
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ from simstudy.core.binding import Binding, declared_by
 from simstudy.core.errors import StudyError
 from simstudy.core.grid import Cell
 from simstudy.core.protocol import Sample, resolve
-from simstudy.core.streams import Generators, Place, Stream
+from simstudy.core.streams import Consecutive, Generators, Place, Stream
 from simstudy.runner.provenance import global_random
 from simstudy.runner.worker import batches, outputs
 
@@ -27,8 +27,8 @@ class Callee:
     name: str
     bindings: list[Binding]
     seed_globals: bool = False
-    fresh_draws: bool = False
-    """Whether a process is known never to fill the same array again."""
+    built_in: bool = False
+    """Such a process never fills the same array again, and takes any sequence of generators."""
     generators: Generators = field(default_factory=Generators)
 
     def __post_init__(self) -> None:
@@ -56,9 +56,15 @@ class Callee:
             drawn = process(rng, replicate=place[1]) if is_collection else process(rng)
             if drawn is None:
                 raise StudyError("it returned nothing: is a return statement missing?")
-            return drawn if self.fresh_draws else batches.private_copy(drawn)
+            return drawn if self.built_in else batches.private_copy(drawn)
 
         return (lambda places: batches.split(draw(places), len(places))) if self.batched else draw
+
+    def consecutive(self, stream: Stream, replicates: range) -> Sequence[Any]:
+        """The places of these replicates for a batch, or for a built-in their generators."""
+        if self.built_in and not self.seed_globals:
+            return Consecutive(self.generators, stream, replicates)
+        return [(stream, replicate) for replicate in replicates]
 
     def drawing_one(self, cell: Cell) -> Callable[[Place], Any]:
         draw = self.drawing(cell)
@@ -103,6 +109,8 @@ class Callee:
         return score
 
     def _rng(self, place: Any) -> Any:
+        if type(place) is Consecutive:
+            return place
         if self.seed_globals:
             global_random.seed(*(place[0] if self.batched else place))
         if not self._takes_rng:

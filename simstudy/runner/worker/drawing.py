@@ -48,8 +48,8 @@ class DrawnSpan:
 @dataclass
 class Drawn:
     spans: list[DrawnSpan] = field(default_factory=list)
-    data: dict[int, Any] = field(default_factory=dict)
-    """By row, as is `truth`. A row whose process failed has neither."""
+    data: batches.ByRow = field(default_factory=batches.ByRow)
+    """By row, as is `truth`. A row whose process failed has None, and no truth."""
     truth: dict[int, Truth] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
 
@@ -58,7 +58,7 @@ class Drawn:
 
         A pair `(y, X)` counts as several series. Short ones are padded with NaN.
         """
-        found = [y for row in rows if (y := _as_series(self.data.get(row))) is not None]
+        found = [y for row in rows if (y := _as_series(self.data[row])) is not None]
         alike = [y for y in found if y.shape[1:] == found[0].shape[1:]]
         if not alike:
             return np.empty((0, 0))
@@ -159,7 +159,7 @@ class _Drawer:
         """Keep what was drawn for these rows, and give the size of the last."""
         data, truths = self.drawn.data, self.drawn.truth
         if isinstance(results, np.ndarray):
-            data.update(zip(rows, results, strict=True))
+            data.add_block(rows[0], results)
             reached.layouts[batches.layout(results[0])] += rows
         else:
             for row, result in zip(rows, results, strict=True):
@@ -167,9 +167,9 @@ class _Drawer:
                 reached.layouts[batches.layout(data[row]) if self._batching else None].append(row)
                 if truth:
                     truths[row] = truth
-        for row in rows[:2]:
-            reached.process.note_data(reached.span.cell, data[row])
-        return batches.size((data[rows[-1]], dict(truths.get(rows[-1], {}))))
+        for each in data.several(rows[:2]):
+            reached.process.note_data(reached.span.cell, each)
+        return batches.size((*data.several(rows[-1:]), dict(truths.get(rows[-1], {}))))
 
     def _advance(self, reached: DrawnSpan, count: int) -> None:
         self._next_row += count
@@ -180,5 +180,7 @@ def _call_on_rows(reached: DrawnSpan) -> Callable[[Any], Any]:
     callee, stream = reached.process.callee, reached.stream()
     process, shift = callee.drawing(reached.span.cell), reached.replicate(0)
     if callee.batched:
-        return lambda rows: process([(stream, row + shift) for row in rows])
+        return lambda rows: process(
+            callee.consecutive(stream, range(rows.start + shift, rows.stop + shift))
+        )
     return lambda row: process((stream, row + shift))

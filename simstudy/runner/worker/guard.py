@@ -46,7 +46,7 @@ class Guard:
         self.callee = Callee(
             name, (bind_process if is_process else bind_method)(self.copy.function)
         )
-        self.callee.fresh_draws = not self.is_users
+        self.callee.built_in = not self.is_users
         self.processes = {n: Callee(n, bind_process(f)) for n, f in self.copy.processes.items()}
         """A method's own copies of processes."""
         self.repeats = Repeats()
