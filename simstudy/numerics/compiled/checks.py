@@ -13,9 +13,12 @@ from numba.extending import intrinsic
 from simstudy.numerics.compiled.objects import OURS
 from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, is_op, read_by
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.lanes import borrowing
+from simstudy.numerics.memory import borrowed
 
 _LARGEST_INTEGER = 2.0**63
 _REAL = (types.Float, types.Integer, types.Boolean)
+_DOES_NOT_FIT = "operands could not be broadcast together"
 _TOO_LARGE = "an integer is too large for compiled code: make one of its factors a float"
 
 
@@ -88,24 +91,18 @@ def _operand_in_place(target: Any, operand: Any) -> Any:
     for axis in range(1, operand.ndim + 1):
         size = operand.shape[-axis]
         if axis > target.ndim or (size != 1 and size != target.shape[-axis]):
-            raise ValueError("operands could not be broadcast together")
+            raise ValueError(_DOES_NOT_FIT)
     return operand.copy() if _share_memory(target, operand) else operand
 
 
-@subroutine(boundscheck=True, _nrt=False)
+@subroutine(boundscheck=True)
 def _set_vector(array: Any, index: Any, values: Any) -> None:
     """`array[index] = values`. Numba's own takes seconds to compile, and divides for each item."""
-    view = array[index]
-    if len(view) == len(values) and not _share_memory(view, values):
-        _copy_vector(view, values)
-    else:
-        _copy_carefully(view, values)
-
-
-@subroutine(_nrt=True)
-def _copy_carefully(view: Any, values: Any) -> None:
-    """Apart, so that the usual case is spared the counting of references."""
-    _copy_vector(view, _operand_in_place(view, values))
+    shared, whole, source = _share_memory(array, values), borrowed(array), borrowed(values)
+    view = whole[index]
+    if len(source) != 1 and len(source) != len(view):
+        raise ValueError(_DOES_NOT_FIT)
+    _copy_vector(view, source.copy() if shared else source)
 
 
 @subroutine(boundscheck=True)
@@ -116,7 +113,7 @@ def _set_matrix(array: Any, index: Any, values: Any) -> None:
         _copy_vector(view[row], source[row if len(source) > 1 else 0])
 
 
-@subroutine(_nrt=False)
+@borrowing
 def _copy_vector(view: Any, values: Any) -> None:
     if len(values) == 1:
         for i in range(len(view)):
