@@ -30,11 +30,12 @@ from simstudy.numerics.factors import (
     multiply,
     orthogonalise,
 )
-from simstudy.numerics.lanes import borrowing, inlined
+from simstudy.numerics.lanes import borrowing, inlined, new_table
 from simstudy.numerics.long_run import Smoothing, smoothing
-from simstudy.numerics.memory import borrowed
+from simstudy.numerics.memory import LINE, borrowed
 from simstudy.numerics.robust import ERRORS, ORDINARY, robust_covariance
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, WORKED, dot
+from simstudy.numerics.sweeping import room_to_sweep, sweep
 
 _errors = chooser("errors", ERRORS)
 _COEF, _SE, _T, _COV = range(4)  # the rows of each fit's table; the covariance takes k of them
@@ -154,9 +155,15 @@ def _ordinary_fit(rows: Floats, k: int, n: int) -> tuple[Floats, Floats]:
     # Counting references to the parts of these would take a tenth of the time.
     rows, work, tables = borrowed(rows), borrowed(room), borrowed(table)
     r, inverse, scales, ssr = work[:size], work[size:-2], work[-2], work[-1, k:]
-    status = factorise(rows, k, r, inverse, scales)
+    cross_products(rows, r)
+    if sweep(r, k, new_table(room_to_sweep(size), LINE)):
+        for y in range(k, size):
+            ssr[y - k] = _report_swept(rows, y, r, n - k, tables[y - k])
+        return table, room[-1, k:]
+    status = orthogonalise(rows, k, r, scales)
     if status != WORKED:
         refuse(status, n - k)
+    invert_upper(r, inverse)
     for y in range(size - k):
         variance = r[k + y, k + y] * r[k + y, k + y] / (n - k)
         for i in range(k):
@@ -220,18 +227,25 @@ def factorise(rows: Floats, k: int, r: Floats, inverse: Floats, scales: Floats) 
         invert_upper(r, inverse)
         return WORKED
     for j in range(k, len(rows)):
-        for i in range(0, k, 2):  # two at a time, which halves the writing
-            i2 = min(i + 1, k - 1)
-            a, b = (
-                _coefficient(r, inverse, i, j),
-                _coefficient(r, inverse, i2, j) if i2 > i else 0.0,
-            )
-            for t in range(rows.shape[1]):
-                rows[j, t] -= a * rows[i, t] + b * rows[i2, t]
-        r[j, j] = math.sqrt(dot(rows[j], 0, rows[j], 0, rows.shape[1]))
+        for i in range(k):
+            scales[i] = _coefficient(r, inverse, i, j)
+        r[j, j] = math.sqrt(_subtract_fit(rows, scales[:k], rows[j]))
     for j in range(len(rows)):
         scales[j] = 1.0
     return WORKED
+
+
+@borrowing(fastmath={"contract"})
+def _subtract_fit(rows: Floats, coefficients: Floats, y: Floats) -> float:
+    """Turn y into its residuals, and give their sum of squares."""
+    k = len(coefficients)
+    for i in range(0, k, 4):  # four at a time, which spares most of the writing
+        i2, i3, i4 = min(i + 1, k - 1), min(i + 2, k - 1), min(i + 3, k - 1)
+        a, b = coefficients[i], coefficients[i2] if i2 > i else 0.0
+        c, d = coefficients[i3] if i3 > i2 else 0.0, coefficients[i4] if i4 > i3 else 0.0
+        for t in range(len(y)):
+            y[t] -= a * rows[i, t] + b * rows[i2, t] + c * rows[i3, t] + d * rows[i4, t]
+    return dot(y, 0, y, 0, len(y))
 
 
 @inlined
@@ -289,6 +303,21 @@ def _report(
     if unit != 1:
         multiply(rows[y], unit)
     return (r[y, y] * unit) * (r[y, y] * unit)
+
+
+@inlined
+def _report_swept(rows: Floats, y: int, swept: Floats, df: int, table: Floats) -> float:
+    """Fill row y's table from what `sweep` left; give ssr."""
+    coef, cov = table[_COEF], table[_COV:]
+    for i in range(len(coef)):
+        coef[i] = swept[i, y]
+    ssr = _subtract_fit(rows, coef, rows[y])
+    for i in range(len(coef)):
+        for j in range(i + 1):
+            cov[j, i] = cov[i, j] = ssr / df * swept[j, i]
+        table[_SE, i] = math.sqrt(cov[i, i])
+        table[_T, i] = coef[i] / table[_SE, i]
+    return ssr
 
 
 @borrowing
