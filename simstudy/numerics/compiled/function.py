@@ -78,6 +78,7 @@ def as_python() -> Iterator[None]:
 
 class Compiled:
     batched = True
+    keeps_nothing = True  # it takes a row at a time, and cannot change what lies outside it
 
     __name__: str
     __wrapped__: Any

@@ -60,6 +60,8 @@ class Code:
     @property
     def is_suspect(self) -> bool:
         """Whether its results could depend on earlier calls, or on the other rows of a batch."""
+        if getattr(self.function, "keeps_nothing", False):
+            return False
         return self.is_users and (
             self.batched or self.reach.may_keep_state or self.reach.has_kernels
         )
