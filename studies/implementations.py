@@ -53,7 +53,7 @@ study = Study(
     seed=1,
     measures={
         "trend found": measures.Rate("trend"),
-        "verdict unlike classic": measures.Rate("differs"),
+        "verdict unlike classic": measures.Rate("differs", methods=list(others)),
         "AICc above ml": measures.Difference("aicc", baseline="ml"),
     },
     plots=[

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from simstudy.analysis.comparison import Comparison
 from simstudy.analysis.facets import Naming
@@ -22,6 +22,8 @@ from simstudy.reporting.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from simstudy.api.results import Results
 
 
 class Presenting:
@@ -189,12 +191,14 @@ class Presenting:
 
         if (folder := folder or self.folder) is None:
             raise StoreError("These results are only in memory. Give write() a folder.")
-        return write_files(self, self._source, self._comparisons, Path(folder).expanduser())
+        return write_files(
+            cast("Results", self), self._source, self._comparisons, Path(folder).expanduser()
+        )
 
     def _repr_html_(self) -> str:
         from simstudy.reporting.html.study import notebook_view
 
-        return notebook_view(self)
+        return notebook_view(cast("Results", self))
 
     def _digits(self, digits: int | Mapping[str, int] | None, shown: list[str]) -> dict[str, int]:
         if not isinstance(digits, Mapping):

@@ -1,7 +1,7 @@
 """The decorators through which all of simstudy's code reaches Numba, and their cache on disk.
 
-Numba's private parts are used only here and in `lanes`. Its own cache is no use to us: it notices
-edits to one file alone, is defeated by a moved line, and fails on a damaged entry.
+Numba's own cache is no use to us: it notices edits to one file alone, is defeated by a moved line,
+and fails on a damaged entry.
 """
 
 import functools

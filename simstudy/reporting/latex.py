@@ -128,7 +128,7 @@ def _formula(letter: str) -> str:
         return ""
     if letter in _SIGNS:
         return _SIGNS[letter]
-    base, *accents = unicodedata.normalize("NFD", letter)
+    base, *accents = list(unicodedata.normalize("NFD", letter))
     if accents:
         if not set(accents) <= _ACCENTS.keys() or not (inner := _symbol(base)):
             return ""

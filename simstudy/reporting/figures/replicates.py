@@ -95,7 +95,7 @@ def scatter(plot: Scatter, source: Source, gathered: Digest) -> Figure:
         colour = style.light_and_dark(plot.black_and_white)[1]
         opacity = np.clip(8 / np.sqrt(len(points)), 0.2, 0.8)
         axes.plot(*points.T, "o", color=colour, markersize=2.6, markeredgewidth=0, alpha=opacity)
-        axes.plot(ends, ends, **REFERENCE | {"zorder": 3})
+        axes.plot(ends, ends, **REFERENCE)[0].set_zorder(3)
         axes.set(xlim=ends, ylim=ends)
         if digest["correlation"] is not None:
             text = f"r = {style.minus(format(digest['correlation'], '.2f'))}"
