@@ -9,7 +9,7 @@ import pytest
 
 import simstudy
 from simstudy import evaluation, methods
-from simstudy.core.binding import Binding
+from simstudy.core.binding import Binding, name_of
 from simstudy.core.errors import UnusableSeriesError
 
 N = 90
@@ -151,7 +151,7 @@ def test_a_tiny_series_gets_an_answer_or_a_cause(method, kind):
                 assert 0 <= found["pvalue"][row] <= 1
 
 
-@pytest.mark.parametrize("method", [made(kind) for kind in public_methods()], ids=repr)
+@pytest.mark.parametrize("method", list(map(made, public_methods())), ids=name_of)
 class TestDeclarations:
     def test_the_wrong_shape_is_named(self, method):
         for kind in {"series", "several", "pair"} - set(method.takes):
