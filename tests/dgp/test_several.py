@@ -131,7 +131,6 @@ def test_a_panels_units_share_only_the_factor(factor, common):
         dgp.panel(dgp.level_break.using(shift=3), 4, factor=dgp.random_walk),
         dgp.panel(own_walk, 2, factor=0.5).using(step=2),
     ],
-    ids=repr,
 )
 def test_a_replicate_depends_on_its_generator_alone_and_not_on_the_future(process):
     def joined(data):
