@@ -11,8 +11,8 @@ from simstudy.files import forms
 from simstudy.files.blocks import MOST_HEADS, span
 from simstudy.files.cells import DATE, EMPTY, MARK, NUMBER, TEXT, Cells, filled_down
 from simstudy.files.dates import unreadable
+from simstudy.files.headings import Table
 from simstudy.files.melting import melted
-from simstudy.files.tables import Table
 from simstudy.files.timing import TIME_HEADING, find_time
 
 _TOTAL = r"(?:grand )?(?:totals?|sum|summe|gesamt|average|mean|min|max|count)\b.*"

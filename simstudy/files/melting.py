@@ -9,7 +9,7 @@ import numpy as np
 from simstudy.files import forms
 from simstudy.files.blocks import MIN_POINTS, MOST_HEADS, period_columns
 from simstudy.files.cells import DATE, NUMBER, TEXT, Cells, filled_down, tidy
-from simstudy.files.tables import Table
+from simstudy.files.headings import Table
 
 _LABELLED = re.compile(rf"(.+?) ({forms.DATE}|{forms.YEAR})", re.IGNORECASE)
 _NUMBERED = re.compile(r"(V|d_|)(\d+)")

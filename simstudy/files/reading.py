@@ -12,9 +12,9 @@ import pandas as pd
 
 from simstudy.core.errors import DataFileError, suggest
 from simstudy.files import forms
-from simstudy.files.labels import series_numbers, several_series
 from simstudy.files.request import Reading, Request
 from simstudy.files.series import Points
+from simstudy.files.stacking import series_numbers, several_series
 
 
 def read_series(

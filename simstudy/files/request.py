@@ -16,11 +16,11 @@ from simstudy.files import forms
 from simstudy.files.blocks import blocks_of
 from simstudy.files.cells import NUMBER, TEXT
 from simstudy.files.dates import FINE, Times, parse_times, refuse_shifted_years, unreadable
-from simstudy.files.labels import label_columns
+from simstudy.files.headings import Table
 from simstudy.files.long import long_table
 from simstudy.files.series import Assembler, Values, listed_rows
 from simstudy.files.sheets import read_cells
-from simstudy.files.tables import Table
+from simstudy.files.stacking import label_columns
 from simstudy.files.timing import row_numbers, time_texts
 from simstudy.files.values import decimal_mark, declared_codes, is_usual_code, read_numbers
 

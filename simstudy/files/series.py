@@ -13,8 +13,8 @@ from simstudy.core.spacing import Spacing, label, spacing_of
 from simstudy.files.blocks import MIN_POINTS
 from simstudy.files.cells import Column
 from simstudy.files.dates import FINE, Times, unreadable
-from simstudy.files.labels import repeated
-from simstudy.files.tables import Table
+from simstudy.files.headings import Table
+from simstudy.files.stacking import repeated
 from simstudy.files.timing import time_texts
 from simstudy.files.values import not_a_number, usual_codes_in
 

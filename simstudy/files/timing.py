@@ -12,7 +12,7 @@ from simstudy.core.arrays import Floats
 from simstudy.files import forms
 from simstudy.files.cells import DATE, NUMBER, SAMPLE, TEXT, Column, combined, filled_down
 from simstudy.files.dates import unreadable
-from simstudy.files.tables import Table
+from simstudy.files.headings import Table
 
 TIME_HEADING = (
     r"(?:\w+[ _])?(?:date|datum|fecha)|y(?:ea)?r|yy+|jahr|année|año|jaar|month|quarter|ds"

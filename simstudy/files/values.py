@@ -11,7 +11,7 @@ from simstudy.core.arrays import Booleans, Floats
 from simstudy.core.errors import DataFileError
 from simstudy.files import forms
 from simstudy.files.cells import Column
-from simstudy.files.tables import Table
+from simstudy.files.headings import Table
 
 _USUAL_CODES = (
     *(-1, -99, -99.9, -99.99, -9.99, -888, -8888, -32767, -32768, -1e30, 1e20, 1e30, 9.96921e36),

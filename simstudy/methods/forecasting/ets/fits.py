@@ -85,8 +85,9 @@ class ETSFits(Fits):
         options.one_of("states", states, ("initial", "final"))
         models, form = getattr(self, states), self.forms[row]
         names = ["alpha", "level"]
-        names += ["beta", "slope"] * (form.trend != "N") + ["phi"] * (form.trend == "Ad")
-        names += ["gamma", "seasons"] * (form.season != "N")
+        names += ["beta", "slope"] if form.trend != "N" else []
+        names += ["phi"] if form.trend == "Ad" else []
+        names += ["gamma", "seasons"] if form.season != "N" else []
         values = {
             name: getattr(models, name)[row].tolist() for name in Models._fields if name in names
         }

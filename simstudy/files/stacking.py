@@ -8,7 +8,7 @@ from simstudy.core.errors import DataFileError
 from simstudy.files import forms
 from simstudy.files.blocks import MIN_POINTS
 from simstudy.files.cells import NUMBER, TEXT, combined
-from simstudy.files.tables import Table
+from simstudy.files.headings import Table
 from simstudy.files.timing import time_texts
 
 _NAME_HEADING = r"(?:\w+[ _])?(?:id|name|key)|series|item|sku|ticker|symbol|entity"
