@@ -14,7 +14,8 @@ from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.measures.power import SizeAdjustedPower
 from simstudy.analysis.measures.rates import Rate, Share
 from simstudy.analysis.source import Source
-from simstudy.analysis.wording import counted, joined, spoken
+from simstudy.analysis.wording import joined, spoken
+from simstudy.core.counting import counted
 
 _MOST_LINES = 60
 _SHORT = 14

@@ -59,10 +59,6 @@ def spoken(rows: Indexed, percent: bool, errors: bool = True) -> list[str]:
     ]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def joined(words: Sequence[Any]) -> str:
     *first, last = map(str, words)
     return f"{', '.join(first)} and {last}" if first else last

@@ -23,10 +23,10 @@ from simstudy.analysis.reader import require_dicts
 from simstudy.analysis.source import Source, skipping
 from simstudy.analysis.summary import Tally, expand
 from simstudy.analysis.surface import Surface, surface
-from simstudy.analysis.wording import counted
 from simstudy.api.presenting import Presenting
 from simstudy.api.specification import Analysis
 from simstudy.core import options
+from simstudy.core.counting import counted
 from simstudy.core.errors import OptionError, StudyError
 from simstudy.store.manifest import Manifest
 from simstudy.store.stored import StoredRun

@@ -16,6 +16,7 @@ from simstudy.analysis.summary import summarise
 from simstudy.api.loading import plan_for
 from simstudy.api.results import Results
 from simstudy.api.views import all_failed, manifest_of, measure_named, stop_because_all_failed, view
+from simstudy.core.counting import counted
 from simstudy.core.errors import StudyError
 from simstudy.runner.planning.changes import changes
 from simstudy.runner.planning.design import Design
@@ -24,7 +25,7 @@ from simstudy.runner.planning.precision import Precision
 from simstudy.runner.provenance import packages
 from simstudy.runner.provenance.fingerprints import Fingerprint, digest
 from simstudy.runner.scheduling.execution import Execution, Resources
-from simstudy.runner.scheduling.progress import Progress, counted
+from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.tasks import Span
 from simstudy.store import memory
 from simstudy.store.folder import MANIFEST, claim, other_owner

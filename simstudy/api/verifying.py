@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simstudy.core import options
+from simstudy.core.counting import counted
 from simstudy.core.errors import OptionError, StudyError
 from simstudy.core.grid import describe
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
 from simstudy.runner.scheduling.differences import differences
 from simstudy.runner.scheduling.execution import Execution, Resources
-from simstudy.runner.scheduling.progress import Progress, counted
+from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.tasks import Span
 from simstudy.store.manifest import Manifest
 from simstudy.store.store import Store

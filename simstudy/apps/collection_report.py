@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy.analysis.wording import counted
 from simstudy.apps.destination import Folder
 from simstudy.apps.pictures import saved
 from simstudy.apps.prose import Account, amount
 from simstudy.apps.race_figures import pooled_ranking, score_label
 from simstudy.apps.race_report import counting, share, write_table
+from simstudy.core.counting import counted
 from simstudy.evaluation.portfolios import CollectionResult, race_collection
 from simstudy.evaluation.standard import COMBINATION
 from simstudy.reporting.html.page import Cell, Listing, cell, render

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from simstudy.analysis.wording import counted
 from simstudy.apps.assessment import logged, trend_test
 from simstudy.apps.destination import Folder
 from simstudy.apps.prose import Account, amount, each, p_value
 from simstudy.core.arrays import Floats
+from simstudy.core.counting import counted
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.files.reading import Collection
 from simstudy.methods.hypothesis.trend.averaged import TrendTest

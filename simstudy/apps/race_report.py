@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 import pandas as pd
 
-from simstudy.analysis.wording import counted
 from simstudy.apps.destination import Folder
 from simstudy.apps.pictures import saved
 from simstudy.apps.prose import Account, amount, extent
 from simstudy.apps.race_figures import errors_by_horizon, score_label
+from simstudy.core.counting import counted
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.core.spacing import label
 from simstudy.evaluation.outlook import plot_forecast

@@ -13,7 +13,8 @@ from simstudy.analysis.findings import overview
 from simstudy.analysis.indexed import Indexed
 from simstudy.analysis.levels import shortened, text
 from simstudy.analysis.source import Source
-from simstudy.analysis.wording import counted, rounded, with_errors
+from simstudy.analysis.wording import rounded, with_errors
+from simstudy.core.counting import counted
 from simstudy.core.errors import StudyError
 from simstudy.reporting.figures import style
 from simstudy.reporting.figures.agreement import agreement

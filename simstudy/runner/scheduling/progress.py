@@ -62,7 +62,3 @@ class Progress:
         share = self._done / max(self._total, self._done, 1)
         done = f"{self._done:,} of {self._total:,} {self._unit}"
         self.say(f"{self._title}: {done} ({share:.0%}) in {elapsed}")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
