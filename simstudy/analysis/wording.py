@@ -4,7 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from simstudy.analysis.indexed import Indexed
+from simstudy.core.arrays import Floats
 
 MISSING = "\N{EN DASH}"
 
@@ -33,15 +36,21 @@ def rounded(value: float, places: int) -> str:
     return f"{value:.{max(places, 0)}f}"
 
 
+def uncertainty(rows: Indexed) -> Floats:
+    """What sets each row's digits. A rate of 0 or 1 has no error of its own, only an interval."""
+    with np.errstate(invalid="ignore"):  # an interval may be infinite
+        return np.where(rows["mcse"] == 0, (rows["upper"] - rows["lower"]) / 2, rows["mcse"])
+
+
 def with_errors(
     rows: Indexed, factor: float = 1, digits: int | None = None, brief: bool = False
 ) -> list[tuple[str, str]]:
-    """Each row's estimate and error, times `factor`. A rate of 0 or 1 has no error of its own, and
-    takes its digits from its interval. `brief` keeps three significant digits at most."""
-    columns = (rows[name].tolist() for name in ("estimate", "mcse", "lower", "upper"))
+    """Each row's estimate and error, times `factor`. `brief` keeps three significant digits at
+    most."""
+    columns = (each.tolist() for each in (rows["estimate"], rows["mcse"], uncertainty(rows)))
     found = []
-    for estimate, mcse, lower, upper in zip(*columns, strict=True):
-        error = factor * (mcse or (upper - lower) / 2)
+    for estimate, mcse, spread in zip(*columns, strict=True):
+        error = factor * spread
         if brief and 0 < abs(estimate) < math.inf:
             error = max(10 ** math.floor(math.log10(abs(factor * estimate)) - 2), error)
         places = decimals(factor * estimate, error) if digits is None else digits

@@ -10,7 +10,7 @@ from simstudy.analysis.facets import Naming, unshown
 from simstudy.analysis.indexed import ABSENT, Indexed, Where
 from simstudy.analysis.levels import key, listed
 from simstudy.analysis.source import Source
-from simstudy.analysis.wording import decimals, joined, rounded
+from simstudy.analysis.wording import decimals, joined, rounded, uncertainty
 from simstudy.core.errors import StudyError
 from simstudy.reporting.tables import DAGGER, Entry, Table
 
@@ -68,8 +68,7 @@ class Pivot:
         measure = estimates.texts("measure")
         factor = np.where(np.isin(measure, list(self.in_percent)), 100, 1)
         value, error = factor * estimates["estimate"], factor * estimates["mcse"]
-        # A rate of 0 or 1 has no error of its own, and takes its digits from its interval.
-        spread = np.where(error == 0, factor * (estimates["upper"] - estimates["lower"]) / 2, error)
+        spread = factor * uncertainty(estimates)
         places = np.array(list(map(decimals, value.tolist(), spread.tolist())))
         for name in set(measure):
             own = measure == name
