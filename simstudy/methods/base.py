@@ -9,11 +9,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from simstudy.core.arrays import Outputs
+from simstudy.core.arrays import Causes, Outputs
 from simstudy.core.calendars import filled_in
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.core.protocol import Checked
-from simstudy.methods.failures import gaps_in, only_row, require_finite, spread, worked
+from simstudy.methods.failures import only_row, spread, worked
+from simstudy.methods.missing import all_finite, unusable
 from simstudy.methods.shapes import Batch, as_numbers, as_pairs, as_rows, as_several, is_pair
 
 Seed = np.random.Generator | int | None
@@ -42,7 +43,9 @@ class Method(Checked, ABC):
         What one replicate's data may be: `"series"` of shape (n,), `"several"` of shape (n, k)
         with a variable in each column, or `"pair"` for (y, X).
     takes_gaps : bool
-        Whether `compute` may be given series with missing values (NaN).
+        Whether `compute` may be given series with missing values (NaN). They may be anywhere, at
+        either end too, but each series has at least one value and regressors are complete. Any
+        other method refuses such a series, and names `Fill`.
     takes_filled : bool
         Whether `compute` is told, as `filled`, which points the file reader filled in, if any.
     random : bool
@@ -88,8 +91,9 @@ class Method(Checked, ABC):
 
     @abstractmethod
     def compute(self, *data: Any, **named: Any) -> Outputs:
-        """The outputs for a batch of finite, contiguous data, which must be left unchanged.
+        """The outputs for a batch of contiguous data, which must be left unchanged.
 
+        The data are finite, but for the missing values of a method that `takes_gaps`.
         It gets `rows`, or `y` and `X` of shape (replicates, n, regressors), and if it is random a
         list `rngs`. Give a `failure` entry for replicates that cannot be used, or raise when none
         can. A replicate's outputs must not depend on the others, to the last bit.
@@ -101,7 +105,7 @@ class Method(Checked, ABC):
             return self._compute_usable(batch, rng, named)
         if self.takes_filled and (filled := filled_in(y[0] if is_pair(y) else y)) is not None:
             named["filled"] = filled[None]
-        require_finite(*self.to_check(batch))
+        self.require_usable(batch)
         if self.random:
             named["rngs"] = as_generators(rng, batch)
         return only_row(self.compute(*batch, **named))
@@ -147,12 +151,14 @@ class Method(Checked, ABC):
         rows, single = as_rows(data) if kind == "series" else as_several(data)
         return (rows,), single
 
-    def to_check(self, batch: Batch) -> Batch:
-        """The data, without the gaps that this method can take."""
-        if not self.takes_gaps:
-            return batch
-        y, *others = batch
-        return np.where(np.isnan(y), 0, y), *others
+    def unusable(self, batch: Batch) -> Causes:
+        """A failure for each replicate with values that this method cannot take."""
+        return unusable(batch, self.takes_gaps)
+
+    def require_usable(self, batch: Batch) -> None:
+        """Raise the failure that `unusable` gives a batch of one."""
+        if not all_finite(batch) and (cause := self.unusable(batch)[0]):
+            raise UnusableSeriesError(cause)
 
     def _refusal(self, given: str) -> UnusableSeriesError:
         wanted = " or ".join(_KINDS[kind] for kind in self.takes)
@@ -161,7 +167,7 @@ class Method(Checked, ABC):
     def _compute_usable(
         self, batch: Batch, rng: Seed | Sequence[Seed], named: dict[str, Any]
     ) -> Outputs:
-        failure = gaps_in(self.to_check(batch))
+        failure = self.unusable(batch)
         usable = worked(failure)
         if not usable.any():
             return {"failure": failure}

@@ -13,7 +13,7 @@ from simstudy.core.arrays import Booleans, Causes, Floats, Integers, Outputs
 from simstudy.core.calendars import filled_in, unbroken_index
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.base import Method, Seed, as_generators
-from simstudy.methods.failures import gaps_in, require_finite, spread, worked
+from simstudy.methods.failures import spread, worked
 from simstudy.methods.forecasting.fits import (
     Fits,
     Forecasts,
@@ -170,7 +170,7 @@ def fitted_model(fits: Fits, rows: Floats, context: Context, given: Any) -> Fitt
 
 
 def require_usable(method: Method, rows: Floats, context: Context) -> None:
-    require_finite(*method.to_check((rows,) if context.X is None else (rows, context.X)))
+    method.require_usable((rows,) if context.X is None else (rows, context.X))
 
 
 def forecast_rows(
@@ -187,7 +187,7 @@ def forecast_rows(
     The results are a function that gives the models' outputs, the forecasts and the failures.
     """
     used = (rows, X) if X is not None and "pair" in forecaster.takes else (rows,)
-    failure = gaps_in(forecaster.to_check(used))
+    failure = forecaster.unusable(used)
     if not (usable := worked(failure)).any():
         return dict, blank_forecasts(len(rows), len(levels), h, *rows.shape[2:]), failure
     if not usable.all():
