@@ -8,9 +8,10 @@ import traceback
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.api import checking, replaying, running, solving, verifying
+from simstudy.api.results import Results
 from simstudy.api.specification import Analysis
 from simstudy.core import options
 from simstudy.core.binding import name_of
@@ -21,9 +22,6 @@ from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.precision import MAX_REPLICATES, Precision
 from simstudy.runner.provenance.home import Home
 from simstudy.runner.scheduling.execution import Resources
-
-if TYPE_CHECKING:
-    from simstudy.api.results import Results
 
 Function = Callable[..., Any]
 Paths = str | Path | Sequence[str | Path]
@@ -109,6 +107,8 @@ class Study:
     """The file that defines it, if any."""
     file: str = field(init=False, default="")
     """How the command line named this study, for the commands that are printed."""
+    settings: tuple[str, ...] = field(init=False, default=())
+    """The command line's `--set` and `--seed`, if they made this study from the one in the file."""
     design: Design = field(init=False)
     analysis: Analysis = field(init=False)
 
@@ -149,7 +149,7 @@ class Study:
         scheduler: Any = None,
         time_limit: float | None = None,
         quiet: bool = False,
-    ) -> "Results":
+    ) -> Results:
         """Compute what the folder `out` lacks, and write the summary, figures and report there.
 
         Parameters

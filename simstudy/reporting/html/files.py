@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from simstudy.analysis.agreement import Comparison
 from simstudy.analysis.source import Source, skipping
@@ -12,13 +11,11 @@ from simstudy.core.errors import StudyError
 from simstudy.core.forks import shared_out
 from simstudy.reporting.figures import style
 from simstudy.reporting.html.page import Picture, render
+from simstudy.reporting.html.reported import Reported
 from simstudy.reporting.html.study_report import contents
 from simstudy.reporting.plots.base import Plot
 from simstudy.reporting.spreadsheet import as_csv, csv_bytes
 from simstudy.store.writing import write_atomically
-
-if TYPE_CHECKING:
-    from simstudy.api.results import Results
 
 _FORMS = ("png", "pdf")
 _OUTDATED = "outdated"
@@ -26,7 +23,7 @@ _PAGES = ("summary.csv", "report.html")
 
 
 def write_files(
-    results: "Results", source: Source, comparisons: list[Comparison], folder: Path, jobs: int
+    results: Reported, source: Source, comparisons: list[Comparison], folder: Path, jobs: int
 ) -> list[Path]:
     written = []
 
@@ -59,7 +56,7 @@ def _name(plot: Plot, number: int, count: int) -> str:
     return f"{number:0{len(str(count))}}-{'-'.join(words)}"[:60].rstrip("-")
 
 
-def _drawn(results: "Results", plot: Plot, name: str) -> tuple[str, dict[str, bytes]] | StudyError:
+def _drawn(results: Reported, plot: Plot, name: str) -> tuple[str, dict[str, bytes]] | StudyError:
     """The figure's title and its files, or why it cannot be drawn."""
     try:
         figure = results.plot(plot)

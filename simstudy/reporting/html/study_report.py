@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,17 +19,15 @@ from simstudy.core.phrases import counted
 from simstudy.reporting.figures import style
 from simstudy.reporting.figures.agreement import agreement
 from simstudy.reporting.html.page import MOST_ROWS, Cell, Listing, Picture, cell, render
+from simstudy.reporting.html.reported import Reported
 from simstudy.reporting.pivoting import Pivot
 from simstudy.store.tallies import by_cause
-
-if TYPE_CHECKING:
-    from simstudy.api.results import Results
 
 _FEWEST_CELLS, _MOST_EFFECTS = 8, 4
 _STYLES = {"Agrees": "good", "Holds": "good", "Differs": "bad", "Does not hold": "bad"}
 
 
-def contents(results: "Results", source: Source, comparisons: list[Comparison]) -> dict[str, Any]:
+def contents(results: Reported, source: Source, comparisons: list[Comparison]) -> dict[str, Any]:
     """What the template "study.html" needs, but for its `pictures`."""
     manifest, failures = results.manifest, results.failures()
     question, *paragraphs = re.split(r"\n\s*\n", manifest.question.strip())
@@ -55,7 +53,7 @@ def contents(results: "Results", source: Source, comparisons: list[Comparison]) 
     )
 
 
-def notebook_view(results: "Results") -> str:
+def notebook_view(results: Reported) -> str:
     """The findings, the first figure and the start of the summary."""
     try:
         pictures = [
@@ -74,7 +72,7 @@ def notebook_view(results: "Results") -> str:
     )
 
 
-def _effects(results: "Results", source: Source) -> list[tuple[str, str]]:
+def _effects(results: Reported, source: Source) -> list[tuple[str, str]]:
     """What moves each of the first measures, in a grid too large to take in."""
     found = []
     if len(source.cells.varying()) > 1 and len(source.cells) >= _FEWEST_CELLS:
@@ -87,7 +85,7 @@ def _effects(results: "Results", source: Source) -> list[tuple[str, str]]:
     return found
 
 
-def _size(results: "Results") -> str:
+def _size(results: Reported) -> str:
     manifest = results.manifest
     fewest, most = min(manifest.replicates), max(manifest.replicates)
     each = counted(most, "replicate") if fewest == most else f"{fewest:,} to {most:,} replicates"
