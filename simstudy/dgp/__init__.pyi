@@ -2,6 +2,8 @@ import simstudy.apps.likeness
 
 from .base import Process as Process
 from .base import process as process
+from .blemishes import with_gaps as with_gaps
+from .blemishes import with_outliers as with_outliers
 from .bubbles import bubble as bubble
 from .changing_variance import VarianceBreak as VarianceBreak
 from .changing_variance import VariancePath as VariancePath

@@ -1,5 +1,6 @@
 """Holding back a process's own future, against which forecasts are scored."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,12 +13,13 @@ from simstudy.core.binding import name_of
 from simstudy.core.errors import OptionError
 from simstudy.core.protocol import Param, Sample, batch_form, is_batched
 from simstudy.dgp.base import Process
+from simstudy.dgp.blemishes import Blemished
 from simstudy.dgp.components import can_lengthen, lengthened, signature_without, without_partial
 from simstudy.dgp.parameters import MAX_LENGTH, brief, length
 from simstudy.dgp.real_series import Collection
 
 
-def with_future(process: Callable[..., Any], h: int) -> "WithFuture":
+def with_future(process: Callable[..., Any], h: int) -> Callable[..., Any]:
     """A process that draws further points, and keeps them from the methods.
 
     A built-in gives the same n points as it does alone: a break stays where it was. A process of
@@ -46,6 +48,8 @@ def with_future(process: Callable[..., Any], h: int) -> "WithFuture":
     >>> sample.data, sample.truth["future"]
     (array([0., 0., 3., 3.]), array([3., 3.]))
     """
+    if isinstance(process, Blemished):  # forecasts are scored against the unaltered series
+        return dataclasses.replace(process, process=with_future(process.process, h))
     return WithFuture(without_partial(process), h)
 
 
