@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from simstudy.core.errors import StoreError
+from simstudy.core.fingerprints.home import Home
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.provenance.home import Home
 from simstudy.runner.scheduling.stock import Stock
 from simstudy.store.folder import origin_of
 from simstudy.store.manifest import Manifest

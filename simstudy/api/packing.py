@@ -25,7 +25,8 @@ from simstudy.api.edits import edits_since
 from simstudy.api.results import Results
 from simstudy.core import sources
 from simstudy.core.errors import StudyError
-from simstudy.runner.provenance import inputs, packages
+from simstudy.core.fingerprints import packages
+from simstudy.runner.provenance import inputs
 from simstudy.store import parts
 from simstudy.store.folder import MANIFEST
 from simstudy.store.manifest import Manifest

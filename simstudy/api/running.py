@@ -18,13 +18,13 @@ from simstudy.api.loading import plan_for
 from simstudy.api.results import Results
 from simstudy.api.views import all_failed, manifest_of, measure_named, stop_because_all_failed, view
 from simstudy.core.errors import StudyError
+from simstudy.core.fingerprints import packages
+from simstudy.core.fingerprints.fingerprint import Fingerprint, digest
 from simstudy.core.phrases import counted
 from simstudy.runner.planning.changes import changes
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
 from simstudy.runner.planning.precision import Precision
-from simstudy.runner.provenance import packages
-from simstudy.runner.provenance.fingerprints import Fingerprint, digest
 from simstudy.runner.scheduling.execution import Execution, Resources
 from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.tasks import Span

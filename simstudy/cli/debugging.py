@@ -9,9 +9,9 @@ from types import FrameType
 from typing import Any
 
 from simstudy.core.errors import StudyError
+from simstudy.core.fingerprints import packages
 from simstudy.core.terminal import printable
 from simstudy.numerics.compiled.function import as_python
-from simstudy.runner.provenance import packages
 from simstudy.runner.worker.notes import users_traceback
 
 

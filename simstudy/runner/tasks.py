@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
+from simstudy.core.fingerprints.home import Home
 from simstudy.core.grid import Cell
-from simstudy.runner.provenance.home import Home
 from simstudy.runner.provenance.shipping import Shipment
 
 LONGEST_BUDGET = 1.5

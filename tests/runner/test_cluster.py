@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import simstudy
 from simstudy.core.errors import StudyError
-from simstudy.runner.provenance import packages
+from simstudy.core.fingerprints import releases
 from tests.runner.helpers import fresh, make
 
 WORKER = """
@@ -93,7 +93,7 @@ def test_a_client_serves_from_python_and_other_versions_are_refused(monkeypatch)
     with Client(host="127.0.0.1", **options) as client:
         there = fresh(make(), scheduler=client).replicates()
         assert_frame_equal(there, fresh(make()).replicates(), check_exact=True)
-        real = packages.version
-        monkeypatch.setattr(packages, "version", lambda n: "0.1" if n == "numpy" else real(n))
+        real = releases.version
+        monkeypatch.setattr(releases, "version", lambda n: "0.1" if n == "numpy" else real(n))
         with pytest.raises(StudyError, match="another version of numpy"):
             fresh(make(), scheduler=client)

@@ -17,8 +17,8 @@ import pytest
 import simstudy
 from simstudy import methods
 from simstudy.core import sources
-from simstudy.runner.provenance import packages
-from simstudy.runner.provenance.fingerprints import Fingerprint
+from simstudy.core.fingerprints import releases
+from simstudy.core.fingerprints.fingerprint import Fingerprint
 
 PRELUDE = """\
 import ctypes, dataclasses, enum, functools, glob, importlib, json, os, pickle, sqlite3
@@ -331,7 +331,7 @@ def test_our_own_statements_count_but_not_our_comments(project, monkeypatch):
 
 def test_a_built_ins_key_covers_the_modules_that_it_imports(monkeypatch):
     before, outline = Fingerprint(methods.KPSS()).digest, sources._outline
-    for owner, name in ((sources, "digest"), (sources, "digest_with_data"), (packages, "version")):
+    for owner, name in ((sources, "digest"), (sources, "digest_with_data"), (releases, "version")):
         monkeypatch.setattr(owner, name, getattr(owner, name).__wrapped__)
     for module, counts in (("options", True), ("locate", False)):
 

@@ -1,3 +1,5 @@
+import importlib
+import sys
 import textwrap
 import threading
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -7,8 +9,8 @@ import pytest
 
 from simstudy import methods
 from simstudy.core.errors import StudyError
-from simstudy.runner.provenance import packages
-from simstudy.runner.provenance.fingerprints import Fingerprint
+from simstudy.core.fingerprints import releases
+from simstudy.core.fingerprints.fingerprint import Fingerprint, code_digest
 from tests.runner.helpers import rows
 
 SOURCE = """
@@ -95,10 +97,10 @@ def test_a_built_in_counts_by_its_options_its_own_source_and_its_libraries():
 
 
 def test_a_new_version_of_a_package_that_it_uses_changes_it(monkeypatch):
-    before, real = fingerprint().digest, packages.version
-    monkeypatch.setattr(packages, "version", lambda name: "9" if name == "arch" else real(name))
+    before, real = fingerprint().digest, releases.version
+    monkeypatch.setattr(releases, "version", lambda name: "9" if name == "arch" else real(name))
     assert fingerprint().digest == before
-    monkeypatch.setattr(packages, "version", lambda name: "9" if name == "pandas" else real(name))
+    monkeypatch.setattr(releases, "version", lambda name: "9" if name == "pandas" else real(name))
     assert fingerprint().digest != before
 
 
@@ -121,7 +123,7 @@ def test_an_extension_built_in_the_project_counts_by_its_bytes(tmp_path, monkeyp
     versions = set()
     for build in (b"one", b"two"):
         (tmp_path / f"own_kernel{EXTENSION_SUFFIXES[-1]}").write_bytes(build)
-        versions.add(packages.version.__wrapped__("own_kernel"))
+        versions.add(releases.version.__wrapped__("own_kernel"))
     assert len(versions) == 2
 
 
@@ -133,7 +135,7 @@ def test_a_package_reinstalled_from_its_folder_counts_by_its_files(tmp_path, mon
     versions = set()
     for contents in "ab":
         (about / "RECORD").write_text(f"mine/fit.py,sha256={contents},1\n")
-        versions.add(packages.version.__wrapped__("mine"))
+        versions.add(releases.version.__wrapped__("mine"))
     assert len(versions) == 2
 
 
@@ -145,3 +147,71 @@ def test_looking_at_a_dated_table_changes_nothing_but_its_dates_count():
     repr(shown), shown.index.year, shown.resample("2D").mean()
     assert Fingerprint(shown).digest == Fingerprint(table("2000")).digest
     assert Fingerprint(shown).digest != Fingerprint(table("2001")).digest
+
+
+MINE = """
+from numba.extending import register_jitable
+K = 1
+
+@register_jitable
+def helper(x):
+    return x + 10
+
+def own(x):
+    return K * x
+"""
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Installs the package `mine`, always as version 1.0, and forgets what a new process would."""
+    site = tmp_path / "site-packages"
+    (about := site / "mine-1.0.dist-info").mkdir(parents=True)
+    (about / "METADATA").write_text("Name: mine\nVersion: 1.0\n")
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(releases, "version", releases.version.__wrapped__)
+
+    def installed(source, tag="py3-none-any"):
+        (about / "WHEEL").write_text(f"Tag: {tag}\n")
+        (site / "mine.py").write_text(source)
+        sys.modules.pop("mine", None)
+        importlib.invalidate_caches()
+        members = {"__name__": "__main__", "mine": importlib.import_module("mine")}
+        exec("def method(x): return mine.K * mine.helper(x)", members)
+        return members["method"]
+
+    yield installed
+    sys.modules.pop("mine", None)
+
+
+@pytest.mark.parametrize("edit", [("K = 1", "K = 2"), ("+ 10", "+ 20")])
+@pytest.mark.parametrize("key", [code_digest, lambda function: Fingerprint(function).digest])
+def test_an_own_package_that_is_installed_again_under_its_version_counts(install, key, edit):
+    assert key(install(MINE)) == key(install(MINE)) != key(install(MINE.replace(*edit)))
+
+
+def test_machine_code_is_keyed_by_what_an_installed_module_holds_now(install):
+    tag = "cp311-cp311-win_amd64"  # so that its files do not count
+    edited = MINE.replace("+ 10", "+ 20")
+    after = code_digest(install(edited, tag))
+    method = install(MINE, tag)
+    assert code_digest(method) != after
+    mine = sys.modules["mine"]
+    before = {code_digest(method), code_digest(mine.own)}
+    assert before == {code_digest(method), code_digest(mine.own)}
+    mine.K = 3
+    assert not before & {code_digest(method), code_digest(mine.own)}
+
+
+def test_what_cannot_be_read_gives_a_key_that_never_recurs():
+    numbers = (number for number in range(9))
+    assert code_digest(lambda: next(numbers)) != code_digest(lambda: next(numbers))
+
+
+@pytest.mark.parametrize("line", ["from . import helper", "from ..tools.fit import helper"])
+def test_a_relative_import_that_never_runs_is_no_error(line):
+    members = {"__name__": "__main__"}
+    exec(f"def method(y):\n    if y is None:\n        {line}\n    return 1.0", members)
+    assert code_digest(members["method"]) == code_digest(members["method"])
+    assert (rows(methods={"m": members["method"]})["value"] == 1).all()

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 
 from simstudy.core.binding import name_of
+from simstudy.core.fingerprints.fingerprint import NAMED_PIECES, OWN_CODE
 from simstudy.core.phrases import joined
 from simstudy.runner.planning.codes import Code
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.provenance.fingerprints import NAMED_PIECES, OWN_CODE
 from simstudy.store.manifest import Manifest
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.core.errors import StudyError
+from simstudy.core.fingerprints import packages, releases
+from simstudy.core.fingerprints.fingerprint import Fingerprint, digest
+from simstudy.core.fingerprints.releases import file_digest
 from simstudy.core.grid import identity
 from simstudy.runner.planning.design import Design
-from simstudy.runner.provenance import packages
-from simstudy.runner.provenance.fingerprints import Fingerprint, digest
-from simstudy.runner.provenance.inputs import file_digest
 from simstudy.runner.provenance.settings import Settings
 from simstudy.runner.provenance.shipping import Packer, Shipment
 
@@ -46,7 +46,7 @@ class Code:
         self.settings = Settings.capture(self.versions, self.reach.texts) if self.is_users else None
         pieces = {
             **{f"the version of {n}": v for n, v in self.versions.items() if n not in ours},
-            "the simstudy code that it uses": (ours, packages.version(RUNNER)),
+            "the simstudy code that it uses": (ours, releases.version(RUNNER)),
             **(self.settings.deciding() if self.settings else {}),
         }
         listed = design.depends_on.get(name, [])

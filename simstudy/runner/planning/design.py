@@ -16,10 +16,10 @@ from simstudy.core.binding import (
     collection_size,
 )
 from simstudy.core.errors import StudyError, suggest
+from simstudy.core.fingerprints.home import Home
 from simstudy.core.grid import Cell, describe, process_of
 from simstudy.core.protocol import Scored
 from simstudy.runner.planning.precision import MAX_REPLICATES
-from simstudy.runner.provenance.home import Home
 
 Function = Callable[..., Any]
 

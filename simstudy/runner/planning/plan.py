@@ -5,11 +5,11 @@ import itertools
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 
+from simstudy.core.fingerprints import releases
+from simstudy.core.fingerprints.fingerprint import digest
 from simstudy.core.grid import Cell
 from simstudy.runner.planning.codes import RUNNER, Code
 from simstudy.runner.planning.design import Design
-from simstudy.runner.provenance import packages
-from simstudy.runner.provenance.fingerprints import digest
 from simstudy.runner.provenance.shipping import Packer
 from simstudy.runner.tasks import Job, Span
 from simstudy.store.store import Store
@@ -22,7 +22,7 @@ class Plan:
         self._methods = {name: Code(design, "method", name) for name in design.methods}
         self.all_codes = [*self._processes.values(), *self._methods.values()]
         self.has_user_code = any(code.is_users for code in self.all_codes)
-        self.versions = {RUNNER: packages.version(RUNNER)}
+        self.versions = {RUNNER: releases.version(RUNNER)}
         for code in self.all_codes:
             self.versions |= code.versions
         self._make_keys()

@@ -12,7 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from simstudy.core import sources
-from simstudy.runner.provenance.home import Home
+from simstudy.core.fingerprints.home import Home
+from simstudy.core.fingerprints.releases import file_digest
 
 Digests = dict[str, str | None]
 
@@ -59,19 +60,6 @@ def describe(label: str, home: Home) -> str:
 
 def is_contents(label: str) -> bool:
     return label.startswith(("file:", "code:"))
-
-
-def file_digest(path: str | Path) -> str | None:
-    """A digest of a file, or of all the files in a folder; None if there is neither."""
-    path = Path(path)
-    try:
-        if path.is_dir():
-            files = sorted(file for file in path.rglob("*") if file.is_file())
-            return _hash([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    except OSError:
-        return None
 
 
 class Inputs:

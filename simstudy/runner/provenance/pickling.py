@@ -22,8 +22,8 @@ from typing import IO, Any
 import cloudpickle
 import numpy as np
 
-from simstudy.runner.provenance import bytecode, global_random, packages, recipes
-from simstudy.runner.provenance.packages import Namespace
+from simstudy.core.fingerprints import bytecode, global_random, packages, recipes
+from simstudy.core.fingerprints.packages import Namespace
 
 _FUNCTION_ATTRIBUTES = (
     *("__name__", "__qualname__", "__module__", "__doc__"),

@@ -14,12 +14,13 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from simstudy.runner.provenance import commands, packages, recipes
-from simstudy.runner.provenance.fingerprints import Fingerprint
-from simstudy.runner.provenance.packages import Namespace
-from simstudy.runner.provenance.patches import Patch
+from simstudy.core.fingerprints import packages, recipes
+from simstudy.core.fingerprints.fingerprint import Fingerprint
+from simstudy.core.fingerprints.packages import Namespace
+from simstudy.core.fingerprints.patches import Patch
+from simstudy.core.fingerprints.reach import Reach
+from simstudy.runner.provenance import commands
 from simstudy.runner.provenance.pickling import Call, Pickler
-from simstudy.runner.provenance.reach import Reach
 from simstudy.runner.provenance.settings import Settings
 
 _LARGEST_SPARE = 1_000_000

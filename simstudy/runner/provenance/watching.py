@@ -19,7 +19,8 @@ from types import FrameType
 from typing import Any
 
 from simstudy.core import code_cache
-from simstudy.runner.provenance import commands, packages
+from simstudy.core.fingerprints import packages
+from simstudy.runner.provenance import commands
 from simstudy.runner.provenance.inputs import Inputs
 from simstudy.runner.provenance.settings import WORKER_VARIABLES
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from simstudy.core.errors import SimstudyError, StudyError
-from simstudy.runner.provenance import packages
+from simstudy.core.fingerprints import releases
 from simstudy.runner.scheduling.supervisor import dismiss_idle, supervise
 from simstudy.runner.tasks import Accident, Job, Outcome, Surroundings, Task
 
@@ -106,6 +106,6 @@ def _connect(address: str) -> Any:
 
 def _check_workers(client: Any, versions: dict[str, str]) -> None:
     """Refuse at once. A worker that joins later makes the same check when it takes the job."""
-    for address, error in client.run(packages.require, versions, on_error="return").items():
+    for address, error in client.run(releases.require, versions, on_error="return").items():
         if error:
             raise StudyError(f"The worker at {address} cannot run this study. {error}")

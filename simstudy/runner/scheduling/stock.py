@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from simstudy.core.errors import StoreError, StudyError
+from simstudy.core.fingerprints.home import Home
 from simstudy.runner.provenance import inputs
-from simstudy.runner.provenance.home import Home
 from simstudy.store.derived import Derived
 from simstudy.store.parts import Footer
 from simstudy.store.store import Store

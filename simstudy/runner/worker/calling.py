@@ -11,10 +11,10 @@ from typing import Any
 from simstudy.core import streams
 from simstudy.core.binding import Binding, declared_by
 from simstudy.core.errors import StudyError
+from simstudy.core.fingerprints import global_random
 from simstudy.core.grid import Cell
 from simstudy.core.protocol import Sample, resolve
 from simstudy.core.streams import Consecutive, Generators, Place, Stream
-from simstudy.runner.provenance import global_random
 from simstudy.runner.worker import batches, outputs
 
 Truth = Mapping[str, Any]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from simstudy.runner.provenance.reach import CLOCKS_AND_PROGRAMS
+from simstudy.core.fingerprints.reach import CLOCKS_AND_PROGRAMS
 
 _CALLS = {*CLOCKS_AND_PROGRAMS, "time", "times", "clock_gettime", "CreateProcess"}
 _FOR_THEIR_OWN_ENDS = ("simstudy.runner", "logging", "numba", "llvmlite", "threading", "filelock")

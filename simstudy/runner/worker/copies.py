@@ -9,9 +9,10 @@ from pathlib import Path
 from types import ModuleType
 
 from simstudy.core.errors import StudyError
+from simstudy.core.fingerprints import packages, patches
+from simstudy.core.fingerprints.home import Home
 from simstudy.core.protocol import METHOD_KEY
-from simstudy.runner.provenance import packages, patches, watching
-from simstudy.runner.provenance.home import Home
+from simstudy.runner.provenance import watching
 from simstudy.runner.provenance.inputs import Inputs
 from simstudy.runner.provenance.settings import recording_warnings
 from simstudy.runner.provenance.shipping import Shipment

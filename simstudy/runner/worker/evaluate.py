@@ -6,8 +6,9 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from simstudy.core.errors import StudyError
+from simstudy.core.fingerprints import global_random
 from simstudy.core.grid import Cell, describe, process_of
-from simstudy.runner.provenance import global_random, watching
+from simstudy.runner.provenance import watching
 from simstudy.runner.tasks import Job, Outcome, Span, Task
 from simstudy.runner.worker import applying, clocks, fixed_seeds
 from simstudy.runner.worker.calling import data_and_truth

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.runner.provenance import global_random
-from simstudy.runner.provenance.fingerprints import Fingerprint
+from simstudy.core.fingerprints import global_random
+from simstudy.core.fingerprints.fingerprint import Fingerprint
 
 Draw = Callable[[int], Any]
 """From a replicate's number to its data."""

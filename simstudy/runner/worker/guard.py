@@ -10,8 +10,8 @@ from typing import Any
 
 from simstudy.core.binding import bind_method, bind_process
 from simstudy.core.errors import StudyError
+from simstudy.core.fingerprints import global_random
 from simstudy.core.grid import Cell
-from simstudy.runner.provenance import global_random
 from simstudy.runner.tasks import Job
 from simstudy.runner.worker.calling import Callee
 from simstudy.runner.worker.copies import Copy

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from simstudy.core.errors import CompileError, SimstudyError, StudyError
-from simstudy.runner.provenance import packages
+from simstudy.core.fingerprints import packages
 
 _LONGEST_CAUSE = 500
 _ACCIDENTS = (ImportError, MemoryError, OSError)

@@ -10,7 +10,8 @@ import psutil
 
 from simstudy.core import code_cache
 from simstudy.core.errors import StudyError
-from simstudy.runner.provenance import packages, watching
+from simstudy.core.fingerprints import packages, releases
+from simstudy.runner.provenance import watching
 from simstudy.runner.provenance.settings import WORKER_VARIABLES
 from simstudy.runner.tasks import Job, Outcome, Task
 from simstudy.runner.worker import watchdog
@@ -43,7 +44,7 @@ def load(job: Job) -> int | None:
             del os.environ[name]
         os.environ.update(job.surroundings.environment | WORKER_VARIABLES)
     packages.keep_from_numba()
-    packages.require(job.versions)
+    releases.require(job.versions)
     code_cache.marker(os.getpid()).unlink(missing_ok=True)
     _evaluator = None  # so that two jobs' data are never held at once
     _evaluator = Evaluator(job)

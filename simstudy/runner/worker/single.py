@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from simstudy.core.fingerprints import global_random
 from simstudy.core.grid import Cell
 from simstudy.core.protocol import Sample
 from simstudy.core.streams import Stream
 from simstudy.runner.planning.design import Design
-from simstudy.runner.provenance import global_random
 from simstudy.runner.worker import outputs
 from simstudy.runner.worker.calling import Callee, data_and_truth
 

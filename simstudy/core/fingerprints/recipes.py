@@ -19,8 +19,8 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.core.fingerprints import global_random
 from simstudy.core.protocol import batched, is_batched
-from simstudy.runner.provenance import global_random
 
 Recipe = tuple[Any, ...]
 """As from `__reduce__`: a function, its arguments, and perhaps a state."""

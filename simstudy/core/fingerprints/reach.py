@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
-from simstudy.runner.provenance import bytecode
-from simstudy.runner.provenance.packages import Namespace
-from simstudy.runner.provenance.patches import Patch
+from simstudy.core.fingerprints import bytecode
+from simstudy.core.fingerprints.packages import Namespace
+from simstudy.core.fingerprints.patches import Patch
 
 CLOCKS_AND_PROGRAMS = {
     *("perf_counter", "process_time", "thread_time", "monotonic", "default_timer", "timeit"),

@@ -12,8 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from simstudy.runner.provenance import packages
-from simstudy.runner.provenance.packages import Namespace
+from simstudy.core.fingerprints import packages
+from simstudy.core.fingerprints.packages import Namespace
 
 _ABSENT = object()
 
