@@ -12,8 +12,9 @@ INSTALL := -m pip install --quiet --disable-pip-version-check
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
 
-study: .venv/.runtime ## Run a study: STUDY=name [REPLICATES=N] [JOBS=N]
-	@$(BIN)/simstudy run "$(STUDY)" $(if $(REPLICATES),--replicates "$(REPLICATES)") $(if $(JOBS),--jobs "$(JOBS)")
+study: .venv/.runtime ## Run a study: STUDY=name [REPLICATES=N] [JOBS=N] [SET="n=60,120 sigma=1"] [SEED=N]
+	@$(BIN)/simstudy run "$(STUDY)" $(if $(REPLICATES),--replicates "$(REPLICATES)") $(if $(JOBS),--jobs "$(JOBS)") \
+		$(foreach axis,$(SET),--set '$(subst ','\'',$(axis))') $(if $(SEED),--seed "$(SEED)")
 
 test: .venv/.dev ## Run the tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal

@@ -63,7 +63,7 @@ def check(request: Request) -> Checkup:
     wanted = request.replicates
     each = int(wanted.at_most if isinstance(wanted, Precision) else wanted)
     plan, store = Plan(design), Store(None)
-    manifest = replace(manifest_of(plan, each), study_file=study.file)
+    manifest = replace(manifest_of(plan, each), study_file=study.file, settings=[*study.settings])
     chosen = sorted(spread_over(len(design.cells), _CELLS))
     whole_run = _calls(plan.missing(store, manifest.replicates))
     count = rounds = 0

@@ -1,18 +1,14 @@
 """What has changed in a study since its results were stored. No replicate is computed."""
 
-from typing import TYPE_CHECKING
-
-from simstudy.api.loading import plan_for
+from simstudy.api.definition import Definition
+from simstudy.api.plans import plan_for
 from simstudy.core.grid import cell_identity
 from simstudy.runner.planning.changes import changes
 from simstudy.runner.scheduling.stock import Stock
 from simstudy.store.stored import StoredRun
 
-if TYPE_CHECKING:
-    from simstudy.api.study import Study
 
-
-def edits_since(study: "Study", stored: StoredRun) -> list[str]:
+def edits_since(study: Definition, stored: StoredRun) -> list[str]:
     """A sentence on each change of code, data or grid."""
     manifest, design = stored.manifest, study.design
     plan = plan_for(study, design, manifest)

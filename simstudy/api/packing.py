@@ -15,12 +15,12 @@ from dataclasses import replace
 from datetime import timedelta
 from importlib import metadata, resources
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 import simstudy
 from simstudy import shipped
+from simstudy.api.definition import Definition
 from simstudy.api.edits import edits_since
 from simstudy.api.results import Results
 from simstudy.core import sources
@@ -33,11 +33,8 @@ from simstudy.store.manifest import Manifest
 from simstudy.store.store import Store
 from simstudy.store.stored import StoredRun
 
-if TYPE_CHECKING:
-    from simstudy.api.study import Study
 
-
-def pack(study: "Study", read_on_loading: Iterable[str], folder: Path, to: Path) -> None:
+def pack(study: Definition, read_on_loading: Iterable[str], folder: Path, to: Path) -> None:
     """`read_on_loading` are the labels of the inputs that the study's file took as it ran."""
     stored = StoredRun.open(folder)
     if problems := [stored.unfinished] if stored.unfinished else edits_since(study, stored):
@@ -62,7 +59,7 @@ def pack(study: "Study", read_on_loading: Iterable[str], folder: Path, to: Path)
 class _Package:
     """It keeps the layout of the project, so that relative paths still lead to their files."""
 
-    def __init__(self, study: "Study", labels: set[str]) -> None:
+    def __init__(self, study: Definition, labels: set[str]) -> None:
         assert study.source is not None
         self.study, home, here = study, study.design.home, Path.cwd()
         named = [inputs.split(label, home) for label in sorted(labels)]

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from simstudy.api.definition import Definition
 from simstudy.core import sources
+from simstudy.core.fingerprints import packages
+from simstudy.core.fingerprints.fingerprint import NAMED_PIECES, OWN_CODE, digest
 from simstudy.runner.planning.codes import Code
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.provenance import packages
-from simstudy.runner.provenance.fingerprints import NAMED_PIECES, OWN_CODE, digest
 from simstudy.store.manifest import Manifest
 
 _SOURCE = "source"

@@ -10,11 +10,13 @@ import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import simstudy
 from simstudy.analysis.summary import expected, summarise
-from simstudy.api.loading import plan_for
+from simstudy.api.definition import Definition
+from simstudy.api.listings import listings
+from simstudy.api.plans import plan_for
 from simstudy.api.results import Results
 from simstudy.api.views import all_failed, manifest_of, measure_named, stop_because_all_failed, view
 from simstudy.core.errors import StudyError
@@ -35,9 +37,6 @@ from simstudy.store.store import Store
 from simstudy.store.stored import StoredRun
 from simstudy.store.writing import write_atomically
 
-if TYPE_CHECKING:
-    from simstudy.api.study import Study
-
 _FOR_DRAWING = (
     "simstudy.reporting.html.files",
     "simstudy.reporting.figures.drawing",
@@ -49,7 +48,7 @@ _FOR_DRAWING = (
 
 @dataclass(frozen=True)
 class Request:
-    study: "Study"
+    study: Definition
     design: Design
     """The study's design, with only the methods that were asked for."""
     replicates: int | Precision
@@ -61,7 +60,8 @@ class Request:
         """How to run this again. It leaves out where and how fast, which change no result."""
         methods = [] if self.design.methods == self.study.design.methods else [*self.design.methods]
         if self.study.file:
-            words = ["simstudy", "run", self.study.file, *(f"--method={m}" for m in methods)]
+            words = ["simstudy", "run", self.study.file, *self.study.settings]
+            words += [f"--method={method}" for method in methods]
             return shlex.join([*words, f"--replicates={self.override}"] if self.override else words)
         given = {"methods": methods, "replicates": self.override}
         return f"study.run({', '.join(f'{name}={v}' for name, v in given.items() if v)})"
@@ -105,6 +105,8 @@ class _Run:
             versions=_versions(plan),
             command=request.command(),
             study_file=self.study.file,
+            settings=list(self.study.settings),
+            listings=listings(request.design),
             origin=_relative(self.study.source, self.folder),
             ingredients=(last.ingredients if last else {}) | plan.ingredients,
             timings=dict(last.timings) if last else {},

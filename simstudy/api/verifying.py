@@ -4,8 +4,8 @@ import math
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from simstudy.api.definition import Definition
 from simstudy.core import options
 from simstudy.core.errors import OptionError, StudyError
 from simstudy.core.grid import describe
@@ -19,9 +19,6 @@ from simstudy.runner.tasks import Span
 from simstudy.store.manifest import Manifest
 from simstudy.store.store import Store
 from simstudy.store.stored import StoredRun
-
-if TYPE_CHECKING:
-    from simstudy.api.study import Study
 
 _ROUNDING = 1e-8
 _MOST_SHOWN = 10
@@ -48,7 +45,7 @@ class Verification:
 
 
 def verify(
-    study: "Study", folder: Path, share: float, resources: Resources, *, quiet: bool
+    study: Definition, folder: Path, share: float, resources: Resources, *, quiet: bool
 ) -> Verification:
     if not options.number("share", share, 0, 1):
         raise OptionError("share must be above 0.")
@@ -76,7 +73,7 @@ def verify(
     return Verification(verdict, execution.fits.total(), everything, places)
 
 
-def _design_of(manifest: Manifest, study: "Study") -> Design:
+def _design_of(manifest: Manifest, study: Definition) -> Design:
     """The study's code, on the cells and methods of the stored run."""
     limits = manifest.limits.items()
     design = replace(

@@ -15,7 +15,9 @@ from simstudy.store.writing import UNFINISHED
 
 MANIFEST = "manifest.json"
 _LOCK = ".simstudy.lock"
-_HARMLESS = {_LOCK, ".DS_Store", ".gitkeep", ".gitignore", "Thumbs.db"}
+VARIANTS = "variants"
+"""Holds a results folder for each run with `--set` or `--seed`, which may come first."""
+_HARMLESS = {_LOCK, VARIANTS, ".DS_Store", ".gitkeep", ".gitignore", "Thumbs.db"}
 
 
 def read_manifest(folder: Path) -> Manifest | None:

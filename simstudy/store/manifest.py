@@ -61,6 +61,10 @@ class Manifest:
     """For each method that declares it, the tail of `statistic` that rejects, in each cell."""
     origin: str = ""
     """The study's file, relative to the results folder; empty for a notebook."""
+    settings: list[str] = field(default_factory=list)
+    """The `--set` and `--seed` options by which the run differs from the study as written."""
+    listings: dict[str, str] = field(default_factory=dict)
+    """The source of the user's own processes and methods, and of their helpers, by name."""
 
     def replicates_of(self, method: str) -> list[int]:
         """How many replicates each cell asked of this method."""

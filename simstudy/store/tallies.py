@@ -49,7 +49,7 @@ def replay_line(manifest: Manifest, method: str, cell: Cell, replicate: int) -> 
     if not manifest.study_file:
         values = "".join(f", {name}={value!r}" for name, value in cell.items())
         return f"study.replay({method!r}, {replicate}{values})"
-    words = ["simstudy", "replay", manifest.study_file, f"--method={method}"]
+    words = ["simstudy", "replay", manifest.study_file, *manifest.settings, f"--method={method}"]
     words += [f"--replicate={replicate}", *(f"--at={n}={_typed(v)}" for n, v in cell.items())]
     return shlex.join(words)
 
