@@ -2,6 +2,7 @@ import simstudy.apps.likeness
 
 from .base import Process as Process
 from .base import process as process
+from .batteries import battery as battery
 from .blemishes import with_gaps as with_gaps
 from .blemishes import with_outliers as with_outliers
 from .bubbles import bubble as bubble
