@@ -8,8 +8,8 @@ from types import ModuleType
 from typing import Any
 
 from simstudy.api.study import Study
+from simstudy.core.fingerprints import packages
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.provenance import packages
 
 
 def study_in(file: Path) -> Study | None:

@@ -16,11 +16,11 @@ from simstudy.api.specification import Analysis
 from simstudy.core import options
 from simstudy.core.binding import name_of
 from simstudy.core.errors import StudyError, suggest
+from simstudy.core.fingerprints.home import Home
 from simstudy.core.grid import Grid, cell_identity
 from simstudy.core.protocol import Scored
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.precision import MAX_REPLICATES, Precision
-from simstudy.runner.provenance.home import Home
 from simstudy.runner.scheduling.execution import Resources
 
 Function = Callable[..., Any]

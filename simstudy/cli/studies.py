@@ -156,8 +156,8 @@ def pack(
 ) -> None:
     """Write a replication package: the study, its files, pinned requirements and the results."""
     from simstudy.api import packing
+    from simstudy.core.fingerprints.home import Home
     from simstudy.runner.provenance import watching
-    from simstudy.runner.provenance.home import Home
     from simstudy.runner.provenance.inputs import Inputs
 
     read = Inputs(Home.of(locate.find(study).resolve().parent))
