@@ -2,14 +2,14 @@
 
 One recursion is a chain of dependent operations, which leaves most of a processor idle. `Lanes`
 is a fixed number of floats with the usual arithmetic, which LLVM spreads over whatever vector
-registers the machine has. Every lane gets the same operations, so no result depends on its lane.
+registers the machine has. Every lane gets the same operations, each rounded as IEEE 754 says, so no
+result depends on its lane or on the processor.
 
 A `Table` is an array of them: `table[row]` is a vector, and `table[row, i]` is the float that
 lies `i` places from the start of that row. Only kernels can use either.
 """
 
 import functools
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -59,7 +59,11 @@ class _Mask(_Sized):
 
 
 class _Table(_Sized):
-    pass
+    """A row holds `stride` floats, of which a vector takes the first `width`."""
+
+    def __init__(self, width: int, stride: int | None = None) -> None:
+        self.width, self.stride = width, stride or width
+        types.Type.__init__(self, f"_Table{width}of{self.stride}")
 
 
 @register_model(_Lanes)
@@ -154,19 +158,32 @@ def broadcast(typing: Any, value: Any, width: Any) -> Any:
     return lanes(value, width), emit
 
 
-@intrinsic
-def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c` for lanes or floats, in one instruction where the processor has it."""
-    result = _common(a, b, c)
-    suffix = f"v{result.width}f64" if isinstance(result, _Lanes) else "f64"
+def _calling(name: str) -> Callable[..., Any]:
+    """Code that calls one of LLVM's own functions, on lanes or floats."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        operands = _operands(context, builder, signature, values)
-        kind = ir.FunctionType(operands[0].type, [operands[0].type] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.{suffix}")
+        result, operands = signature.return_type, _operands(context, builder, signature, values)
+        suffix = f"v{result.width}f64" if isinstance(result, _Lanes) else "f64"
+        kind = ir.FunctionType(operands[0].type, [operands[0].type] * len(operands))
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
         return builder.call(function, operands)
 
-    return result(a, b, c), emit
+    return emit
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` for lanes or floats, rounded once.
+
+    A processor without that instruction gets the same bits from the C library, far more slowly.
+    """
+    return _common(a, b, c)(a, b, c), _calling("fma")
+
+
+@intrinsic
+def sqrt(typing: Any, x: Any) -> Any:
+    """The square root of lanes or a float."""
+    return _common(x)(x), _calling("sqrt")
 
 
 @intrinsic
@@ -212,10 +229,11 @@ def any_lane(mask: Mask) -> bool:
 
 @intrinsic
 def split_exponent(typing: Any, lanes: Any) -> Any:
-    """The fraction from 1 to 2 and the power of two whose product is each lane's magnitude."""
+    """The fraction from 1 to 2 and the power of two of a magnitude, for lanes or a float."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        floats, integers = values[0].type, ir.VectorType(_BITS, lanes.width)
+        floats = values[0].type
+        integers = ir.VectorType(_BITS, lanes.width) if isinstance(lanes, _Lanes) else _BITS
 
         def field(bits: Any, mask: int, exponent: int) -> Any:
             kept = builder.and_(bits, integers(mask))
@@ -226,7 +244,8 @@ def split_exponent(typing: Any, lanes: Any) -> Any:
         parts = field(bits, 2**52 - 1, 0), builder.fsub(shifted_power, floats(2.0**52 + 1023))
         return context.make_tuple(builder, signature.return_type, parts)
 
-    return types.UniTuple(lanes, 2)(lanes), emit
+    kind = _common(lanes)
+    return types.UniTuple(kind, 2)(kind), emit
 
 
 def _zeroed_table(
@@ -268,6 +287,23 @@ def local_table(typing: Any, rows: Any, width: Any) -> Any:
     return kind(rows, width), emit
 
 
+@intrinsic(prefer_literal=True)
+def some_lanes(typing: Any, table: Any, first: Any, width: Any) -> Any:
+    """`some_lanes(table, first, width)`: a view of that many lanes. The width must be a constant.
+
+    A loop that holds more vectors than the registers can is quicker on a few lanes at a time.
+    """
+    kind = _Table(width.literal_value, table.stride)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = cgutils.create_struct_proxy(table)(context, builder, value=values[0])
+        view = cgutils.create_struct_proxy(kind)(context, builder)
+        view.floats = builder.gep(whole.floats, [values[1]])
+        return view._getvalue()
+
+    return kind(table, types.int64, width), emit
+
+
 def _item(table: _Table, index: Any) -> Any:
     return _Lanes(table.width) if isinstance(index, types.Integer) else types.float64
 
@@ -280,7 +316,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pair = context.cast(builder, values[1], index, types.UniTuple(types.int64, 2))
         row, place = cgutils.unpack_tuple(builder, pair)
     floats = cgutils.create_struct_proxy(table)(context, builder, value=values[0]).floats
-    address = builder.gep(floats, [builder.add(builder.mul(row, _BITS(table.width)), place)])
+    address = builder.gep(floats, [builder.add(builder.mul(row, _BITS(table.stride)), place)])
     return builder.bitcast(address, context.get_value_type(_item(table, index)).as_pointer())
 
 
@@ -305,17 +341,3 @@ def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     value = _convert(context, builder, values[2], kind, _item(table, index))
     builder.store(value, _address(context, builder, signature, values), align=8)
     return context.get_dummy_value()
-
-
-@subroutine
-def log(x: Lanes) -> Lanes:
-    """The logarithm of finite, positive lanes, from the series for artanh."""
-    fraction, exponent = split_exponent(x)
-    large = fraction > math.sqrt(2)
-    fraction = where(large, fraction * 0.5, fraction)
-    ratio = (fraction - 1) / (fraction + 1)
-    square = ratio * ratio
-    series = square * (2 / 21)
-    for power in range(19, 1, -2):
-        series = (series + 2 / power) * square
-    return fma(where(large, exponent + 1, exponent), math.log(2), (series + 2) * ratio)

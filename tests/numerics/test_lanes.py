@@ -20,7 +20,7 @@ def check(width):
         table[2] = lanes.fma(a, b, 1.5) - 2 / b + scratch[0] + scratch[1]
         table[3] = lanes.where((a > b) & (a >= 0) | (b <= 1e-3), -a, lanes.broadcast(7, width))
         table[4], table[5] = lanes.split_exponent(a)
-        table[6] = lanes.log(b)
+        lanes.some_lanes(table, 4, 4)[6] = lanes.sqrt(lanes.some_lanes(table, 0, 4)[1])
         table[7, 0], table[7, 1] = lanes.any_lane(a > 1e9), lanes.any_lane(a < table[0, width - 1])
 
     @numba.njit
@@ -40,13 +40,22 @@ def check(width):
     assert (values[3] == np.where((a > b) & (a >= 0) | (b <= 1e-3), -a, 7)).all()
     assert (values[4] == 2 * np.frexp(np.abs(a))[0]).all()
     assert (values[5] == np.frexp(a)[1] - 1).all()
-    assert_allclose(values[6], np.log(b), rtol=1e-15, atol=1e-16)
+    assert values[6].tolist() == [0] * 4 + np.sqrt(b[:4]).tolist() + [0] * (width - 8)
     assert values[7].tolist() == [0, 1] + [0] * (width - 2)
 
 
 def test_lanes_agree_with_numpy():
     check(8)
     check(32)
+
+
+def test_a_multiply_add_is_rounded_once_without_the_instruction():
+    code = (
+        "import numba; from simstudy.numerics.lanes import fma; "
+        "assert numba.njit(lambda x: fma(x, x, -x * x))(1 + 2.0**-30) == 2.0**-60"
+    )
+    older = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | older, check=True)
 
 
 def test_the_first_of_a_set_is_taken():

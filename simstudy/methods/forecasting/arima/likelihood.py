@@ -20,6 +20,7 @@ from simstudy.methods.forecasting.arima.kalman import (
     still_changing,
 )
 from simstudy.numerics.arma import levinson_step
+from simstudy.numerics.elementary import log
 from simstudy.numerics.lanes import (
     Lanes,
     borrowing,
@@ -27,7 +28,6 @@ from simstudy.numerics.lanes import (
     fma,
     inlined,
     local_table,
-    log,
     split_exponent,
     where,
 )

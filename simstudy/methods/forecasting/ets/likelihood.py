@@ -8,8 +8,9 @@ import math
 from typing import NamedTuple
 
 from simstudy.core.arrays import Booleans, Floats, Integers
+from simstudy.numerics.elementary import LOG_2, log
 from simstudy.numerics.ets.equations import MULTIPLICATIVE, Smoothing
-from simstudy.numerics.lanes import Lanes, Mask, Table, fma, inlined, log, split_exponent, where
+from simstudy.numerics.lanes import Lanes, Mask, Table, fma, inlined, split_exponent, where
 
 # The coordinates of a point in the search. From SEASON on come the seasonal states of the second
 # to the last season; that of the first follows from their sum.
@@ -65,7 +66,7 @@ def add_error(sums: Sums, error: Lanes, divisor: Lanes, relative: bool) -> Sums:
 def deviance(sums: Sums, n: int, relative: bool) -> Lanes:
     value = n * log(sums.squares)
     if relative:
-        value += 2 * fma(sums.exponent, math.log(2), log(sums.fraction))
+        value += 2 * fma(sums.exponent, LOG_2, log(sums.fraction))
     return where(sums.squares < math.inf, value, INVALID)
 
 

@@ -26,6 +26,7 @@ from simstudy.methods.forecasting.ets.polytope import (
 from simstudy.methods.forecasting.ets.seasonal_sweep import Workspace, new_workspace
 from simstudy.methods.forecasting.ets.starts import starting_points
 from simstudy.numerics.compiling import kernel
+from simstudy.numerics.elementary import log
 from simstudy.numerics.ets.equations import NO_SEASON
 from simstudy.numerics.lanes import (
     Lanes,
@@ -37,7 +38,6 @@ from simstudy.numerics.lanes import (
     fma,
     inlined,
     local_table,
-    log,
     new_table,
     where,
 )
