@@ -23,6 +23,7 @@ from numba.core.runtime import rtsys
 
 from simstudy.core import code_cache, sources
 from simstudy.core.code_cache import CompilerFault
+from simstudy.numerics import special
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -207,6 +208,8 @@ class _Cache(caching.NullCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)  # all that our code needs; Numba's library is slow to load
         if stored := code_cache.read(self.entry(signature, context)):
+            if special.SYMBOL_PREFIX.encode() in stored:
+                special.link()
             with suppress(Exception):  # whatever is wrong with it, compiling mends it
                 return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
         if (family := self.title.partition(":")[0]) not in _announced:
