@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats
-from simstudy.core.calendars import index_of, period_of
+from simstudy.core.calendars import period_of, unbroken_index
 from simstudy.core.errors import OptionError, UnusableSeriesError, suggest
 from simstudy.dgp.base import Draw, Generators, Process
 from simstudy.dgp.innovations import Resampled
@@ -128,7 +128,7 @@ def like(
     >>> process(rng, n=50, mu=0).shape
     (50,)
     """
-    index_of(y)  # refuses dates that run backwards
+    unbroken_index(y)
     values = numbers("y", y)
     period = period_of(y, period)
     if len(values) < MIN_POINTS:

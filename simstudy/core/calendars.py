@@ -1,51 +1,113 @@
 """What a pandas series says of itself: its dates, its season, and the dates that follow it."""
 
+import contextlib
 import functools
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simstudy.core import options
-from simstudy.core.arrays import Booleans
+from simstudy.core.arrays import Booleans, Floats
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.core.spacing import spacing_of
 
 _LABELLED = (pd.Series, pd.DataFrame)
+_DATED = (pd.DatetimeIndex, pd.PeriodIndex)
 _SKIP = 1.5  # steps between two dates, beyond which a row is missing and not merely late
+_CROWDED = 0.5  # steps between two dates, below which the frequency has changed
+_YEARS = (1500, 2200)  # numbers that all lie between these are years, and not row numbers
+
+
+def labels_of(y: Any) -> pd.Index | None:
+    """The index of a pandas object, unchecked."""
+    if not isinstance(y, _LABELLED):
+        return None
+    if y.index.inferred_type in ("date", "datetime64") and not isinstance(y.index, _DATED):
+        return pd.DatetimeIndex(y.index, name=y.index.name)
+    return y.index
 
 
 def index_of(y: Any) -> pd.Index | None:
-    """The labels of a pandas series, whose dates must run forward."""
-    if not isinstance(y, _LABELLED):
-        return None
-    index = pd.DatetimeIndex(y.index) if y.index.inferred_type == "date" else y.index
-    dated = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
-    if dated and index.hasnans:
-        raise UnusableSeriesError(
-            f"the date at position {index.isna().argmax()} (counting from 0) is missing"
-        )
-    if dated and not (index.is_monotonic_increasing and index.is_unique):
-        raise UnusableSeriesError(
-            "the dates must run from oldest to newest without repeats: try y.sort_index()"
-        )
+    """The labels of a pandas object, whose dates must run forward."""
+    if (index := labels_of(y)) is not None:
+        _times_in_order(index)
     return index
 
 
 def unbroken_index(y: Any) -> pd.Index | None:
-    """`index_of`, where a missing row is refused, as it would shift the seasons and horizons."""
-    if (index := index_of(y)) is None:
+    """`index_of`, where absent dates are refused, as they would bend slopes, seasons and horizons.
+
+    This is the one check of dates, which every method and transform applies to a pandas object.
+    """
+    if (index := labels_of(y)) is None:
         return None
-    times = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
-    if not isinstance(times, pd.DatetimeIndex) or len(times) < 3 or times.freq:
+    times = _times_in_order(index)
+    if times is None or len(times) < 3 or y.attrs.get("closed_up"):
         return index
-    skips = np.flatnonzero(spacing_of(times).steps > _SKIP)
-    if len(skips) and not y.attrs.get("closed_up"):
-        raise UnusableSeriesError(
-            f"the dates skip from {y.index[skips[0]]} to {y.index[skips[0] + 1]}: fill in the "
-            "missing points, or pass y.to_numpy() to take them as evenly spaced"
-        )
+    steps = _steps_between(times)
+    if (uneven := (steps > _SKIP) | (steps < _CROWDED)).any():
+        at = int(uneven.argmax())
+        first, second = index[~index.duplicated()][at : at + 2]
+        if steps[at] > _SKIP:
+            cause = (
+                f"the dates skip from {first} to {second}: add the absent dates with NaN as their "
+                "values, as y.asfreq or y.reindex does"
+            )
+        else:
+            cause = f"{first} and {second} are closer than the other dates: resample the series"
+        raise UnusableSeriesError(f"{cause}, or pass y.to_numpy() to take them as evenly spaced")
     return index
+
+
+def _times_in_order(index: pd.Index) -> pd.Index | None:
+    """The distinct times that the labels stand for, if they stand for any."""
+    if (times := _as_times(index)) is None:
+        return None
+    if times.hasnans:
+        raise UnusableSeriesError(
+            f"the date at position {times.isna().argmax()} (counting from 0) is missing"
+        )
+    years = times.dtype.kind in "iuf"  # of which one may label each of its months
+    if not (times.is_monotonic_increasing and (years or times.is_unique)):
+        raise UnusableSeriesError(
+            "the dates must run from oldest to newest without repeats: "
+            + ("try y.sort_index()" if times is index else "parse them, and try y.sort_index()")
+        )
+    return times.unique() if years else times
+
+
+def _as_times(index: pd.Index) -> pd.Index | None:
+    """Dates, years, durations, and text that can be read as dates in only one way."""
+    if isinstance(index, (*_DATED, pd.TimedeltaIndex)):
+        return index
+    if not len(index):
+        return None
+    if index.dtype.kind in "iuf":
+        return index if _YEARS[0] <= index.min() and index.max() <= _YEARS[1] else None
+    if index.inferred_type == "datetime":  # as when the offset from UTC changes
+        return pd.to_datetime(index, utc=True)
+    if index.inferred_type != "string" or index.hasnans:
+        return None
+    with contextlib.suppress(ValueError):
+        if re.fullmatch(r"\d{4}[- ]?Q[1-4]", index[0]):
+            return pd.PeriodIndex(index.str.replace(" ", ""), freq="Q")
+        if re.match(r"\d{4}(?:[-/]|$)", index[0]):
+            return pd.to_datetime(index, format="ISO8601", utc=True)
+        if re.fullmatch(r"(?:\d\d?[- ])?[A-Za-z]{3,9}(?: \d\d?,)?[- ]\d{4}", index[0]):
+            return pd.to_datetime(index, format="mixed")
+    return None
+
+
+def _steps_between(times: pd.Index) -> Floats:
+    """How many of the series' usual steps lie between each time and the next."""
+    gaps = np.diff(times if times.dtype.kind in "iuf" else times.asi8)
+    if getattr(times, "freq", None) and not isinstance(times, pd.PeriodIndex):
+        return np.ones(len(gaps))
+    if not isinstance(times, _DATED) or gaps.min() == gaps.max():
+        return gaps / np.sort(gaps)[(len(gaps) - 1) // 2]
+    return spacing_of(times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times).steps
 
 
 def future_index(index: pd.Index | None, h: int) -> pd.Index:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simstudy.core.arrays import Floats
-from simstudy.core.calendars import observed, period_of
+from simstudy.core.calendars import observed, period_of, unbroken_index
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.evaluation.scores import NaiveErrors, Outcomes, score_names
 from simstudy.methods.failures import require_finite
@@ -79,6 +79,7 @@ def accuracy(
         np.array([columns[f"{side}_{label}"] for label in labels], dtype=float)[None]
         for side in ("lower", "upper")
     )
+    unbroken_index(train)
     past = np.empty((1, 0)) if train is None else one_series(observed(train), with_gaps=True)
     one_fold = np.zeros(mean.size, dtype=np.int64)
     naive = NaiveErrors(past, period_of(train, period), [range(past.size)], one_fold)

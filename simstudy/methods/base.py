@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.core.arrays import Causes, Outputs
-from simstudy.core.calendars import filled_in
+from simstudy.core.calendars import filled_in, unbroken_index
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.core.protocol import Checked
 from simstudy.methods.failures import only_row, spread, worked
@@ -35,7 +35,8 @@ class Method(Checked, ABC):
 
     One replicate's data give a dict of outputs, or raise `SimstudyError` with the cause. A batch
     has one more leading axis, and gives a dict of arrays whose `failure` entry names the cause for
-    each unusable replicate. A subclass declares the attributes below and writes `compute`.
+    each unusable replicate. The dates of a pandas object must run forward, with none absent. A
+    subclass declares the attributes below and writes `compute`.
 
     Attributes
     ----------
@@ -127,6 +128,9 @@ class Method(Checked, ABC):
 
     def as_batch(self, data: Any, stacked: bool = False) -> tuple[Batch, bool]:
         """The data as `compute` gets them, and whether they were one replicate's."""
+        if not isinstance(data, np.ndarray):
+            for part in data if isinstance(data, tuple | list) and len(data) == 2 else (data,):
+                unbroken_index(part)
         takes = self.takes
         if (stacked or "pair" in takes) and is_pair(data):
             kind = "pair"

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simstudy.core.arrays import Booleans, Causes, Floats, Integers, Outputs
-from simstudy.core.calendars import filled_in, unbroken_index
+from simstudy.core.calendars import filled_in, labels_of
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.base import Method, Seed, as_generators
 from simstudy.methods.failures import spread, worked
@@ -157,7 +157,7 @@ def read_data(
     batch, single = method.as_batch(data)
     X = batch[1].copy() if len(batch) > 1 else None
     y = data if X is None else data[0]
-    index = unbroken_index(y)
+    index = labels_of(y)
     filled = None if index is None else filled_in(y)
     rngs = as_generators(rng, batch) if method.random else None
     return batch[0], Context(index, X, rngs, None if filled is None else filled[None]), single
