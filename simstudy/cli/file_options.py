@@ -49,7 +49,13 @@ class Source:
     )
     start: Annotated[str | None, described("DATE", "Leave out what comes before.")] = None
     end: Annotated[str | None, described("DATE", "Leave out what comes after.")] = None
-    missing: Annotated[str | None, described("fill|drop", "Fill gaps in, or close them up.")] = None
+    exclude: Annotated[
+        list[str] | None, described("FIRST:LAST", "Take this stretch as missing; may be repeated.")
+    ] = None
+    missing: Annotated[
+        str | None, described("keep|fill|drop", "Leave gaps open, fill them in, or close them up.")
+    ] = None
+    dash: Annotated[str | None, described("zero|missing", "What a lone - stands for.")] = None
     sheet: Annotated[str | None, described("NAME", "The Excel sheet, if several.")] = None
     table: Annotated[int | None, described("N", "The table of the sheet, if several.")] = None
     dates: Annotated[str | None, described("NAME|none", "The column of dates, or none.")] = None
@@ -95,7 +101,8 @@ class Source:
         from simstudy.apps.destination import slug
 
         values = (pair.partition("=")[2] for pair in self.where or ())
-        stretch = (self.start and f"from {self.start}", self.end and f"to {self.end}")
+        stretch = [self.start and f"from {self.start}", self.end and f"to {self.end}"]
+        stretch += [f"without {each}" for each in self.exclude or ()]
         table = f"table {self.table}" if self.table else None
         return slug(
             *filter(

@@ -1,5 +1,6 @@
 """From a column's values and their dates to one series, with no gap left unexplained."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,13 +11,15 @@ from simstudy.core.arrays import Booleans, Floats, Integers
 from simstudy.core.errors import DataFileError
 from simstudy.core.spacing import Spacing, label, spacing_of
 from simstudy.files.blocks import MIN_POINTS
-from simstudy.files.cells import Column, listed_rows
+from simstudy.files.cells import listed_rows
 from simstudy.files.dates import FINE, Times, unreadable
 from simstudy.files.headings import Table
 from simstudy.files.stacking import repeated
+from simstudy.files.stretches import Stretch, in_any
 from simstudy.files.time_columns import time_texts
 from simstudy.files.values import Values
 
+_SPARSEST = 10  # points to a row, beyond which a date is likelier to be mistyped than a gap real
 _FREQUENCIES = {1: "yearly", 2: "half-yearly", 4: "quarterly", FINE: "monthly"}
 
 
@@ -41,6 +44,7 @@ class Assembler:
     times: Times
     period: int | None
     missing: str | None
+    excluded: list[Stretch]
     _calendars: dict[bytes, tuple[pd.Index, Spacing]] = field(default_factory=dict)
     _unbroken: dict[bytes, Points] = field(default_factory=dict)
 
@@ -75,14 +79,42 @@ class Assembler:
         if self.missing == "drop":
             return self._closed_up(y[~absent], rows[~absent], attrs)
         steps = spacing.steps
-        fillable = ((steps >= 1) & (steps % 1 == 0)).all() and steps.sum() <= 2 * (~absent).sum()
-        if self.missing == "fill" and fillable:
-            return _filled(y, index, spacing, attrs)
-        mend = "Correct the file, keep one side of it with --start or --end, or give "
-        if fillable:
-            mend += "--missing fill (a straight line across the gap) or "
-        cause = self._gap(values.column, rows, absent)
-        raise DataFileError(f"{cause}. {mend}--missing drop (close the gap up).")
+        if not (_whole(steps).all() and steps.sum() <= _SPARSEST * len(rows)):
+            raise self._refusal(values, rows, absent, mendable=False)
+        whole = _with_absent_dates(y, index, spacing)
+        places = whole.index.tz_localize(None) if self.table.dated else whole.index
+        unasked = whole.isna().to_numpy() & ~in_any(self.excluded, places.to_numpy())
+        mendable = unasked.sum() <= (~absent).sum() + 1
+        if self.missing == "fill" and mendable:
+            return _filled(whole, attrs)
+        if self.missing == "keep" or not unasked.any():
+            if unasked.any():
+                notes.append(f"Missing values kept as gaps: {unasked.sum():,}.")
+            return Points(whole.to_numpy(), whole.index, attrs)
+        at = index.searchsorted(whole.index[unasked.argmax()], side="right") - 1
+        raise self._refusal(values, rows, absent, mendable, at)
+
+    def _refusal(
+        self, values: Values, rows: Integers, absent: Booleans, mendable: bool, at: int = 0
+    ) -> DataFileError:
+        """The first gap from the point `at` on, with only the options that give a sound series."""
+        cause, back = self._gap(values, rows, absent, at), np.diff(rows) < 0
+        if (astray := back != (back.mean() > 0.5)).any():
+            when = time_texts(self.table)
+            misread = not re.search(r"\d{4}", when.text(rows[0]))
+            mistyped = not mendable and _one_row_astray(rows, astray.argmax())
+            if misread or mistyped:
+                row = max(rows[astray.argmax() :][:2], key=lambda row: row in rows[[0, -1]])
+                return DataFileError(
+                    f"{cause}. The rows are not in the order of their dates, as at row "
+                    f"{when.rows[row]} ({when.text(row)!r}), so a date may be mistyped or misread. "
+                    "Write dates as 2019-03-01, and sort the rows."
+                )
+        ways = "--missing keep (leave the gap open), --missing fill (a straight line across it) or "
+        return DataFileError(
+            f"{cause}. Give {ways if mendable else ''}--missing drop (close the gap up), keep one "
+            "side of it with --start or --end, or correct the file."
+        )
 
     def _of_one_frequency(self, values: Values, rows: Integers, notes: list[str]) -> Integers:
         each_year = self.times.each_year[rows]
@@ -133,18 +165,23 @@ class Assembler:
         attrs |= {"unit": spacing.unit, "period": self.period or (spacing.period if in_step else 1)}
         return Points(y, index, attrs | {"closed_up": True})
 
-    def _gap(self, column: Column, rows: Integers, absent: Booleans) -> str:
-        index, spacing = self._calendar(rows)
-        steps = spacing.steps
-        whole = (steps >= 1) & (steps % 1 == 0)
-        if absent.any() and whole.all():
-            row = rows[absent.argmax()]
+    def _gap(self, values: Values, rows: Integers, absent: Booleans, first: int) -> str:
+        (index, spacing), column = self._calendar(rows), values.column
+        whole = _whole(spacing.steps)
+        blank = absent & ~in_any(self.excluded, index.values)
+        if blank.any() and whole.all():
+            row = rows[blank.argmax()]
             if not column.text(row):
                 return f"row {column.rows[row]} has a missing value in the column {column.name!r}"
+            if values.may_be_zero[row]:
+                return (
+                    f"{column.found(row)}, which may mean zero: if so, give --dash zero. Otherwise "
+                    "it is a missing value"
+                )
             coded = any(map(str.isdigit, column.text(row)))
             advice = " (if it is data, give --missing-code none)" if coded else ""
             return f"{column.found(row)}, which stands for a missing value{advice}"
-        at = (steps != 1).argmax() if whole.all() else whole.argmin()
+        at = first + (spacing.steps[first:] != 1).argmax() if whole.all() else whole.argmin()
         unit = spacing.unit if whole[at] else "day"
         before, after = (
             f"row {column.rows[rows[i]]} ({label(index[i], unit)})" for i in (at, at + 1)
@@ -156,15 +193,27 @@ class Assembler:
         return f"{lacking} is missing, between {before} and {after}"
 
 
-def _filled(y: Floats, index: pd.Index, spacing: Spacing, attrs: dict[str, Any]) -> Points:
+def _one_row_astray(rows: Integers, at: Any) -> bool:
+    """Whether the rows would be in order but for the one at this place, or the next."""
+    return any(len(set(np.diff(np.delete(rows, each)) < 0)) == 1 for each in (at, at + 1))
+
+
+def _whole(steps: Floats) -> Booleans:
+    return (steps >= 1) & (steps % 1 == 0)
+
+
+def _with_absent_dates(y: Floats, index: pd.Index, spacing: Spacing) -> pd.Series:
     absent = [
         when
         for at in np.flatnonzero(spacing.steps > 1)
         for when in spacing.after(index[at], int(spacing.steps[at]) - 1)
     ]
-    whole = index.union(absent).rename(index.name) if absent else index
-    known = whole.get_indexer(index)[~np.isnan(y)]
-    filled = whole.delete(known).tolist()
+    return pd.Series(y, index).reindex(index.union(absent).rename(index.name) if absent else index)
+
+
+def _filled(y: pd.Series, attrs: dict[str, Any]) -> Points:
+    known = y.notna().to_numpy()
+    filled = y.index[~known].tolist()
     attrs["notes"].append(f"Missing values filled in with straight lines: {len(filled):,}.")
-    values = np.interp(np.arange(len(whole)), known, y[~np.isnan(y)])
-    return Points(values, whole, attrs | {"filled": filled})
+    values = np.interp(np.arange(len(y)), np.flatnonzero(known), y[known])
+    return Points(values, y.index, attrs | {"filled": filled})

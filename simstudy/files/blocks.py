@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.core.arrays import Booleans
 from simstudy.files import patterns
-from simstudy.files.cells import DATE, EMPTY, NUMBER, TEXT, Cells
+from simstudy.files.cells import DATE, EMPTY, NUMBER, SAMPLE, TEXT, Cells
 
 MIN_POINTS = 4
 MOST_HEADS = 40
@@ -15,12 +15,14 @@ _MOST_HEADERS = 5000
 
 def blocks_of(cells: Cells) -> list[Cells]:
     """Each holds one table, with whatever stands above it."""
-    return [block for part in _stacked(cells) for block in _side_by_side(part)]
+    return [block for part in _stacked(cells.with_names_as_text()) for block in _side_by_side(part)]
 
 
 def period_columns(cells: Cells, row: int) -> list[int]:
     """The columns that this row heads with dates, months or quarters, if it does."""
     texts = cells.row(row)
+    if patterns.are_serial_names(texts[:SAMPLE]):
+        return []
     named = [
         i for i, text in enumerate(texts) if patterns.fits(f"{patterns.DATE}|{patterns.PART}", text)
     ]

@@ -138,6 +138,19 @@ class Cells:
                 own[own == slip] = usual
         return replace(self, codes=codes)
 
+    def with_names_as_text(self) -> "Cells":
+        """In a column of names such as H1 to H414, H119 is not the first half of 2019."""
+        kinds = self.word_kinds
+        for column in np.flatnonzero((self.kinds == DATE).any(axis=0))[:20]:
+            codes = self.codes[:, column]
+            example = self.words[int(codes[(self.kinds[:, column] == DATE).argmax()])].as_py()
+            if example[0].isalpha() and example.isalnum():
+                own = pd.unique(codes[codes > 0])
+                if patterns.are_serial_names(self.words.take(own[:SAMPLE]).to_pylist()):
+                    kinds = kinds.copy()
+                    kinds[own] = TEXT
+        return self if kinds is self.word_kinds else replace(self, word_kinds=kinds)
+
     def with_words(self, texts: list[list[str]]) -> tuple["Cells", Integers]:
         """The same cells, knowing these further texts too, and the texts' codes."""
         codes, words, kinds = _judged([pa.array(each) for each in texts])

@@ -14,6 +14,7 @@ from simstudy.core.errors import DataFileError
 from simstudy.core.spacing import is_even
 from simstudy.files import patterns
 from simstudy.files.cells import Column, filled_down
+from simstudy.files.partial_dates import week_readings
 
 FINE = 12
 """The periods in a year of a date that names a month, or anything shorter."""
@@ -26,6 +27,7 @@ _CERTAIN = (
 _EITHER = {True: ("%d %m %Y", "%d %m %y"), False: ("%m %d %Y", "%m %d %y")}
 _SECOND = 1_000_000  # in microseconds
 _DAY = 86_400 * _SECOND
+_TOO_EARLY = r"(?<!\d)1(?:5\d\d|6[0-6]\d|67[0-7])"  # for nanoseconds, the unit of pandas 2
 _ANNUAL = r"m13|q05|s03|a01|jj00|annual.*|year|total|average|avg"
 _REWRITES: tuple[tuple[str, Any], ...] = (
     (rf"^{patterns.WEEKDAY}|(?<=\d)(?:st|nd|rd|th)|(?<=^\d{{4}})(?:\.0|\W*(?:{_ANNUAL}))$", ""),
@@ -65,7 +67,10 @@ def parse_times(column: Column, style: str, day_first: bool | None) -> Times:
     (day, days), (seconds, in_utc) = _split_clock(texts)
     written = pc.replace_substring_regex(pc.utf8_lower(days), r"(\d)[t, ]+$", r"\1").to_pylist()
     words, each_year = zip(*map(_words, _without_fractions(_financial(written))), strict=True)
-    readings = _readings(pd.Series(words, dtype=object), day_first)
+    if weeks := week_readings(pd.Series(words, dtype=object)):
+        readings = [min(weeks, key=_flaws)]
+    else:
+        readings = _readings(pd.Series(words, dtype=object), day_first)
     readings = [each[day] + seconds for each in readings]
     fewest = min(np.isnat(each).sum() for each in readings)
     whole = [each for each in readings if np.isnat(each).sum() == fewest]
@@ -82,14 +87,24 @@ def parse_times(column: Column, style: str, day_first: bool | None) -> Times:
     return Times(_steadied(whole[0])[column.codes], np.array(each_year)[day][column.codes], in_utc)
 
 
-def unreadable(column: Column, row: Any) -> DataFileError:
+def unreadable(column: Column, row: Any, way_out: str = "") -> DataFileError:
     found = f"row {column.rows[row]} has no date in the column {column.name!r}"
     if column.text(row):
         found = f"{column.found(row)}, which cannot be read as a date"
+    if pd.__version__.startswith("2.") and re.search(_TOO_EARLY, column.text(row)):
+        return DataFileError(
+            f"{column.found(row)}, and dates before 1678 need pandas 3. Upgrade pandas, or delete "
+            "those rows."
+        )
     return DataFileError(
-        f"{found}. Write dates as 2019-03-01, March 2019, 2019 Q1 or 2019, or give --dates none if "
-        "the rows run from oldest to newest."
+        f"{found}. Write dates as 2019-03-01, March 2019, 2019 Q1 or 2019.{way_out}"
     )
+
+
+def _flaws(weeks: Any) -> tuple[int, int]:
+    """How many weeks do not exist, and how many are skipped, under one calendar."""
+    known = np.unique(weeks[~np.isnat(weeks)])
+    return np.isnat(weeks).sum(), np.count_nonzero(np.diff(known) != np.timedelta64(7, "D"))
 
 
 def refuse_shifted_years(starts: Any, column: Column) -> None:

@@ -27,7 +27,7 @@ class Table:
 
     @property
     def dated(self) -> bool:
-        return bool(self.time) and "count" not in self.time.values()
+        return bool(self.time) and not {"count", "yearless"} & {*self.time.values()}
 
     def name(self, column: int) -> str:
         names = (head[column] for head in self.heads if head[column])

@@ -29,7 +29,8 @@ def long_table(block: Cells, dates: str | None, column: str | None) -> Table:
         numbers[0] = False
     if not numbers.any():
         raise DataFileError(
-            "it has no column of numbers. Columns must be separated by commas, semicolons or tabs."
+            "it has no column of numbers. Columns must be separated by commas, semicolons, tabs "
+            "or spaces."
         )
     table = _table(block, _numeric_rows(block, numbers))
     table.time = find_time(table, dates)

@@ -1,6 +1,8 @@
 """How numbers, dates and missing values are written, as patterns for Python and Arrow alike."""
 
+import itertools
 import re
+import statistics
 from typing import Any
 
 import pyarrow as pa
@@ -72,6 +74,21 @@ SPOILT_NUMBER = r"-?\d[\d.,]* ?\S{1,3}|\S* ?\d+[.,]\d+|-?inf\w*"
 
 def fits(pattern: str, text: str) -> bool:
     return re.fullmatch(pattern, text, re.IGNORECASE) is not None
+
+
+def are_serial_names(texts: list[str]) -> bool:
+    """Whether these are names such as H1 to H414, some of which would pass for dates."""
+    found = [match for text in texts if (match := re.fullmatch(r"([A-Za-z]+)(\d+)", text))]
+    prefix = statistics.mode(match[1] for match in found) if found else None
+    numbers = [match[2] for match in found if match[1] == prefix]
+    if len(numbers) < max(len(texts) - 1, 3):  # one may be a heading
+        return False
+    if 2 * sum(fits(YEAR, number) for number in numbers) > len(numbers):
+        return False
+    names = [f"{prefix}{number}" for number in numbers]
+    if all(fits(DATE, name) for name in names):  # Q119 is followed by Q219, and a name by Q120
+        return statistics.median(abs(int(a) - int(b)) for a, b in itertools.pairwise(numbers)) <= 1
+    return not all(fits(PART, name) for name in names)
 
 
 def matches(pattern: str, texts: pa.Array) -> Booleans:

@@ -30,7 +30,9 @@ def read_series(
     decimal: str | None = None,
     start: str | int | None = None,
     end: str | int | None = None,
-    missing: Literal["fill", "drop"] | None = None,
+    exclude: str | Sequence[str | tuple[Any, Any]] | None = None,
+    missing: Literal["keep", "fill", "drop"] | None = None,
+    dash: Literal["zero", "missing"] | None = None,
     missing_codes: Sequence[float] | float | Literal["none"] | None = None,
 ) -> pd.Series:
     """A series from a CSV, Excel, ODS or Parquet file.
@@ -59,8 +61,14 @@ def read_series(
         How to read 1.234, where nothing in the file settles it.
     start, end : str or int, optional
         Keep only this stretch, as in `end="2019"` or `start="2021-03"`.
-    missing : {"fill", "drop"}, optional
-        Fill gaps with a straight line, or close them up. By default a gap is refused.
+    exclude : str or list of str, optional
+        Stretches to take as missing, as in `"2020-03:2020-08"` or `["2008", "2020Q2"]`. They are
+        NaN, unless `missing` fills them or closes them up.
+    missing : {"keep", "fill", "drop"}, optional
+        Keep gaps as NaN, fill them with a straight line, or close them up. By default a gap is
+        refused.
+    dash : {"zero", "missing"}, optional
+        What a lone `-` stands for. By default it is missing, with a note that it may be zero.
     missing_codes : number, list of numbers or "none", optional
         The numbers that stand for a missing value. By default those that the file declares, and
         usual ones such as -999 that lie far from the other values.
@@ -89,12 +97,13 @@ def read_series(
             raise several_series(found, labels, when)
         if len(columns := reading.value_columns()) > 1:
             names = ", ".join(repr(found.name(each)) for each in columns[:40])
+            fullest = max(columns[::-1], key=lambda c: np.count_nonzero(found.cells.codes[:, c]))
             raise DataFileError(
                 f"several columns hold numbers: {names}. Choose one, as with "
-                f"{found.option('--column', columns[-1])}, or take them all with --all."
+                f"{found.option('--column', fullest)}, or take them all with --all."
             )
-        values, notes = reading.values(columns[0])
         rows = reading.in_order(np.zeros(len(when), int))
+        values, notes = reading.values(columns[0])
         return reading.assembler.points(values, rows, notes).named(values.column.name)
 
 

@@ -16,12 +16,15 @@ from simstudy.files import patterns
 from simstudy.files.assembly import Assembler
 from simstudy.files.blocks import blocks_of
 from simstudy.files.cells import NUMBER, TEXT, listed_rows
+from simstudy.files.clocks import on_one_clock
 from simstudy.files.dates import FINE, Times, parse_times, refuse_shifted_years, unreadable
 from simstudy.files.headings import Table
 from simstudy.files.long_tables import long_table
-from simstudy.files.sheets import read_cells
+from simstudy.files.partial_dates import steps_without_years
+from simstudy.files.sheets import read_sheet
 from simstudy.files.stacking import label_columns
-from simstudy.files.time_columns import row_numbers, time_texts
+from simstudy.files.stretches import excluded_stretches, in_any, limit
+from simstudy.files.time_columns import row_numbers, time_texts, without_dates
 from simstudy.files.values import Values, decimal_mark, declared_codes
 
 _DECIMALS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
@@ -43,12 +46,15 @@ class Request:
     decimal: str | None = None
     start: str | int | None = None
     end: str | int | None = None
+    exclude: Any = None
     missing: str | None = None
+    dash: str | None = None
     missing_codes: Sequence[float | str] | float | str | None = None
 
     def __post_init__(self) -> None:
         options.one_of("decimal", self.decimal, _DECIMALS)
-        options.one_of("missing", self.missing, (None, "fill", "drop"))
+        options.one_of("missing", self.missing, (None, "keep", "fill", "drop"))
+        options.one_of("dash", self.dash, (None, "zero", "missing"))
         options.one_of("day_first", self.day_first, (None, True, False))
         for name in ("period", "table"):
             if getattr(self, name) is not None:
@@ -69,16 +75,24 @@ class Reading:
 
     def __init__(self, path: Path, request: Request) -> None:
         self.request, self.notes = request, list[str]()
-        self._sheet, self._usual_decimal = read_cells(path, request.sheet)
+        self._sheet, self._usual_decimal, ragged = read_sheet(path, request.sheet)
         self._whole, self._others = self._choose_table()
         table = self.table = replace(self._whole, cells=self._whole.cells.respelt())
         for name, value in (request.where or {}).items():
             table.keep(name, value)
+        period = self._without_years() if "yearless" in table.time.values() else None
         self.times = self._times()
         self._cut()
-        _refuse_split_values(table)
-        period = None if request.period is None else int(request.period)
-        self.assembler = Assembler(table, self.times, period, request.missing)
+        if ragged:
+            _refuse_split_values(table)
+        self._clear_margins()
+        period = period if request.period is None else int(request.period)
+        excluded = excluded_stretches(request.exclude, table.dated)
+        self.assembler = Assembler(table, self.times, period, request.missing, excluded)
+        for stretch in excluded:
+            if not stretch.holds(self._places()).any():
+                raise DataFileError(f"no row lies in {stretch.text}, which --exclude names.")
+            self.notes.append(f"Excluded, and so taken as missing: {stretch.text}.")
 
     @cached_property
     def when(self) -> Integers:
@@ -97,7 +111,17 @@ class Reading:
         return label_columns(table, self.when, None if column is None else table.find(column))
 
     def in_order(self, series: Integers) -> Integers:
-        """The rows by the number of their series, and then by time."""
+        """The rows by the number of their series, and then by time, on a clock that is steady."""
+        order = self._sorted(series)
+        if not self.table.dated or self.times.in_utc:
+            return order
+        if (steady := on_one_clock(self.times.starts, order, series)) is None:
+            return order
+        self.times.starts[:] = steady
+        self.notes.append("The clocks change, so every time is given by the clock of the first.")
+        return self._sorted(series)
+
+    def _sorted(self, series: Integers) -> Integers:
         starts, later = self.times.starts, np.diff(series)
         if ((later > 0) | ((later == 0) & (starts[1:] >= starts[:-1]))).all():
             return np.arange(len(series))
@@ -129,7 +153,9 @@ class Reading:
         mark = mark or decimal_mark(own, self._whole, column, self._usual_decimal)
         given = self.request.codes()
         declared = self._declared_codes if given is None else given
-        values = Values(own, mark, declared, guess=given is None)
+        values = Values(own, mark, declared, given is None, self.request.dash)
+        if self.assembler.excluded:
+            values.leave_out(in_any(self.assembler.excluded, self._places()))
         return values, [*self.notes, *self._left_out(column)]
 
     def _choose_table(self) -> tuple[Table, list[Table]]:
@@ -169,7 +195,7 @@ class Reading:
         style = next(iter(table.time.values()))
         times = parse_times(texts := time_texts(table), style, self.request.day_first)
         if table.dated and np.isnat(times.starts).mean() > 0.5:
-            raise unreadable(texts, np.isnat(times.starts).argmax())
+            raise unreadable(texts, np.isnat(times.starts).argmax(), without_dates(table, texts))
         if len(table.time) > 1:
             refuse_shifted_years(times.starts, texts)
         if style in ("excel", "unix"):
@@ -181,19 +207,57 @@ class Reading:
             self.notes.append("The times are in UTC, since their offset from it changes.")
         return times
 
+    def _places(self) -> Any:
+        """Each row's date, or else its number from 1, which options such as `start` refer to."""
+        starts = self.times.starts
+        return starts if self.table.dated else starts - starts.min() + 1
+
+    def _without_years(self) -> int:
+        """Take days such as 01-Jan as rows without dates, oldest first, and give their period."""
+        table = self.table
+        when = table.column(table.time.popitem()[0])
+        steps = steps_without_years(when)
+        if steps is None or (uneven := steps != np.median(steps)).any():
+            row = 0 if steps is None else uneven.argmax() + 1
+            forward = steps is not None and (steps > 0).all()
+            raise DataFileError(
+                f"{when.found(row)}, and such dates have no year and are not evenly spaced. Write "
+                f"them as 2019-03-01.{without_dates(table, when) if forward else ''}"
+            )
+        table.cells = table.cells.take(slice(None, None, np.sign(steps[0])))
+        self.notes.append(f"The dates in {when.name!r} have no year, so the points are numbered.")
+        return 7 if abs(steps[0]) == 1 else 52
+
+    def _clear_margins(self) -> None:
+        """Empty the columns beside the table that hold only jottings, or a small table."""
+        table, wanted = self.table, self.request.column
+        filled = table.cells.codes > 0
+        sparse = filled.any(axis=0) & (2 * filled.sum(axis=0) < len(filled))
+        if table.melted or not sparse.any():
+            return
+        headed = np.array([any(head[c] for head in table.heads[:3]) for c in table.columns])
+        used = headed | filled.any(axis=0)
+        set_off = np.logical_or.accumulate(~used & np.logical_or.accumulate(used))
+        aside = sparse & ((~headed & headed.any()) | (set_off & ~filled[-1]))
+        aside[: max(table.time, default=0) + 1] = False
+        aside[[] if wanted is None else table.named(wanted)] = False
+        if aside.any() and not {*table.numeric()} <= {*np.flatnonzero(aside)}:
+            rows = listed_rows(table.cells.rows[filled[:, aside].any(axis=1)])
+            self.notes.append(f"Left out as not part of the table: the cells beside it in {rows}.")
+            table.cells = replace(table.cells, codes=np.where(aside, 0, table.cells.codes))
+
     def _cut(self) -> None:
         if self.request.start is None and self.request.end is None:
             return
         starts, dated = self.times.starts, self.table.dated
-        place = starts if dated else starts - starts.min() + 1
         # A date that cannot be read is kept, to be named, unless those around it are cut.
-        around = pd.Series(place)
+        around = pd.Series(self._places())
         before, after = around.ffill().bfill().to_numpy(), around.bfill().ffill().to_numpy()
         kept = np.ones(len(starts), bool)
         if self.request.start is not None:
-            kept &= np.maximum(before, after) >= _limit("start", self.request.start, dated)
+            kept &= np.maximum(before, after) >= limit("start", self.request.start, "start", dated)
         if self.request.end is not None:
-            kept &= np.minimum(before, after) <= _limit("end", self.request.end, dated)
+            kept &= np.minimum(before, after) <= limit("end", self.request.end, "end", dated)
         if not kept.any():
             raise DataFileError("too few points: none lies between --start and --end.")
         self.table.cells = self.table.cells.take(kept)
@@ -225,20 +289,10 @@ class Reading:
         return [f"Left out as not part of the table: {listed_rows(rows + 1)}, from {name!r} on."]
 
 
-def _limit(name: str, value: Any, dated: bool) -> Any:
-    try:
-        if dated:
-            return getattr(pd.Period(str(value)), f"{name}_time").floor("us").to_datetime64()
-        return int(value)
-    except (ValueError, AttributeError):
-        kind = "a date such as 2019 or 2019-03" if dated else "the number of a point"
-        raise DataFileError(f"--{name} must be {kind}, not {value!r}.") from None
-
-
 def _refuse_split_values(table: Table) -> None:
     """A comma inside an unquoted number pushes the rest of its row past the last heading."""
     named = [column for column in table.columns if any(head[column] for head in table.heads[:3])]
-    beyond = (table.cells.kinds[:, max(named, default=0) + 1 :] == NUMBER).any(axis=1)
+    beyond = (table.cells.kinds[:, max(named, default=0) + 1 :][:, :1] == NUMBER).any(axis=1)
     if len(named) > 1 and beyond.any():
         raise DataFileError(
             f"row {table.cells.rows[beyond.argmax()]} has more values than there are headings. Put "

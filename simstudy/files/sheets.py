@@ -6,18 +6,20 @@ import itertools
 import re
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import charset_normalizer
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from simstudy.core.errors import DataFileError, suggest
 from simstudy.files import patterns
 from simstudy.files.cells import NUMBER, SAMPLE, Cells, tidy
+from simstudy.files.parquet import text_columns
+from simstudy.files.spaced import counts_rows, is_spaced, with_tabs
 
 MAX_BYTES = 250_000_000
 MAX_CELLS = 50_000_000
@@ -28,12 +30,22 @@ _SEPARATORS = "\t;|,"  # the comma last, since it also occurs inside numbers
 _SMALLER = "Save the series that you need in a file of their own."
 
 
-def read_cells(path: Path, sheet: str | None) -> tuple[Cells, str | None]:
-    """The cells, and the decimal mark that the kind of file suggests for a number such as 1.234."""
+class Sheet(NamedTuple):
+    """`decimal` is the mark that the kind of file suggests for a number such as 1.234.
+
+    In a `ragged` one, rows differ in their number of commas, so one may have split a number.
+    """
+
+    cells: Cells
+    decimal: str | None = "."
+    ragged: bool = False
+
+
+def read_sheet(path: Path, sheet: str | None) -> Sheet:
     _require_small(path.stat().st_size)
     suffix = path.suffix.lower()
     if suffix in _WORKBOOKS:
-        return _worksheet(path, sheet), "."
+        return Sheet(_worksheet(path, sheet))
     if suffix in (".numbers", ".zip", ".gz"):
         raise DataFileError(
             "only CSV, Excel, ODS and Parquet files are read. Unpack or convert it."
@@ -41,7 +53,7 @@ def read_cells(path: Path, sheet: str | None) -> tuple[Cells, str | None]:
     if sheet is not None:
         raise DataFileError("only a workbook has sheets. Leave out --sheet.")
     if suffix in (".parquet", ".pq"):
-        return _parquet(path), "."
+        return Sheet(_parquet(path))
     return _delimited(path)
 
 
@@ -57,21 +69,25 @@ def _require_small(size: int, rows: int = 0, columns: int = 0) -> None:
         )
 
 
-def _delimited(path: Path) -> tuple[Cells, str | None]:
+def _delimited(path: Path) -> Sheet:
     readings = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10)
     if not readings:
         raise DataFileError("it is not UTF-8, UTF-16 or Windows text. Save it as CSV UTF-8.")
     text = min(readings, key=lambda each: _ENCODINGS.index(each.encoding))
     with io.TextIOWrapper(io.BytesIO(text.raw), text.encoding) as file:
         lines = list(itertools.islice(filter(str.strip, file), SAMPLE))
-    separator, decimal = _separator([line[:10_000].rstrip("\n") for line in lines])
-    width = _width(text.output() if text.encoding == "utf_16" else text.raw, separator)
+    lines = [line[:10_000].rstrip("\n") for line in lines]
+    separator, decimal = _separator(lines)
+    data, encoding = text.raw, text.encoding
+    if separator == " ":
+        data, encoding, separator = with_tabs(str(text).splitlines()).encode(), "utf_8", "\t"
+    width = _width(text.output() if encoding == "utf_16" else data, separator)
     try:
         table = pd.read_csv(
-            io.BytesIO(text.raw),  # the path may be a pipe, which can be read only once
+            io.BytesIO(data),  # the path may be a pipe, which can be read only once
             sep=separator,
             names=range(width),
-            encoding=text.encoding,
+            encoding=encoding,
             dtype=pd.ArrowDtype(pa.string()),
             na_filter=False,
             skip_blank_lines=False,
@@ -80,7 +96,8 @@ def _delimited(path: Path) -> tuple[Cells, str | None]:
     except pd.errors.ParserError as error:
         row = int(re.findall(r"\d+", str(error))[-1]) + 1
         raise DataFileError(f"row {row} opens a quotation mark that is never closed.") from None
-    return Cells.of(pa.table(table).columns), decimal
+    ragged = separator == "," and {len(row) for row in csv.reader(lines)} != {width}
+    return Sheet(Cells.of(pa.table(table).columns), decimal, ragged)
 
 
 def _separator(lines: list[str]) -> tuple[str, str | None]:
@@ -90,6 +107,9 @@ def _separator(lines: list[str]) -> tuple[str, str | None]:
     sample = lines[:: len(lines) // 100 + 1]
     rows = {mark: sum(_holds_data(line, mark) for line in sample) for mark in _SEPARATORS}
     separator = next(mark for mark in _SEPARATORS if 2 * rows[mark] >= max(rows.values()))
+    divided = _is_headed(lines[:200], separator, rows[separator] / len(sample))
+    if not divided and not any("\t" in line for line in lines[-3:]) and is_spaced(lines[:200]):
+        return " ", None if any("," in line for line in sample[-3:]) else "."
     if separator == "," and _is_one_column(lines[:200]):
         return "\t", None
     return separator, "." if separator == "," or not rows[separator] else None
@@ -110,23 +130,28 @@ def _holds_data(line: str, separator: str) -> bool:
     return len(fields) > 1 and any(patterns.fits(datum, tidy(field)) for field in fields)
 
 
+def _is_headed(lines: list[str], separator: str, share: float) -> bool:
+    """Whether it divides a fair `share` of the lines and, if it is a comma, their heading too."""
+    if share < 0.25:  # as commas in a title do
+        return False
+    first = next((at for at, line in enumerate(lines) if _holds_data(line, separator)), 0)
+    return separator != "," or not first or "," in lines[first - 1] or " " not in lines[first - 1]
+
+
 def _is_one_column(lines: list[str]) -> bool:
     """Whether the commas lie inside numbers, under a heading that has none."""
     numbers = np.array([patterns.fits(patterns.NUMBER, tidy(line)) for line in lines])
     first = int(numbers.argmax())
     if not first or "," in lines[first - 1] or numbers[first:].mean() < 0.5:
         return False
-    starts = pd.to_numeric([line.partition(",")[0] for line in lines[first:]], errors="coerce")
-    return bool((abs(np.diff(starts)) == 1).sum() < 0.9 * (len(starts) - 1))  # not years
+    return not counts_rows([line.partition(",")[0] for line in lines[first:]])
 
 
 def _parquet(path: Path) -> Cells:
     try:
         file = pq.ParquetFile(path)
         _require_small(0, file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read()
-        named = zip(table.column_names, table.columns, strict=True)
-        return Cells.of([pa.chunked_array([[n], *v.cast(pa.string()).chunks]) for n, v in named])
+        return Cells.of(text_columns(file))
     except pa.ArrowException as error:
         raise DataFileError(f"it is not a Parquet table of plain columns ({error}).") from None
 
@@ -139,7 +164,12 @@ def _worksheet(path: Path, wanted: str | None) -> Cells:
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
-            if wanted is not None:
+            if wanted is None:
+                shown = SheetVisibleEnum.Visible
+                names = [
+                    each.name for each in book.sheets_metadata if each.visible == shown
+                ] or names
+            else:
                 names = [n for n in names if tidy(n).casefold() == tidy(wanted).casefold()][:1]
             if not names:
                 hint = suggest(wanted, book.sheet_names)

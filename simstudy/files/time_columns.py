@@ -13,6 +13,7 @@ from simstudy.files import patterns
 from simstudy.files.cells import DATE, NUMBER, SAMPLE, TEXT, Column, combined, filled_down
 from simstudy.files.dates import unreadable
 from simstudy.files.headings import Table
+from simstudy.files.partial_dates import steps_without_years
 
 TIME_HEADING = (
     r"(?:\w+[ _])?(?:date|datum|fecha)|y(?:ea)?r|yy+|jahr|année|año|jaar|month|quarter|ds"
@@ -39,8 +40,13 @@ def find_time(table: Table, named: str | None) -> dict[int, str]:
         return row_numbers(table)
     if named is not None:
         column = table.find(named)
+        if steps_without_years(table.column(column)) is not None:
+            return {column: "yearless"}
         return _with_parts(table, column, _style(table, column, told=True) or "date")
     cells = table.cells
+    for column in np.flatnonzero(cells.kinds[0] >= DATE)[:1].tolist():
+        if steps_without_years(table.column(column)) is not None:
+            return {column: "yearless"}
     dates, filled = (cells.kinds == DATE).sum(axis=0), (cells.codes > 0).sum(axis=0)
     for column in np.flatnonzero((dates > 0) & (dates < filled))[:20]:  # as in 2019 Q1, Q2, Q3
         dates[column] += cells.matching(patterns.PART, column).sum()
@@ -180,6 +186,20 @@ def row_numbers(table: Table) -> dict[int, str]:
     return {first: "count"} if numbered and len(table.numeric()) > 1 else {}
 
 
+def without_dates(table: Table, when: Column) -> str:
+    """The advice to take the rows as they come, but only if that would give sound series.
+
+    It would not if each row is a series, or if `when` repeats because several series share it.
+    """
+    if patterns.are_serial_names([table.name(column) for column in table.numeric()[:SAMPLE]]):
+        return " If each row is a series, head its values V1, V2 and so on, or with their dates."
+    repeats = len(np.unique(when.codes)) < len(when.codes)
+    alone = np.count_nonzero(table.cells.codes.any(axis=0)) == 2
+    if repeats and not (alone and np.diff(when.codes).all()):
+        return ""
+    return " Or give --dates none, if the rows run from oldest to newest."
+
+
 def _refuse_unread_dates(table: Table, headed: list[int]) -> None:
     """Dates of an unknown style may run newest first, so cannot be passed over."""
     for column in table.columns[:40]:
@@ -200,4 +220,5 @@ def _refuse_unread_dates(table: Table, headed: list[int]) -> None:
             suspect = named or (varied and (column in headed or 2 * sum(hints) > len(hints)))
         if suspect:
             odd = np.isin(table.cells.kinds[:, column], (NUMBER, TEXT))
-            raise unreadable(table.column(column), odd.argmax())
+            own = table.column(column)
+            raise unreadable(own, odd.argmax(), without_dates(table, own))

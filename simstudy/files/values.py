@@ -19,6 +19,7 @@ _USUAL_CODES = (
     *(sign * nines for nines in _NINES for sign in (-1, 1)),
 )
 _UNITS = rf"(?i) ?[$€£¥%] ?|{patterns.FLAG}$"
+_DASH = "[-—]"  # zero to accountants and to German statistical offices, and missing to others
 _ACCOUNTANTS_MINUS = r"^\((.*)\)$|^(.*)-$"
 _MISSING_WORDS = r"missing|no[ _]?data|not available|unavailable|fill[ _]?value|fehl|manquant"
 _COUNTED = r" (?!(?:or|and|is|are|in|if|for|when|means?|indicates?|denotes?|represents?)\b)[a-z]"
@@ -31,15 +32,29 @@ _THOUSANDS = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
 class Values:
     """A column's `numbers` under a decimal mark. The `plain` ones are beyond doubt.
 
-    The `declared` codes stand for a missing value, and so may the usual ones if `guess` allows.
+    The `declared` codes stand for a missing value, and so may the usual ones if `guess` allows. A
+    `dash` is 0 if that is "zero".
     """
 
-    def __init__(self, column: Column, mark: str, declared: list[float], guess: bool) -> None:
+    def __init__(
+        self, column: Column, mark: str, declared: list[float], guess: bool, dash: str | None
+    ) -> None:
         self.column, self._mark, self._declared = column, mark, declared
-        self.numbers = read_numbers(column.texts, mark).take(column.codes)
+        numbers = read_numbers(column.texts, mark)
+        dashes = np.isnan(numbers)
+        if dashes.any():
+            dashes[dashes] = patterns.matches(_DASH, column.texts.filter(dashes))
+        if dash == "zero":
+            numbers[dashes] = 0
+        self.numbers = numbers.take(column.codes)
+        self.may_be_zero = (dashes & (dash is None)).take(column.codes)
         low, high = np.fmin.reduce(self.numbers), np.fmax.reduce(self.numbers)
         self._usual = [code for code in _USUAL_CODES if guess and low <= code <= high]
         self.plain = np.isfinite(self.numbers) & ~np.isin(self.numbers, declared + self._usual)
+
+    def leave_out(self, rows: Booleans) -> None:
+        """Take these rows for missing, whatever they hold."""
+        self.numbers[rows], self.plain[rows], self.may_be_zero[rows] = np.nan, False, False
 
     def of_series(self, rows: Integers, notes: list[str]) -> Floats:
         """The numbers in these rows, with NaN for the codes, which are noted."""
@@ -52,6 +67,11 @@ class Values:
             hint = f" with {self._mark!r} as the decimal mark" if numeric else ""
             raise DataFileError(
                 f"{self.column.found(row)}, which is not a number{hint}. Correct it."
+            )
+        if len(dashes := rows[self.may_be_zero[rows]]):
+            notes.append(
+                f"Took a dash for a missing value, in {listed_rows(self.column.rows[dashes])}. If "
+                "it means zero, give --dash zero."
             )
         codes = np.isin(y, self._declared)
         codes |= _too_far(np.where(codes, np.nan, y), np.isin(y, self._usual))
