@@ -160,6 +160,8 @@ def _of_labelled_truth(
     table, counts = np.array([values for _, values in found]), [len(own) for own, _ in found]
     labels = columns[0].place if columns else {}
     used = {tuple(map(place.get, labels)) for place in places}
+    if any(place.keys() < labels.keys() for place in places):
+        used.add(columns[0].entry)  # so that a measure can say which labels that output lacks
     return [
         entry
         for column, values in zip(columns, table.T, strict=True)
