@@ -1,9 +1,12 @@
 """Where machine code is kept, and the locks that let only one process compile it."""
 
+import atexit
 import hashlib
 import os
 import platform
+import shutil
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,12 +14,17 @@ from functools import cache
 from pathlib import Path
 
 import platformdirs
-from filelock import BaseFileLock, FileLock
+from filelock import BaseFileLock
 
+from simstudy.core import locks
+
+_CHOSEN, _SPARE = "SIMSTUDY_CACHE_DIR", "SIMSTUDY_SPARE_CACHE_DIR"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 compiled_here: set[Path] = set()
 """The entries that this process has compiled and stored, and not merely loaded."""
+
+_seconds_off_the_clock = 0.0
 
 
 class CompilerFault(BaseException):
@@ -27,18 +35,52 @@ class CompilerFault(BaseException):
 
 
 @cache
-def folder() -> Path:
+def chosen() -> Path:
     """`SIMSTUDY_CACHE_DIR`, `NUMBA_CACHE_DIR` or the user's cache; never the installed package."""
-    chosen = os.environ.get("SIMSTUDY_CACHE_DIR") or os.environ.get("NUMBA_CACHE_DIR")
-    path = Path(chosen or platformdirs.user_cache_dir("simstudy"))
-    with suppress(OSError):
-        path.mkdir(parents=True, exist_ok=True)
-    return path if os.access(path, os.W_OK) else Path(tempfile.mkdtemp(prefix="simstudy-"))
+    named = os.environ.get(_CHOSEN) or os.environ.get("NUMBA_CACHE_DIR")
+    return Path(named or platformdirs.user_cache_dir("simstudy")).absolute()
+
+
+@cache
+def folder() -> Path:
+    """Where entries are written. If the chosen folder is read-only, it is still read."""
+    for path in (chosen(), Path(os.environ.get(_SPARE) or platformdirs.user_cache_dir("simstudy"))):
+        if _is_writable(path):
+            return path
+    scratch = tempfile.mkdtemp(prefix="simstudy-")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    return Path(scratch)
+
+
+def variables() -> dict[str, str]:
+    """The environment variables that give a worker the same folders."""
+    return {_CHOSEN: str(chosen()), _SPARE: str(folder())}
 
 
 def marker(pid: int) -> Path:
-    """A file that exists while this process compiles, so that no time limit counts the wait."""
+    """A file that exists while this process is off the clock, so that no time limit counts it."""
     return folder() / f"{platform.node()}-{pid}.compiling"
+
+
+def clock() -> float:
+    """Seconds, like `time.perf_counter`, less those that were spent `off_the_clock`."""
+    return time.perf_counter() - _seconds_off_the_clock
+
+
+@contextmanager
+def off_the_clock() -> Iterator[None]:
+    """For work that is done only once, which is no part of a replicate's cost or time limit."""
+    global _seconds_off_the_clock
+    stopped_at = clock()
+    with ExitStack() as held:
+        with suppress(OSError):
+            if not (mine := marker(os.getpid())).exists():
+                mine.touch()
+                held.callback(mine.unlink, missing_ok=True)
+        try:
+            yield
+        finally:
+            _seconds_off_the_clock = time.perf_counter() - stopped_at
 
 
 @contextmanager
@@ -47,24 +89,23 @@ def making(entry: Path) -> Iterator[None]:
 
     Entries are written whole, so a file system without locks only costs repeated work.
     """
-    with ExitStack() as held:
-        with suppress(OSError, NotImplementedError):
+    with off_the_clock(), ExitStack() as held:
+        with suppress(OSError):
             entry.parent.mkdir(parents=True, exist_ok=True)
-            if not (mine := marker(os.getpid())).exists():
-                mine.touch()
-                held.callback(mine.unlink, missing_ok=True)
-            held.enter_context(_lock(entry))
+            held.enter_context(locks.holding(_lock(entry)))
         yield
 
 
 def read(entry: Path) -> bytes | None:
-    """What was written there, or None if it is missing or damaged."""
-    try:
-        stored = entry.read_bytes()
-    except OSError:
-        return None
-    checksum, contents = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-    return contents if hashlib.sha256(contents).digest() == checksum else None
+    """What was written there or in the chosen folder, or None if it is missing or damaged."""
+    read_only = [] if _is_writable(chosen()) else [chosen() / entry.relative_to(folder())]
+    for place in (entry, *read_only):
+        with suppress(OSError):
+            stored = place.read_bytes()
+            checksum, contents = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+            if hashlib.sha256(contents).digest() == checksum:
+                return contents
+    return None
 
 
 def write(entry: Path, contents: bytes) -> bool:
@@ -81,6 +122,13 @@ def write(entry: Path, contents: bytes) -> bool:
 
 
 @cache
+def _is_writable(path: Path) -> bool:
+    with suppress(OSError):
+        path.mkdir(parents=True, exist_ok=True)
+    return os.access(path, os.W_OK)
+
+
+@cache
 def _lock(entry: Path) -> BaseFileLock:
     """One object for each entry, so that a process may take it again while it holds it."""
-    return FileLock(f"{entry}.lock")
+    return locks.lock_on(Path(f"{entry}.lock"), wait=True)

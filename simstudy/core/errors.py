@@ -34,6 +34,10 @@ class OptionError(SimstudyError):
     """An option of a method, or a parameter of a process, has an impossible value."""
 
 
+class InvalidSchemeError(OptionError):
+    """A bootstrap's scheme cannot give a valid interval for its estimate. It stops a run."""
+
+
 class UnusableSeriesError(SimstudyError):
     """A method cannot give an answer for this series."""
 
@@ -44,6 +48,10 @@ class StoreError(SimstudyError):
 
 class DataFileError(SimstudyError):
     """A data file cannot be read with certainty."""
+
+
+STOP_A_RUN = (CompileError, InvalidSchemeError)
+"""No replicate could do better, so these are never stored as the failure of one."""
 
 
 def suggest(name: object, known: Iterable[object]) -> str:

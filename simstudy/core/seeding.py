@@ -13,14 +13,27 @@ def seeded(splitter: Any) -> Any:
 
 
 def seeded_clone(estimator: Any) -> Any:
-    """An unfitted copy in which each `random_state` of None is 0, its splitters' included."""
+    """An unfitted copy in which each `random_state` of None is 0, at any depth.
+
+    That includes its splitters, and the estimators among which a search chooses.
+    """
     from sklearn.base import clone
 
-    model, seeds = clone(estimator), {}
-    for name, value in model.get_params().items():
-        option = name.rpartition("__")[2]
-        if option == "cv":
-            seeds[name] = seeded(value)
-        elif option == "random_state" and value is None:
-            seeds[name] = 0
-    return model.set_params(**seeds)
+    model = clone(estimator)
+    if model is not estimator:  # one that is frozen is never fitted again
+        options = model.get_params(deep=False)
+        seeds = {name: _seeded_option(name, value) for name, value in options.items()}
+        model.set_params(**{name: v for name, v in seeds.items() if v is not options[name]})
+    return model
+
+
+def _seeded_option(name: Any, value: Any) -> Any:
+    if value is None:
+        return 0 if str(name).rpartition("__")[2] == "random_state" else None
+    if type(value) is dict:
+        return {key: _seeded_option(key, each) for key, each in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_seeded_option(name, each) for each in value)
+    if isinstance(value, type):
+        return value
+    return seeded_clone(value) if hasattr(value, "get_params") else seeded(value)

@@ -1,13 +1,13 @@
 """Who may use a results folder: it must be ours, of a format that we know, and not in use."""
 
-import errno
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
+from simstudy.core import locks
 from simstudy.core.errors import StoreError
 from simstudy.store.manifest import FORMAT, Manifest
 from simstudy.store.store import REPLICATES
@@ -59,6 +59,7 @@ def other_owner(folder: Path, file: Path | None) -> Path | None:
 @contextmanager
 def claim(folder: Path) -> Iterator[Manifest | None]:
     """Hold the folder for writing, and give its manifest. The lock dies with its process."""
+    held = ExitStack()
     try:
         if folder.exists() and not (
             read_manifest(folder) or _holds_parts(folder) or _empty(folder)
@@ -68,30 +69,15 @@ def claim(folder: Path) -> Iterator[Manifest | None]:
                 "written there. Choose another folder."
             )
         folder.mkdir(parents=True, exist_ok=True)
-        lock = _locked(folder / _LOCK)
+        held.enter_context(locks.holding(locks.lock_on(folder / _LOCK, wait=False)))
     except Timeout:
         raise StoreError(
             f"Another run is using {folder}. Wait for it to end, or choose another folder."
         ) from None
     except OSError as error:
         raise StoreError(f"Cannot use {folder} for results: {error.strerror}.") from error
-    try:
+    with held:
         yield read_manifest(folder)
-    finally:
-        lock.release()
-
-
-def _locked(file: Path) -> FileLock:
-    """Some network drives have no locks. Files are written whole, so a run is safe without one."""
-    lock = FileLock(file, timeout=0)
-    try:
-        lock.acquire()
-    except NotImplementedError:
-        pass
-    except OSError as error:
-        if error.errno not in (errno.ENOLCK, errno.ENOTSUP, errno.ENOSYS):
-            raise
-    return lock
 
 
 def _holds_parts(folder: Path) -> bool:

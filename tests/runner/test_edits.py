@@ -1,8 +1,6 @@
 """Two tables of edits, each made all at once to one study that has a method for every row."""
 
-import os
 import re
-import shutil
 import sqlite3
 import sys
 import tempfile
@@ -308,27 +306,6 @@ def test_a_constant_that_differs_at_every_load_counts_only_if_results_do(project
     ).all()
 
 
-def test_our_own_statements_count_but_not_our_comments(project, monkeypatch):
-    ours = project.folder / "copy" / "simstudy"
-    shutil.copytree(simstudy.__path__[0], ours)
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ours.parent), *sys.path]))
-    project.write("""
-        study = Study(noise, Grid(n=3), {"a": len}, replicates=2, plots=[])
-    """)
-
-    def after(file, old, new):
-        text = (ours / file).read_text()
-        assert old in text
-        (ours / file).write_text(text.replace(old, new))
-        return project.run()
-
-    project.run()
-    commented = 'import difflib  # a comment\n\n"""And a docstring."""'
-    assert "nothing to compute" in after("core/errors.py", "import difflib", commented)
-    output = after("core/streams.py", "_counter = [0, 0, 0, 0]", "_counter = [0] * 4")
-    assert "For the method a, the simstudy code that it uses changed." in output
-
-
 def test_a_built_ins_key_covers_the_modules_that_it_imports(monkeypatch):
     before, outline = Fingerprint(methods.KPSS()).digest, sources._outline
     for owner, name in ((sources, "digest"), (sources, "digest_with_data"), (releases, "version")):
@@ -336,7 +313,11 @@ def test_a_built_ins_key_covers_the_modules_that_it_imports(monkeypatch):
     for module, counts in (("options", True), ("locate", False)):
 
         def edited(path, module=module):
-            return outline(path)._replace(digest="") if path.stem == module else outline(path)
+            return (
+                outline(path)._replace(without_messages="")
+                if path and path.stem == module
+                else outline(path)
+            )
 
         monkeypatch.setattr(sources, "_outline", edited)
         assert (Fingerprint(methods.KPSS()).digest != before) == counts

@@ -268,6 +268,10 @@ class Fingerprint:
             name = importlib.util.resolve_name(name, namespace.get("__package__"))
         except ImportError:  # a relative import outside its package, whose line may never run
             return [name]
+        if packages.is_simstudy(name) and members:
+            with suppress(ImportError, AttributeError):
+                ours = __import__(name, fromlist=members)
+                return [self._visit(getattr(ours, member)) for member in members]
         if not (modules := packages.import_users(name, members)):
             self._use(name)
             return [name]

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from simstudy.core import sources
 from simstudy.core.errors import StudyError
-from simstudy.core.fingerprints import packages, releases
+from simstudy.core.fingerprints import packages
 from simstudy.core.fingerprints.fingerprint import Fingerprint, digest
 from simstudy.core.fingerprints.releases import file_digest
 from simstudy.core.grid import identity
@@ -17,7 +18,14 @@ from simstudy.runner.provenance.settings import Settings
 from simstudy.runner.provenance.shipping import Packer, Shipment
 
 RUNNER = "simstudy.runner.worker.evaluate"
-"""With all that it imports, it takes part in every number."""
+"""With all that it imports, it must be the same in every worker."""
+
+_IN_EVERY_NUMBER = (
+    *(f"simstudy.core.{name}" for name in ("binding", "fingerprints.global_random", "streams")),
+    *(f"simstudy.runner.worker.{name}" for name in ("applying", "batches", "calling")),
+    *(f"simstudy.runner.worker.{name}" for name in ("outputs", "sampling")),
+)
+"""They give a call its random numbers, data and arguments, and read its outputs."""
 
 _UNSENDABLE = (TypeError, ValueError, AttributeError, RuntimeError, pickle.PicklingError)
 _LOOKS_OUTSIDE = re.compile(
@@ -46,7 +54,7 @@ class Code:
         self.settings = Settings.capture(self.versions, self.reach.texts) if self.is_users else None
         pieces = {
             **{f"the version of {n}": v for n, v in self.versions.items() if n not in ours},
-            "the simstudy code that it uses": (ours, releases.version(RUNNER)),
+            "the simstudy code that it uses": (ours, sources.digest_of_results(_IN_EVERY_NUMBER)),
             **(self.settings.deciding() if self.settings else {}),
         }
         listed = design.depends_on.get(name, [])

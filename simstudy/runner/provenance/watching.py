@@ -167,7 +167,8 @@ def _path(given: Any) -> str:
 def _may_be_data(path: str, *, by_user: bool = False) -> bool:
     if path.startswith(_NEVER_DATA if by_user else (*_NEVER_DATA, *_SYSTEM)):
         return False
-    if Path(path).is_relative_to(code_cache.folder()) or packages.is_installed(path):
+    caches = code_cache.folder(), code_cache.chosen()
+    if any(map(Path(path).is_relative_to, caches)) or packages.is_installed(path):
         return False
     with suppress(FileNotFoundError):
         mode = Path(path).stat().st_mode

@@ -42,7 +42,7 @@ class _Worker:
             timeout=_IDLE_SECONDS,
             initializer=worker.start,
             initargs=(os.getpid(),),
-            env=WORKER_VARIABLES | {"SIMSTUDY_CACHE_DIR": str(code_cache.folder())},
+            env=WORKER_VARIABLES | code_cache.variables(),
         )
         self.job = ""
         self.pid = 0

@@ -1,13 +1,13 @@
 """The second half of a task: applying one method to its rows, and encoding the part file."""
 
 import functools
-import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from simstudy.core.code_cache import clock
 from simstudy.core.errors import StudyError
 from simstudy.core.grid import Cell
 from simstudy.core.streams import Place
@@ -47,7 +47,7 @@ class Application:
         self._take_over_draws()
         with self._guard.active():
             for call, rows, width in (*self._shared_groups(), *map(self._drawing, self._private)):
-                if self.done and time.perf_counter() > deadline:
+                if self.done and clock() > deadline:
                     break
                 results, count = self._guard.run(call, rows, width, deadline, self._notes)
                 records.add(record for _, record in results)

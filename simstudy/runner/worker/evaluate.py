@@ -1,10 +1,10 @@
 """Computing one task: draw its replicates, apply each method, and hand back what is left."""
 
-import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from simstudy.core.code_cache import clock
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import global_random
 from simstudy.core.grid import Cell, describe, process_of
@@ -44,20 +44,20 @@ class Evaluator:
         return outcome
 
     def _compute(self, task: Task, processes: Guards, methods: Guards, budget: float) -> Outcome:
-        outcome, began = Outcome(), time.perf_counter()
+        outcome, began = Outcome(), clock()
         batching = any(guard.callee.batched for guard in methods.values())
         drawn = draw(self.job, processes, task.spans, began + budget / 2, batching)
-        outcome.seconds[""] = time.perf_counter() - began
+        outcome.seconds[""] = clock() - began
         # Slow draws get more time, as what is handed back must be drawn again.
-        deadline = time.perf_counter() + max(budget, outcome.seconds[""])
+        deadline = clock() + max(budget, outcome.seconds[""])
         asked = {name for each in drawn.spans for name in each.span.keys}
         done: dict[str, set[int]] = {name: set() for name in asked}
         for name in methods:
-            began = time.perf_counter()
+            began = clock()
             if name in asked and (began < deadline or not outcome.parts):
                 application = applying.Application(methods[name], drawn)
                 outcome.parts[name], done[name] = application.run(deadline), application.done
-                outcome.seconds[name] = time.perf_counter() - began
+                outcome.seconds[name] = clock() - began
         outcome.left = _left(drawn, done) + task.spans[len(drawn.spans) :]
         if not asked:
             outcome.examples = [drawn.series(each.rows) for each in drawn.spans]
@@ -71,7 +71,7 @@ class Evaluator:
         outcome, deadline = Outcome(), None
         first_span, drawn_alone = task.spans[0], None
         for span in task.spans:
-            if deadline and time.perf_counter() > deadline:
+            if deadline and clock() > deadline:
                 break
             (method,), process = span.keys, process_of(span.cell, self.processes)
             processes = {process: self._fresh(self.processes[process], "process")}
@@ -83,7 +83,7 @@ class Evaluator:
             shipments = self.job.processes[process], self.job.methods[method]
             if span is first_span and any(shipment.may_keep_state for shipment in shipments):
                 drawn_alone = _draws(processes, methods)
-            deadline = deadline or time.perf_counter() + seconds
+            deadline = deadline or clock() + seconds
             if rest.work:
                 share = seconds / min(len(task.spans), _MOST_LONG_SPANS)
                 outcome.again += self._compute(

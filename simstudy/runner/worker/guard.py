@@ -2,13 +2,13 @@
 
 import math
 import re
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from simstudy.core.binding import bind_method, bind_process
+from simstudy.core.code_cache import clock
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import global_random
 from simstudy.core.grid import Cell
@@ -79,7 +79,7 @@ class Guard:
         # A first call by itself saves redoing many, should it draw from a global generator.
         if not self.callee.batched:
             attempt.each(rows[:1], deadline)
-            if not (disturbed := self._draws_globally()) and time.perf_counter() < deadline:
+            if not (disturbed := self._draws_globally()) and clock() < deadline:
                 attempt.each(rows[1:], deadline)
         else:
             for some in self._batches(rows, width, deadline):
@@ -116,12 +116,12 @@ class Guard:
         return not self.callee.seed_globals and global_random.disturbed()
 
     def _batches(self, rows: Sequence[int], width: int, deadline: float) -> Iterator[Sequence[int]]:
-        done, now = 0, time.perf_counter()
+        done, now = 0, clock()
         while done < len(rows) and (not done or now < deadline):
             in_time = _SECONDS_A_CALL / self._seconds_a_value / width or 16
             size = 1 if self.callee.seed_globals else min(in_time, _MOST_ROWS, _MOST_VALUES / width)
             yield (some := rows[done : done + max(1, int(size))])
-            began, now = now, time.perf_counter()
+            began, now = now, clock()
             self._seconds_a_value = max(now - began, 1e-7) / (len(some) * width)
             done += len(some)
 
@@ -138,7 +138,7 @@ class _Attempt:
     def each(self, rows: Sequence[int], deadline: float) -> None:
         for row in rows:
             self._alone(row, row)
-            if time.perf_counter() > deadline:
+            if clock() > deadline:
                 break
 
     def together(self, rows: Sequence[int]) -> None:

@@ -1,16 +1,17 @@
 """What went wrong with a task's replicates, by row."""
 
+import subprocess
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from simstudy.core.errors import CompileError, SimstudyError, StudyError
+from simstudy.core.errors import STOP_A_RUN, SimstudyError, StudyError
 from simstudy.core.fingerprints import packages
 
 _LONGEST_CAUSE = 500
-_ACCIDENTS = (ImportError, MemoryError, OSError)
+_ACCIDENTS = (ImportError, MemoryError, OSError, subprocess.SubprocessError)
 _FROM_THE_DATA = (ValueError, ArithmeticError, LookupError, Warning)
 _CACHES = ("numba.core.caching", "simstudy.core.code_cache")
 _MACHINERY = ("simstudy.runner", "simstudy.api", "simstudy.cli")
@@ -32,7 +33,7 @@ class Notes:
         return Notes(failures, warned, self.accidents & failures.keys(), self.traceback)
 
     def fail(self, row: int, error: BaseException, prefix: str) -> None:
-        if isinstance(error, CompileError):  # no replicate could do better
+        if isinstance(error, STOP_A_RUN):
             raise StudyError(str(error)) from None
         ours = isinstance(error, SimstudyError)
         cause = str(error) if ours else f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -5,7 +5,6 @@ The replicates of a task are its rows, numbered from 0 through one span after an
 
 import itertools
 import math
-import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.arrays import Floats
+from simstudy.core.code_cache import clock
 from simstudy.core.grid import Cell, process_of
 from simstudy.core.streams import Stream
 from simstudy.runner.tasks import Job, Span
@@ -124,7 +124,7 @@ class _Drawer:
         self._last_width = 0
 
     def may_go_on(self) -> bool:
-        return self._room > 0 and time.perf_counter() < self._deadline
+        return self._room > 0 and clock() < self._deadline
 
     def begin(self, span: Span, process: Guard, stream: Callable[..., Stream]) -> DrawnSpan:
         rows = range(self._next_row, self._next_row)
