@@ -17,14 +17,21 @@ from simstudy.core import options
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.lanes import inlined
-from simstudy.numerics.raw_memory import LINE, aligned_rows, borrowed, transpose_tile
+from simstudy.numerics.raw_memory import (
+    LINE,
+    adjacent,
+    aligned_rows,
+    borrowed,
+    finder,
+    transpose_tile,
+)
 from simstudy.numerics.sums import CAUSES, NOT_FINITE
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 NOT_FINITE_MESSAGE = str(CAUSES[NOT_FINITE])
 _WRONG_SHAPE = "the data must be an array of real numbers, of shape (n,) or (n, columns)"
+_NOT_A_SERIES = "the data must be one series of real numbers, of shape (n,)"
 _LENGTHS_DIFFER = "y and its regressors differ in length: each must have a row for each time"
 
 
@@ -39,7 +46,7 @@ def public(function: F) -> F:
 
 def chooser(option: str, names: Sequence[str]) -> Callable[[Any], int]:
     """A function that gives the position of an option's value among `names`."""
-    names = tuple(names)
+    names, find = tuple(names), finder(names)
     refusal = f"{option} must be one of {', '.join(map(repr, names))}."
 
     def position(value: Any) -> int:
@@ -48,16 +55,15 @@ def chooser(option: str, names: Sequence[str]) -> Callable[[Any], int]:
 
     @overload(position, prefer_literal=True, strict=False)
     def _(value: Any) -> Any:
-        # Comparing strings is slow to compile, and a constant needs none of it.
         if isinstance(value, types.StringLiteral) and value.literal_value in names:
             known = names.index(value.literal_value)
             return lambda value: np.int64(known)
 
         def search(value: Any) -> int:
-            for i in range(len(names)):
-                if value == names[i]:
-                    return i
-            raise OptionError(refusal)
+            found = find(value)
+            if found < 0:
+                raise OptionError(refusal)
+            return found
 
         return search
 
@@ -79,15 +85,34 @@ def as_rows(data: Any) -> Floats:
 def stack_rows(X: Any, y: Any) -> tuple[Floats, int, int]:
     """The rows of X and then of y in one new array; how many are X's; and their length.
 
-    Zeros, which change no fit, pad each row to whole cache lines. Sums then take half the time.
+    X may be a tuple of arrays. Zeros, which change no fit, pad each row to whole cache lines. Sums
+    then take half the time.
     """
-    first, second = as_rows(X), as_rows(y)
-    k, n = first.shape
-    if second.shape[1] != n:
+    blocks = [*map(as_rows, _blocks(X)), as_rows(y)]
+    size, n = sum(map(len, blocks)), blocks[-1].shape[1]
+    if any(block.shape[1] != n for block in blocks):
         raise UnusableSeriesError(_LENGTHS_DIFFER)
-    rows = np.zeros((k + len(second), n + -n % LINE))
-    rows[:k, :n], rows[k:, :n] = first, second
-    return rows, k, n
+    rows = np.zeros((size, n + -n % LINE))
+    np.concatenate(blocks, out=rows[:, :n])
+    return rows, size - len(blocks[-1]), n
+
+
+def count_columns(X: Any, n: int) -> int:
+    """Of an array or a tuple of them, which must have n rows."""
+    return sum(len(as_rows(block)) for block in _blocks(X))
+
+
+def _blocks(X: Any) -> list[Any]:
+    if isinstance(X, tuple) and all(getattr(part, "ndim", 0) for part in X):
+        return [block for part in X for block in _blocks(part)]
+    return [X]
+
+
+def as_series(y: Any) -> Floats:
+    """One series as adjacent floats, to be read only. It is copied only if it must be."""
+    if np.ndim(y) != 1:
+        raise UnusableSeriesError(_NOT_A_SERIES)
+    return as_rows(y)[0]
 
 
 def unstack(y: Any, rows: Floats, n: int) -> Floats:
@@ -110,19 +135,9 @@ def only_read(data: Any) -> Any:
     return data
 
 
-def _width(data: Any) -> int:
+def _copy_columns(data: Any, rows: Floats, first: int) -> int:
+    """Into the rows from `first` on. Returns the row after them."""
     raise NotImplementedError("for compiled code only")
-
-
-def _copy_columns(data: Any, rows: Floats, first: int) -> None:
-    raise NotImplementedError("for compiled code only")
-
-
-@inlined
-def _copy_each(data: Any, rows: Floats, first: int) -> None:
-    for j in range(data.shape[1]):
-        for t in range(len(data)):
-            rows[first + j, t] = data[t, j]
 
 
 @overload(only_read, strict=False)
@@ -130,57 +145,88 @@ def _(data: Any) -> Any:
     return (lambda data: borrowed(data)) if isinstance(data, types.Array) else only_read
 
 
-@overload(_width, strict=False)
-def _(data: Any) -> Any:
+@overload(count_columns, strict=False, jit_options={"_nrt": False})
+def _(X: Any, n: Any) -> Any:
+    if isinstance(X, types.BaseTuple):
+        if len(X) == 1:
+            return lambda X, n: count_columns(X[0], n)
+        return lambda X, n: count_columns(X[0], n) + count_columns(X[1:], n)
     real = (types.Integer, types.Float, types.Boolean)
-    if not (isinstance(data, types.Array) and data.ndim in (1, 2) and isinstance(data.dtype, real)):
+    if not (isinstance(X, types.Array) and X.ndim in (1, 2) and isinstance(X.dtype, real)):
         raise numba.TypingError(_WRONG_SHAPE)
-    return (lambda data: np.int64(1)) if data.ndim == 1 else (lambda data: data.shape[1])
+    several = X.ndim == 2
+
+    def count(X: Any, n: int) -> int:
+        if X.shape[0] != n:
+            raise UnusableSeriesError(_LENGTHS_DIFFER)
+        return X.shape[-1] if several else np.int64(1)
+
+    return count
 
 
 @overload(_copy_columns, strict=False, jit_options={"_nrt": False})
 def _(data: Any, rows: Any, first: Any) -> Any:
-    def series(data: Any, rows: Floats, first: int) -> None:
-        for t in range(len(data)):
-            rows[first, t] = data[t]
+    if isinstance(data, types.BaseTuple):
+        if len(data) == 1:
+            return lambda data, rows, first: _copy_columns(data[0], rows, first)
+        return lambda data, rows, first: _copy_columns(
+            data[1:], rows, _copy_columns(data[0], rows, first)
+        )
+    size, in_tiles = np.dtype(data.dtype.name).itemsize, data.dtype == types.float64
 
-    def tiles(data: Any, rows: Floats, first: int) -> None:
+    def series(data: Any, rows: Floats, first: int) -> int:
+        if data.strides[0] == size:
+            source = adjacent(data)
+            for t in range(len(data)):
+                rows[first, t] = source[t]
+        else:
+            for t in range(len(data)):
+                rows[first, t] = data[t]
+        return first + 1
+
+    def several(data: Any, rows: Floats, first: int) -> int:
         n, k = data.shape
-        if n < LINE or k < 2 or data.strides[1] != 8:
-            return _copy_each(data, rows, first)
-        for pair in range((k + 1) // 2):
-            j = min(2 * pair, k - 2)  # the last tile in each direction may overlap the one before
-            for line in range(n // LINE):
-                transpose_tile(data, LINE * line, j, rows, first + j)
-            transpose_tile(data, n - LINE, j, rows, first + j)
+        if in_tiles and n >= LINE and k >= 2 and data.strides[1] == size:
+            for pair in range((k + 1) // 2):
+                j = 2 * pair - (2 * pair + 1 == k)  # the last tile may overlap the one before
+                for line in range(n // LINE):
+                    transpose_tile(data, LINE * line, j, rows, first + j)
+                transpose_tile(data, n - LINE, j, rows, first + j)
+        else:
+            for j in range(k):
+                _copy_columns(data[:, j], rows, first + j)
+        return first + k
 
-    if data.ndim == 1:
-        return series
-    return tiles if data.dtype == types.float64 else _copy_each.py_func  # type: ignore[attr-defined]
+    return series if data.ndim == 1 else several
 
 
 @overload(as_rows, strict=False)
 def _(data: Any) -> Any:
     def compiled(data: Any) -> Floats:
-        rows = np.empty((_width(data), len(data)))
-        _copy_columns(data, rows, 0)
+        rows = aligned_rows(count_columns(data, len(data)), len(data))
+        _copy_columns(data, rows, np.int64(0))
         return rows
 
     return compiled
 
 
+@overload(as_series, strict=False)
+def _(y: Any) -> Any:
+    if not isinstance(y, types.Array) or y.ndim != 1:
+        raise numba.TypingError(_NOT_A_SERIES)
+    return (lambda y: y) if y == types.float64[::1] else (lambda y: as_rows(y)[0])
+
+
 @overload(stack_rows, strict=False)
 def _(X: Any, y: Any) -> Any:
     def compiled(X: Any, y: Any) -> tuple[Floats, int, int]:
-        k, size, n = _width(X), _width(X) + _width(y), len(y)
-        if len(X) != n:
-            raise UnusableSeriesError(_LENGTHS_DIFFER)
-        padded = n + -n % LINE
+        n = len(y)
+        size, padded = count_columns(X, n) + count_columns(y, n), n + -n % LINE
         rows = aligned_rows(size, padded)
         for j in range(size if padded > n else 0):
             for t in range(LINE):
                 rows[j, np.uint64(padded - LINE + t)] = 0.0
-        _copy_columns(X, rows, 0)
+        k = _copy_columns(X, rows, np.int64(0))
         _copy_columns(y, rows, k)
         return rows, k, n
 

@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.numerics.lanes import borrowing
+from simstudy.numerics.lanes import borrowing, fma
+from simstudy.numerics.raw_memory import LINE, line_at, line_sum
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, ROUNDING, WORKED, dot
 
 SMALL_PIVOT = 1e-5
@@ -19,21 +20,24 @@ SAFE_SQUARES = 1e200
 """Sums of squares from its inverse up to this neither overflow nor underflow on the way."""
 
 
-@borrowing(fastmath={"reassoc", "contract"})
+@borrowing
 def cross_products(rows: Floats, gram: Floats) -> None:
     """The upper triangle of the cross-products of the first len(gram) rows."""
-    size = len(gram)
+    size, n = len(gram), rows.shape[1]
+    last = (n - 1) // LINE * LINE if n else 0
     # Two rows by two at a time, which halves the reading.
     for i in range(0, size, 2):
         for j in range(i, size, 2):
-            i2, j2 = min(i + 1, size - 1), min(j + 1, size - 1)
-            ac = ad = bc = bd = 0.0
-            for t in range(rows.shape[1]):
-                ac += rows[i, t] * rows[j, t]
-                ad += rows[i, t] * rows[j2, t]
-                bc += rows[i2, t] * rows[j, t]
-                bd += rows[i2, t] * rows[j2, t]
-            gram[i2, j2], gram[i2, j], gram[i, j2], gram[i, j] = bd, bc, ad, ac
+            i2, j2 = i + (i + 1 < size), j + (j + 1 < size)
+            one, two, three, four = rows[i], rows[i2], rows[j], rows[j2]
+            a, b = line_at(one, last, n), line_at(two, last, n)
+            c, d = line_at(three, last, n), line_at(four, last, n)
+            ac, ad, bc, bd = a * c, a * d, b * c, b * d
+            for t in range(0, last, LINE):
+                a, b, c, d = line_at(one, t), line_at(two, t), line_at(three, t), line_at(four, t)
+                ac, ad, bc, bd = fma(a, c, ac), fma(a, d, ad), fma(b, c, bc), fma(b, d, bd)
+            gram[i2, j2], gram[i2, j] = line_sum(bd), line_sum(bc)
+            gram[i, j2], gram[i, j] = line_sum(ad), line_sum(ac)
 
 
 @borrowing
@@ -211,7 +215,7 @@ def multiply(x: Floats, factor: float) -> None:
         x[t] *= factor
 
 
-@borrowing(fastmath={"contract"})
+@borrowing
 def add_multiple(total: Floats, multiple: float, x: Floats) -> None:
     for t in range(len(total)):
         total[t] += multiple * x[t]

@@ -7,17 +7,16 @@ lags come last, one factor also holds the fit of every smaller number of lags.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from simstudy.core.arrays import Floats
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.factors import SMALL_PIVOT, cholesky, rotate_in, solve_lower
 from simstudy.numerics.lanes import borrowing
+from simstudy.numerics.raw_memory import aligned_rows
 from simstudy.numerics.sums import COLLINEAR, PERFECT_FIT, ROUNDING, WORKED, dot
 
 FIXED, AIC, BIC, T_STATISTIC, MAIC = range(5)
 SEARCHES = {"aic": AIC, "bic": BIC, "t-stat": T_STATISTIC}
-MAX_LAGS = 250
+MAX_LAGS = 250  # Schwert's l12 of the longest series that a method takes is 213
 
 _SIGNIFICANT = 1.6448536269514722  # two-sided 10%
 
@@ -29,17 +28,18 @@ class Regression(NamedTuple):
     given: Floats
     factor: Floats
     vector: Floats
+    terms: int
 
 
 @subroutine
 def new_regression(length: int, terms: int, others: int, max_lags: int) -> Regression:
     """A regression whose given rows are `terms` of a constant and centred time, then `others`."""
-    given = np.empty((terms + others, length))
+    m = terms + others
+    rows, room = aligned_rows(m + 1, length), aligned_rows(m + max_lags + 2, m + max_lags + 1)
     for power in range(terms):
         for t in range(length):
-            given[power, t] = t - (length - 1) / 2 if power else 1.0
-    size = len(given) + max_lags + 1
-    return Regression(np.empty(length), given, np.empty((size, size)), np.empty(size))
+            rows[power, t] = t - (length - 1) / 2 if power else 1.0
+    return Regression(rows[m], rows[:m], room[1:], room[0], terms)
 
 
 @borrowing
@@ -57,19 +57,26 @@ def factorise(model: Regression, lags: int, first: int) -> None:
 
 @borrowing
 def _cross_products(model: Regression, lags: int, first: int) -> None:
-    x, given, gram, _ = model
+    x, given, gram, _, terms = model
     m, n = len(given), len(x)
     count, target = n - first, m + lags
     for i in range(m):
         column = given[i]
         for j in range(i, m):
             gram[i, j] = dot(column, first, given[j], first, count)
-        for lag in range(lags + 1):
-            gram[i, m + lag - 1 if lag else target] = dot(column, first, x, first - lag, count)
+        total = gram[i, target] = dot(column, first, x, first, count)
+        # A lag further back, a sum gains a term at the start and loses one at the end.
+        for lag in range(1, lags + 1):
+            if i >= terms:
+                total = dot(column, first, x, first - lag, count)
+            else:
+                total += column[first] * x[first - lag] - (column[n - 1] + i) * x[n - lag]
+                if i == 1:  # and each time grows by 1, which adds the sum of the lag before
+                    total += gram[0, m + lag - 2 if lag > 1 else target]
+            gram[i, m + lag - 1] = total
     for gap in range(lags + 1):
         total = dot(x, first, x, first - gap, count)
         gram[m + gap - 1 if gap else target, target] = total
-        # A lag further back, the sum gains a term at the start and loses one at the end.
         for lag in range(1, lags - gap + 1):
             total += x[first - lag] * x[first - lag - gap] - x[n - lag] * x[n - lag - gap]
             gram[m + lag - 1, m + lag - 1 + gap] = total
@@ -78,7 +85,7 @@ def _cross_products(model: Regression, lags: int, first: int) -> None:
 @borrowing
 def _givens(model: Regression, lags: int, first: int) -> None:
     """QR by rotating in one observation at a time, which keeps its digits on explosive series."""
-    x, given, r, row = model
+    x, given, r, row, _ = model
     m = len(given)
     size = m + lags + 1
     for i in range(size):
@@ -93,7 +100,10 @@ def _givens(model: Regression, lags: int, first: int) -> None:
 
 @borrowing
 def negligible_length(count: int) -> float:
-    """The length of a column of rounding errors: those of the data, and those of the rotations."""
+    """The length of a column of rounding errors: those of the data, and those of the rotations.
+
+    The second kind grows with each rotation, and matches the first at about a thousand.
+    """
     return ROUNDING * math.sqrt(count * (1 + count / 1000))
 
 

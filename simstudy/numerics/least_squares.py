@@ -22,7 +22,7 @@ from simstudy.numerics.arguments import (
 )
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.factors import cross_products, invert_upper, multiply, orthogonalise
-from simstudy.numerics.lanes import borrowing, inlined, new_table
+from simstudy.numerics.lanes import borrowing, fma, inlined, new_table
 from simstudy.numerics.long_run import Smoothing, smoothing
 from simstudy.numerics.raw_memory import LINE, borrowed
 from simstudy.numerics.robust import ERRORS, ORDINARY, robust_covariance
@@ -206,7 +206,7 @@ def refuse(status: int, df: int) -> None:
     )
 
 
-@borrowing(fastmath={"contract"})
+@borrowing
 def subtract_fit(rows: Floats, coefficients: Floats, y: Floats) -> float:
     """Turn y into its residuals, and give their sum of squares."""
     k = len(coefficients)
@@ -215,7 +215,8 @@ def subtract_fit(rows: Floats, coefficients: Floats, y: Floats) -> float:
         a, b = coefficients[i], coefficients[i2] if i2 > i else 0.0
         c, d = coefficients[i3] if i3 > i2 else 0.0, coefficients[i4] if i4 > i3 else 0.0
         for t in range(len(y)):
-            y[t] -= a * rows[i, t] + b * rows[i2, t] + c * rows[i3, t] + d * rows[i4, t]
+            left = fma(-b, rows[i2, t], fma(-a, rows[i, t], y[t]))
+            y[t] = fma(-d, rows[i4, t], fma(-c, rows[i3, t], left))
     return dot(y, 0, y, 0, len(y))
 
 

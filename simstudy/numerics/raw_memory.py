@@ -3,17 +3,22 @@
 In a small regression, copying the data and counting references would take longer than the fit.
 """
 
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, errors
 from numba.extending import intrinsic
+
+from simstudy.numerics.lanes import _Lanes
 
 LINE = 8
 """The floats in a cache line."""
 
 _FLOAT, _INDEX, _SIZE = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(_FLOAT, LINE)
 
 
 @intrinsic
@@ -26,6 +31,34 @@ def borrowed(typing: Any, array: Any) -> Any:
         return view._getvalue()
 
     return array(array), emit
+
+
+def finder(words: Sequence[str]) -> Any:
+    """For compiled code: `f(text)` is the position of text among these ASCII words, or -1.
+
+    Numba's own comparison of strings is slow, both to compile and to run.
+    """
+
+    @intrinsic
+    def find(typing: Any, text: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            given = context.make_helper(builder, types.unicode_type, values[0])
+            position = cgutils.alloca_once(builder, _SIZE)
+            builder.store(_SIZE(-1), position)
+            for i, word in enumerate(words):
+                bits = ir.IntType(8 * len(word))
+                letters = bits(int.from_bytes(word.encode("ascii"), sys.byteorder))
+                as_long = builder.icmp_signed("==", given.length, _SIZE(len(word)))
+                narrow = builder.icmp_signed("==", given.kind, _INDEX(1))  # a byte for each letter
+                with builder.if_then(builder.and_(as_long, narrow)):
+                    found = builder.load(builder.bitcast(given.data, bits.as_pointer()), align=1)
+                    with builder.if_then(builder.icmp_unsigned("==", found, letters)):
+                        builder.store(_SIZE(i), position)
+            return builder.load(position)
+
+        return types.int64(types.unicode_type), emit
+
+    return find
 
 
 @intrinsic
@@ -63,13 +96,12 @@ def transpose_tile(typing: Any, data: Any, t: Any, column: Any, rows: Any, row: 
             address = cgutils.get_item_pointer(context, builder, kind, array, index)
             return builder.bitcast(address, ir.VectorType(_FLOAT, width).as_pointer())
 
-        def pick(left: Any, right: Any, places: Any) -> Any:
-            return builder.shuffle_vector(left, right, ir.VectorType(_INDEX, len(places))(places))
-
         def joined(parts: list[Any]) -> Any:
             if (half := len(parts) // 2) == 0:
                 return parts[0]
-            return pick(joined(parts[:half]), joined(parts[half:]), [*range(2 * len(parts))])
+            return _pick(
+                builder, joined(parts[:half]), joined(parts[half:]), [*range(2 * len(parts))]
+            )
 
         pairs = [
             builder.load(vector_at(data, source, t, down, column, 2), align=1)
@@ -79,7 +111,97 @@ def transpose_tile(typing: Any, data: Any, t: Any, column: Any, rows: Any, row: 
         for side in range(2):
             places = [i + side + offset for i in range(0, LINE, 2) for offset in (0, LINE)]
             line = vector_at(rows, target, row, side, t, LINE)
-            builder.store(pick(even, odd, places), line, align=8)
+            builder.store(_pick(builder, even, odd, places), line, align=8)
         return context.get_dummy_value()
 
     return types.none(data, types.int64, types.int64, rows, types.int64), emit
+
+
+@intrinsic
+def adjacent(typing: Any, vector: Any) -> Any:
+    """A borrowed vector whose items the caller knows to lie side by side, for faster loops."""
+    kind = vector.copy(layout="C")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        view = context.make_helper(builder, kind, values[0])
+        view.meminfo, view.parent = view.meminfo.type(None), view.parent.type(None)
+        return view._getvalue()
+
+    return kind(vector), emit
+
+
+@intrinsic
+def line_at(typing: Any, x: Any, t: Any, stop: Any = None) -> Any:
+    """`x[t : t + LINE]` as lanes, unchecked. Zeros stand for any items from `stop` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _line_address(context, builder, x, *values[:2])
+        if not isinstance(stop, types.Integer):
+            return builder.load(address, align=8)
+        places = ir.VectorType(_SIZE, LINE)
+        count = builder.insert_element(places(None), builder.sub(values[2], values[1]), _INDEX(0))
+        wanted = builder.icmp_signed(
+            "<", places([*range(LINE)]), _pick(builder, count, count, [0] * LINE)
+        )
+        operands = address, _INDEX(8), wanted, _VECTOR(None)
+        kind = ir.FunctionType(_VECTOR, [operand.type for operand in operands])
+        load = cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.load.v{LINE}f64")
+        return builder.call(load, operands)
+
+    last = types.int64 if isinstance(stop, types.Integer) else types.none
+    return _Lanes(LINE)(_of_floats(x), types.int64, last), emit
+
+
+@intrinsic
+def store_line(typing: Any, x: Any, t: Any, lanes: Any) -> Any:
+    """`x[t : t + LINE] = lanes`, unchecked."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _line_address(context, builder, x, *values[:2]), align=8)
+        return context.get_dummy_value()
+
+    return types.none(_of_floats(x), types.int64, lanes), emit
+
+
+@intrinsic
+def line_sum(typing: Any, lanes: Any) -> Any:
+    """The sum of a line, by adding its halves until one float is left."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        line = values[0]
+        while half := line.type.count // 2:
+            parts = (_pick(builder, line, line, [*range(i, i + half)]) for i in (0, half))
+            line = builder.fadd(*parts)
+        return builder.extract_element(line, _INDEX(0))
+
+    return types.float64(lanes), emit
+
+
+@intrinsic
+def running_sums(typing: Any, lanes: Any) -> Any:
+    """The partial sums of a line, from three shifts and additions, and the last of them."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        line = values[0]
+        for shift in 1, 2, 4:
+            moved = _pick(builder, _VECTOR(None), line, [*range(LINE - shift, 2 * LINE - shift)])
+            line = builder.fadd(line, moved)
+        last = builder.extract_element(line, _INDEX(LINE - 1))
+        return context.make_tuple(builder, signature.return_type, (line, last))
+
+    return types.Tuple((lanes, types.float64))(lanes), emit
+
+
+def _of_floats(x: Any) -> Any:
+    if (x.dtype, x.ndim) != (types.float64, 1) or x.layout == "A":
+        raise errors.TypingError(f"a line needs floats that lie side by side, not {x}")
+    return x
+
+
+def _line_address(context: Any, builder: Any, kind: Any, x: Any, t: Any) -> Any:
+    start = context.make_array(kind)(context, builder, x).data
+    return builder.bitcast(builder.gep(start, [t]), _VECTOR.as_pointer())
+
+
+def _pick(builder: Any, left: Any, right: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(_INDEX, len(places))(places))

@@ -1,6 +1,7 @@
-"""Lags, trends, autocorrelations and ARMA filters of a series, or of each column of several."""
+"""Sums, lags, trends, autocorrelations and ARMA filters of one series or of several."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from simstudy.numerics import sums
 from simstudy.numerics.arguments import (
     NOT_FINITE_MESSAGE,
     as_rows,
+    as_series,
     as_vector,
     chooser,
     per_series,
@@ -19,8 +21,142 @@ from simstudy.numerics.arguments import (
 from simstudy.numerics.arma_filters import autoregress, moving_average
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.correlations import correlate
+from simstudy.numerics.raw_memory import aligned_rows
+from simstudy.numerics.systems import ConstantColumnError, copy
 
-_terms = chooser("trend", list(sums.TREND_TERMS))
+count_terms = chooser("trend", list(sums.TREND_TERMS))
+_CONSTANT, _PERFECT_FIT = str(sums.CAUSES[sums.CONSTANT]), str(sums.CAUSES[sums.PERFECT_FIT])
+
+
+@public
+def dot(a: ArrayLike, b: ArrayLike) -> float:
+    """The sum of products of two series, with the same bits on every processor.
+
+    `a @ b` adds in an order that depends on the processor, and so rounds differently elsewhere.
+
+    Parameters
+    ----------
+    a, b : arrays of shape (n,)
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from simstudy import numerics
+    >>> numerics.dot([1, 2, 3], [1, 0, 2])
+    7.0
+    """
+    if len(a) != len(b):  # type: ignore[arg-type]
+        raise UnusableSeriesError("the two series differ in length")
+    return sums.dot(as_series(a), 0, as_series(b), 0, len(a))  # type: ignore[arg-type]
+
+
+@public
+def partial_sums(y: ArrayLike) -> Floats:
+    """S(t) = y(1) + ... + y(t), as from `np.cumsum` but in vector registers.
+
+    Parameters
+    ----------
+    y : array of shape (n,) or (n, m)
+
+    Returns
+    -------
+    array of the shape of y
+
+    Examples
+    --------
+    >>> from simstudy import numerics
+    >>> numerics.partial_sums([1, 2, 3])
+    array([1., 3., 6.])
+    """
+    rows = as_rows(y)
+    for i in range(len(rows)):
+        sums.accumulate(rows[i])
+    return per_series(y, rows).T
+
+
+@public
+def differences(y: ArrayLike, lag: int = 1) -> Floats:
+    """y(t) - y(t - lag), for a series or for each column of several.
+
+    Parameters
+    ----------
+    y : array of shape (n,) or (n, m)
+    lag : int
+        From 0 to n - 1.
+
+    Returns
+    -------
+    array of shape (n - lag,) or (n - lag, m)
+
+    Examples
+    --------
+    >>> from simstudy import numerics
+    >>> numerics.differences([1, 2, 4, 8], 2)
+    array([3., 6.])
+    """
+    return per_series(y, _differences(as_rows(y), float(lag))).T
+
+
+@public
+def standardize(y: ArrayLike, trend: str = "c") -> tuple[Floats, Any]:
+    """The first step of a statistic that does not depend on the units: scale, detrend and check.
+
+    The series is multiplied by the power of two that brings it within ±1, which rounds nothing.
+    After that no sum of squares overflows, and anything below about 1e-14 is rounding error.
+
+    Parameters
+    ----------
+    y : array of shape (n,) or (n, m)
+    trend : {"c", "ct", "n"}
+        Then remove its mean, its least-squares line, or nothing.
+
+    Returns
+    -------
+    e : array of the shape of y
+    scale : float, or array of shape (m,)
+        `e / scale` is in the units of y.
+
+    Raises
+    ------
+    UnusableSeriesError
+        If a series is not finite, or is a constant or that line to within rounding error.
+
+    Examples
+    --------
+    >>> from simstudy import numerics
+    >>> numerics.standardize([10, 20, 30])
+    (array([-0.3125,  0.    ,  0.3125]), np.float64(0.03125))
+    """
+    rows = as_rows(y)
+    scales = _standardize(rows, count_terms(trend))
+    return per_series(y, rows).T, per_series(y, scales)
+
+
+@public
+def trend_terms(n: int, trend: str = "c") -> Floats:
+    """The deterministic regressors of a trend.
+
+    Parameters
+    ----------
+    n : int
+    trend : {"c", "ct", "n"}
+        A column of ones; that and the times 1 to n; or no column.
+
+    Returns
+    -------
+    array of shape (n, 1), (n, 2) or (n, 0)
+
+    Examples
+    --------
+    >>> from simstudy import numerics
+    >>> numerics.trend_terms(2, "ct")
+    array([[1., 1.],
+           [1., 2.]])
+    """
+    return _trend_terms(n, count_terms(trend)).T
 
 
 @public
@@ -46,7 +182,7 @@ def lagged(y: ArrayLike, lags: int) -> Floats:
     array([[2., 1.],
            [3., 2.]])
     """
-    return _lagged(as_rows(y), float(lags))
+    return _lagged(as_rows(y), float(lags)).T
 
 
 @public
@@ -79,9 +215,9 @@ def detrend(y: ArrayLike, trend: str = "c", cbar: float | None = None) -> Floats
     """
     rows = as_rows(y)
     if cbar is None:
-        _detrend(rows, _terms(trend), False, 0.0)
+        _detrend(rows, count_terms(trend), False, 0.0)
     else:
-        _detrend(rows, _terms(trend), True, float(cbar))
+        _detrend(rows, count_terms(trend), True, float(cbar))
     return per_series(y, rows).T
 
 
@@ -141,7 +277,7 @@ def arma_filter(
 
 
 @subroutine
-def _whole_lags(lags: float, n: int) -> int:
+def whole_lags(lags: float, n: int) -> int:
     if not 0 <= lags == np.floor(lags):
         raise OptionError("lags must be a whole number, at least 0.")
     if lags >= n:
@@ -159,20 +295,58 @@ def _require_finite(rows: Floats) -> None:
         raise UnusableSeriesError(NOT_FINITE_MESSAGE)
 
 
-@kernel
-def _lagged(rows: Floats, asked: float) -> Floats:
+@subroutine
+def _differences(rows: Floats, asked: float) -> Floats:
     m, n = rows.shape
-    lags = _whole_lags(asked, n)
-    out = np.empty((n - lags, lags * m))
-    for lag in range(lags):
-        for j in range(m):
-            past = rows[j, lags - 1 - lag :]
-            for i in range(n - lags):
-                out[i, lag * m + j] = past[i]
+    lag = whole_lags(asked, n)
+    out = aligned_rows(m, n - lag)
+    for j in range(m):
+        later = rows[j, lag:]
+        for t in range(n - lag):
+            out[j, t] = later[t] - rows[j, t]
     return out
 
 
-@kernel
+@subroutine
+def _standardize(rows: Floats, terms: int) -> Floats:
+    m, n = rows.shape
+    scales = aligned_rows(1, m)[0]
+    for j in range(m):
+        x = rows[j]
+        scales[j] = sums.rescale(x, x)
+        if scales[j] == 0:
+            if m > 1:
+                raise ConstantColumnError(j)
+            raise UnusableSeriesError(_CONSTANT)
+        if not scales[j] > 0:
+            raise UnusableSeriesError(NOT_FINITE_MESSAGE)
+        sums.detrend(x, terms)
+        if terms == 2 and sums.dot(x, 0, x, 0, n) <= n * sums.ROUNDING * sums.ROUNDING:
+            raise UnusableSeriesError(_PERFECT_FIT)
+    return scales
+
+
+@subroutine
+def _trend_terms(n: int, terms: int) -> Floats:
+    rows = np.empty((terms, n))
+    for power in range(terms):
+        for t in range(n):
+            rows[power, t] = t + 1.0 if power else 1.0
+    return rows
+
+
+@subroutine
+def _lagged(rows: Floats, asked: float) -> Floats:
+    m, n = rows.shape
+    lags = whole_lags(asked, n)
+    out = aligned_rows(lags * m, n - lags)
+    for lag in range(lags):
+        for j in range(m):
+            copy(rows[j, lags - 1 - lag :], out[lag * m + j])
+    return out
+
+
+@subroutine
 def _detrend(rows: Floats, terms: int, by_gls: bool, cbar: float) -> None:
     if not -math.inf < cbar <= 0:
         raise OptionError("cbar must be 0 or negative, such as -7: the root is 1 + cbar / n.")
@@ -187,7 +361,7 @@ def _detrend(rows: Floats, terms: int, by_gls: bool, cbar: float) -> None:
 
 @kernel
 def _autocorrelations(rows: Floats, asked: float, demean: bool) -> Floats:
-    lags = _whole_lags(asked, rows.shape[1])
+    lags = whole_lags(asked, rows.shape[1])
     _require_finite(rows)
     r = np.empty((len(rows), lags + 1))
     for i in range(len(rows)):

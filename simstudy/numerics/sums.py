@@ -1,11 +1,16 @@
-"""Scaling, detrending and sums of products: the steps that every test's kernel shares."""
+"""Scaling, detrending and sums of products: the steps that every test's kernel shares.
+
+Each sum runs in eight or sixteen lanes that are added up at the end, whatever the width of the
+processor's registers. So its order, and with it every bit of the result, depends on the length.
+"""
 
 import math
 
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.lanes import borrowing, broadcast
+from simstudy.numerics.raw_memory import LINE, line_at, line_sum, running_sums, store_line
 
 TREND_TERMS = {"n": 0, "c": 1, "ct": 2}
 ROUNDING = 32 * 2.0**-52
@@ -24,35 +29,53 @@ CAUSES = np.array(
 )
 
 
-# Reordering lets a sum use vector instructions. The order depends on the length alone, so a
-# series gives the same bits in any batch.
-@subroutine(fastmath={"reassoc", "contract"})
+@borrowing
 def dot(a: Floats, a_start: int, b: Floats, b_start: int, count: int) -> float:
-    i, j = np.uint64(a_start), np.uint64(b_start)  # unsigned, to skip the check for a negative
-    total = 0.0
-    for t in range(count):
-        total += a[i + np.uint64(t)] * b[j + np.uint64(t)]
-    return total
+    if count < LINE:
+        total = 0.0
+        for t in range(count):
+            total += a[np.uint64(a_start + t)] * b[np.uint64(b_start + t)]  # unsigned skips a check
+        return total
+    i, j, a_stop, b_stop = np.int64(a_start), np.int64(b_start), a_start + count, b_start + count
+    even = odd = broadcast(0.0, LINE)
+    while i + 2 * LINE < a_stop:
+        even += line_at(a, i) * line_at(b, j)
+        odd += line_at(a, i + LINE) * line_at(b, j + LINE)
+        i, j = i + 2 * LINE, j + 2 * LINE
+    even += line_at(a, i, a_stop) * line_at(b, j, b_stop)
+    odd += line_at(a, i + LINE, a_stop) * line_at(b, j + LINE, b_stop)
+    return line_sum(even + odd)
 
 
-@subroutine
-def rescale(y: Floats, out: Floats) -> float:
-    """Scale finite `y` exactly to within ±1. Returns the factor, or 0 if `y` is constant."""
+@borrowing
+def scale_of(y: Floats) -> float:
+    """The power of two that brings `y` within ±1: 0 if it is constant, and NaN if not finite."""
     # The largest of whole numbers is found in vector registers, and that of floats is not.
-    largest = np.int64(0)
+    bits = np.int64(0)
     for t in range(len(y)):
-        bits = np.float64(abs(y[t])).view(np.int64)
-        largest = bits if bits > largest else largest
-    exponent = math.frexp(np.int64(largest).view(np.float64))[1]
+        size = np.float64(abs(y[t])).view(np.int64)
+        bits = size if size > bits else bits
+    largest = np.int64(bits).view(np.float64)
+    if not largest < math.inf:
+        return math.nan
+    exponent = (bits >> 52) - 1022
     factor = math.ldexp(1.0, -exponent if exponent > -1000 else 1000)
-    first, moved = y[0] * factor, 0
+    for t in range(1, len(y)):
+        if abs(y[t] * factor - y[0] * factor) > ROUNDING:
+            return factor
+    return 0.0
+
+
+@borrowing
+def rescale(y: Floats, out: Floats) -> float:
+    """Put `y` times its `scale_of` in `out`, and return that."""
+    factor = scale_of(y)
     for t in range(len(y)):
-        value = out[t] = y[t] * factor
-        moved += abs(value - first) > ROUNDING
-    return factor if moved else 0.0
+        out[t] = y[t] * factor
+    return factor
 
 
-@subroutine(fastmath=False)
+@borrowing
 def detrend(x: Floats, terms: int) -> float:
     """Remove nothing, the mean or the least-squares line in place. Returns the mean removed."""
     if terms == 0:
@@ -64,60 +87,57 @@ def detrend(x: Floats, terms: int) -> float:
     for t in range(n):
         x[t] = (x[t] - first) - chord * t
     middle = (n - 1) / 2
-    total, moment = _sum_and_moment(x, middle)
+    total, moment = sum_and_moment(x, middle)
     mean, slope = total / n, 12 * moment / (n * (n * n - 1.0)) if terms == 2 else 0.0
     for t in range(n):
         x[t] -= mean + slope * (t - middle)
     return first + chord * middle + mean
 
 
-@subroutine(fastmath={"reassoc"})
-def _sum_and_moment(x: Floats, middle: float) -> tuple[float, float]:
-    total = moment = 0.0
-    for t in range(len(x)):
-        total += x[t]
-        moment += x[t] * (t - middle)
-    return total, moment
+@borrowing
+def sum_and_moment(x: Floats, origin: float) -> tuple[float, float]:
+    """The sums of x(t) and of x(t) (t - origin)."""
+    total = moment = broadcast(0.0, LINE)
+    time, t = running_sums(broadcast(1.0, LINE))[0] - (1 + origin), 0
+    while t + LINE < len(x):
+        line = line_at(x, t)
+        total, moment, time, t = total + line, moment + line * time, time + LINE, t + LINE
+    line = line_at(x, t, len(x))
+    return line_sum(total + line), line_sum(moment + line * time)
 
 
-@subroutine
+@borrowing
 def gls_detrend(y: Floats, terms: int, cbar: float) -> None:
     """Remove the level or line that fits best after quasi-differencing by 1 + cbar / n."""
-    n = len(y)
-    shrink = -cbar / n
-    # Sums of products of the quasi-differenced constant (c), time (t) and series (y).
-    cc, ct, tt, cy, ty = 1.0, 0.0, 0.0, y[0], 0.0
-    for t in range(1, n):
-        time, value = 1 + shrink * (t - 1), y[t] - y[t - 1] + shrink * y[t - 1]
-        cc += shrink * shrink
-        ct += shrink * time
-        tt += time * time
-        cy += shrink * value
-        ty += time * value
+    n, m = len(y), len(y) - 1.0
+    s, last = -cbar / n, y[n - 1]
+    # After their first points, the constant becomes s and time 1 + s u, for u from 0 to m - 1, and
+    # the series y(u + 1) - y(u) + s y(u). The sums of their products telescope.
+    total, moment = sum_and_moment(y[: n - 1], 0.0)
+    of_y = last - y[0] + s * total
+    of_uy = (m - 1) * last - (total - y[0]) + s * moment
+    of_u, of_uu = m * (m - 1) / 2, m * (m - 1) * (2 * m - 1) / 6
+    cc, ct, tt = 1 + m * s * s, s * (m + s * of_u), m + s * (2 * of_u + s * of_uu)
+    cy, ty = y[0] + s * of_y, of_y + s * of_uy
     slope = (cc * ty - ct * cy) / (cc * tt - ct * ct) if terms == 2 else 0.0
     level = (cy - ct * slope) / cc
     for t in range(n):
         y[t] -= level + slope * t
 
 
-@subroutine
+@borrowing
 def accumulate(x: Floats) -> None:
-    total, in_fours = 0.0, len(x) // 4
-    # Four at a time, so that only one addition in four waits for the total.
-    for block in range(in_fours):
-        t = 4 * block
-        one = x[t]
-        two = one + x[t + 1]
-        three = two + x[t + 2]
-        x[t], x[t + 1], x[t + 2] = total + one, total + two, total + three
-        total += three + x[t + 3]
-        x[t + 3] = total
-    for t in range(4 * in_fours, len(x)):
+    total, whole = 0.0, len(x) - len(x) % LINE
+    for t in range(0, whole, LINE):
+        sums, last = running_sums(line_at(x, t))
+        store_line(x, t, total + sums)
+        total += last
+    for t in range(whole, len(x)):
         total += x[t]
         x[t] = total
 
 
-@subroutine(fastmath={"reassoc"}, forceinline=True)  # so that a series with itself is read once
+@borrowing
 def bartlett_products(a: Floats, b: Floats, width: int) -> float:
     """Two series' products at each lag, weighted by width - |lag|, from their partial sums.
 
@@ -127,8 +147,12 @@ def bartlett_products(a: Floats, b: Floats, width: int) -> float:
     n = len(a)
     inside = width if width < n else n
     total = dot(a, 0, b, 0, inside) + (width - inside) * a[n - 1] * b[n - 1]
-    for t in range(n - inside):
-        total += (a[np.uint64(t + inside)] - a[t]) * (b[np.uint64(t + inside)] - b[t])
-    for t in range(n - inside, n - 1):
-        total += (a[n - 1] - a[t]) * (b[n - 1] - b[t])
-    return total
+    products, t = broadcast(0.0, LINE), 0
+    while t + inside + LINE <= n:
+        moving = line_at(a, t + inside) - line_at(a, t)
+        products += moving * (line_at(b, t + inside) - line_at(b, t))
+        t += LINE
+    for start in range(t, n - 1):
+        end = start + inside if start + inside < n else n - 1
+        total += (a[end] - a[start]) * (b[end] - b[start])
+    return total + line_sum(products)

@@ -1,4 +1,4 @@
-"""Least squares of several series on their lags, for `@compiled` functions.
+"""Least squares of several series on their lags, for use inside kernels.
 
 Each variable is held in a row, and all comes from the triangular factor R of [regressors, targets].
 R's block for the targets is the Cholesky factor of the residuals' cross-products, and the block
@@ -11,53 +11,43 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
+from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, as_rows
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.factors import invert_upper, rotate_in, triangular_factor
-from simstudy.numerics.sums import WORKED, dot, rescale
+from simstudy.numerics.lanes import borrowing
+from simstudy.numerics.sums import WORKED, detrend, dot, rescale
 
 COLLINEAR = (
     "the columns are collinear: one is an exact combination of the others, the lags and the trend"
 )
 
 # Of series that are scaled to within ±1:
-_NEGLIGIBLE = 1e-13
-_CLEARLY_INDEPENDENT = 1e-5
+_NEGLIGIBLE = 1e-13  # some hundreds of rounding errors, as a sum of many series may have
+_CLEARLY_INDEPENDENT = 1e-5  # so far above it that no inverse is needed to tell
 
 
-class _ConstantColumnError(UnusableSeriesError):
+class ConstantColumnError(UnusableSeriesError):
     """It is given only the number, as formatting text is slow to compile."""
 
     def __str__(self) -> str:
         return f"column {self.args[0]} (counting from 0) is constant"
 
 
+@subroutine
 def standardised(y: Floats, terms: int) -> tuple[Floats, Floats, Floats]:
     """(y - means) * scales, with a series in each row, and those means and scales.
 
     Only a regression with a constant, for which `terms` is not 0, has its means removed.
     """
-    series, means, scales = _standardised(y, terms)
-    for column in range(len(scales)):
-        if scales[column] == 0:
-            raise _ConstantColumnError(column)
-    return series, means, scales
-
-
-@subroutine(fastmath={"reassoc"})
-def _standardised(y: Floats, terms: int) -> tuple[Floats, Floats, Floats]:
-    n, k = y.shape
-    series, means, scales = np.empty((k, n)), np.empty(k), np.empty(k)
-    for j in range(k):
-        x, total = series[j], 0.0
-        for t in range(n):
-            x[t] = y[t, j]
-        scales[j] = rescale(x, x)
-        for t in range(n if terms else 0):
-            total += x[t]
-        mean = total / n
-        for t in range(n):
-            x[t] -= mean
-        means[j] = mean / scales[j]
+    series = as_rows(y)
+    means, scales = np.empty(len(series)), np.empty(len(series))
+    for j in range(len(series)):
+        scales[j] = rescale(series[j], series[j])
+        if scales[j] == 0:
+            raise ConstantColumnError(j)
+        if math.isnan(scales[j]):
+            raise UnusableSeriesError(NOT_FINITE_MESSAGE)
+        means[j] = detrend(series[j], 1 if terms else 0) / scales[j]
     return series, means, scales
 
 
@@ -78,7 +68,7 @@ def design(series: Floats, terms: int, lags: int, spare: int = 0) -> Floats:
     return rows
 
 
-@subroutine
+@borrowing
 def fill_trend(rows: Floats, first_degree: int) -> None:
     """Fill each row with a power of centred time: 0 for a constant, or 1."""
     count = rows.shape[1]
@@ -87,12 +77,13 @@ def fill_trend(rows: Floats, first_degree: int) -> None:
             rows[i, t] = t - (count - 1) / 2 if first_degree + i else 1.0
 
 
-@subroutine
+@borrowing
 def copy(source: Floats, target: Floats) -> None:
     for t in range(len(target)):
         target[t] = source[t]
 
 
+@subroutine
 def factor(rows: Floats) -> Floats:
     """R of these rows, which may be overwritten."""
     size, count = rows.shape
@@ -113,12 +104,15 @@ def is_singular(r: Floats, count: int) -> bool:
         least = min(least, r[i, i])
     if least > _CLEARLY_INDEPENDENT * math.sqrt(count):
         return False
-    inverse = np.empty_like(r)
+    inverse = np.empty((len(r), len(r)))
     invert_upper(r, inverse)
-    total = dot(inverse.ravel(), 0, inverse.ravel(), 0, inverse.size)
+    total = 0.0
+    for i in range(len(r)):
+        total += dot(inverse[i], 0, inverse[i], 0, len(r))
     return not math.sqrt(total * count) * _NEGLIGIBLE < 1
 
 
+@subroutine
 def choose_lags(series: Floats, terms: int, fewest: int, most: int, penalty: float) -> int:
     """The lags that minimise T log det(cov) + penalty * coefficients, all on the same T points."""
     if penalty == 0:
@@ -126,7 +120,9 @@ def choose_lags(series: Floats, terms: int, fewest: int, most: int, penalty: flo
     k, count = len(series), series.shape[1] - most
     r = factor(design(series, terms, most))
     first_target = len(r) - k
-    residual = r[first_target:, first_target:].copy()
+    residual = np.empty((k, k))
+    for j in range(k):
+        copy(r[first_target + j, first_target:], residual[j])
     best, lowest = most, np.inf
     for lags in range(most, fewest - 1, -1):
         criterion = penalty * lags * k * k

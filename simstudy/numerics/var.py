@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.numerics.compiling import kernel
+from simstudy.numerics.compiling import kernel, subroutine
 
 IMPULSES = {"sd": "irf", "unit": "unit_irf", "reduced": "reduced_irf"}
 """The name of the responses to each kind of impulse, as an output and as a truth."""
@@ -32,20 +32,25 @@ def root_moduli(coefs: Floats) -> Floats:
 @kernel
 def responses(coefs: Floats, factor: Floats, impulse: int, horizon: int) -> Floats:
     """Impulse responses by step, variable and shock. `factor` is cov(e)'s lower Cholesky factor."""
-    lags, k, _ = coefs.shape
-    paths = np.empty((horizon + 1, k, k))
+    k = len(factor)
+    impact = np.empty((k, k))
     for i in range(k):
         for shock in range(k):
-            if impulse == REDUCED:
-                paths[0, i, shock] = 1.0 if i == shock else 0.0
-            else:
-                size = factor[shock, shock] if impulse == UNIT else 1.0
-                paths[0, i, shock] = factor[i, shock] / size
-    for h in range(1, horizon + 1):
+            size = factor[shock, shock] if impulse == UNIT else 1.0
+            impact[i, shock] = 1.0 * (i == shock) if impulse == REDUCED else factor[i, shock] / size
+    return propagate(coefs, impact, horizon)
+
+
+@subroutine
+def propagate(coefs: Floats, impact: Floats, horizon: int) -> Floats:
+    """The paths, by step, variable and shock, that start from the columns of `impact`."""
+    lags, (k, shocks) = len(coefs), impact.shape
+    paths = np.empty((horizon + 1, k, shocks))
+    for h in range(horizon + 1):
         for i in range(k):
-            for shock in range(k):
-                total = 0.0
-                for lag in range(min(h, lags)):
+            for shock in range(shocks):
+                total = 0.0 if h else impact[i, shock]
+                for lag in range(h if h < lags else lags):
                     earlier = np.uint64(h - 1 - lag)
                     for j in range(k):
                         total += coefs[lag, i, j] * paths[earlier, j, shock]

@@ -151,7 +151,7 @@ def _fit(
             sigma[row] = math.sqrt(unexplained / (n - k)) / work.scales[k]
 
 
-@subroutine(fastmath={"reassoc"})
+@subroutine
 def _squared_changes(x: Floats) -> float:
     total = 0.0
     for t in range(len(x) - 1):
