@@ -19,7 +19,7 @@ from simstudy.numerics.factors import (
     orthogonalise,
     solve_upper,
 )
-from simstudy.numerics.sums import WORKED, accumulate, bartlett_products, detrend, dot
+from simstudy.numerics.sums import ROUNDING, WORKED, accumulate, bartlett_products, detrend, dot
 
 KERNELS = ("bartlett", "parzen", "qs")
 BARTLETT, PARZEN, QUADRATIC_SPECTRAL = range(3)
@@ -242,9 +242,14 @@ def _first_order(x: Floats) -> tuple[float, float]:
     for t in range(n + 1):
         total += x[t]
     before, after = total - x[n], total - x[0]
-    products = dot(x, 0, x, 1, n) - before * after / n
-    rho = products / (dot(x, 0, x, 0, n) - before * before / n)
-    return rho, dot(x, 1, x, 1, n) - after * after / n - rho * products
+    products, squares = dot(x, 0, x, 1, n) - before * after / n, dot(x, 0, x, 0, n)
+    spread, rounding = squares - before * before / n, ROUNDING * squares
+    if not spread > rounding:
+        return 0.0, 0.0
+    rho = products / spread
+    left = dot(x, 1, x, 1, n) - after * after / n - rho * products
+    # On an explosive series that cancels to nothing, which must not pass for white noise.
+    return rho, left if left > rounding else rounding
 
 
 @subroutine

@@ -105,3 +105,9 @@ def test_long_series_agree_with_arch(n):
     e = np.random.default_rng(n).normal(size=(n, 2))
     theirs = arch.Bartlett(e, bandwidth=12.5).cov.long_run
     assert_allclose(numerics.long_run_variance(e, bandwidth=12.5), theirs, rtol=1e-9)
+
+
+def test_andrews_rule_gives_explosive_series_a_wide_bandwidth():
+    for seed in range(20):
+        y = numerics.arma_filter(np.random.default_rng(seed).normal(size=500), 1.05)
+        assert numerics.automatic_bandwidth(y, rule="andrews") > 50
