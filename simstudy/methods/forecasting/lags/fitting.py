@@ -32,9 +32,10 @@ def train_models(
         centre, spread = _scaling(rows, examples, lags)
     scaled, predictors = (rows - centre) / spread, []
     for start in range(0, len(rows), size):
-        features = _windows(scaled[start : start + size], examples, lags)
-        targets = _windows(scaled[start : start + size], examples + lags, horizon)
-        predictors.append(fit_regressor(regressor, features, targets))
+        part = slice(start, start + size)
+        features = _windows(scaled[part], examples, lags)
+        targets = _windows(scaled[part], examples + lags, horizon)
+        predictors.append(fit_regressor(regressor, features, targets, centre[part], spread[part]))
     return LagModels(lags, centre, spread, predictors, size)
 
 

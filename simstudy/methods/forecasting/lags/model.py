@@ -41,7 +41,8 @@ class LagRegression(Forecaster):
         ones are fed back eight at a time.
     scale : bool
         Standardise features and targets by the training features' mean and standard deviation.
-        A regressor that needs positive targets, such as Poisson's, gets them as they are.
+        A regressor with a log link, a loss such as Poisson's or a transformed target gets the
+        targets as they are. Any other that refuses centred targets gets them with their own signs.
 
     Returns
     -------

@@ -13,6 +13,10 @@ from simstudy.methods.forecasting.custom import for_each_row
 from simstudy.numerics.compiling import kernel
 from simstudy.numerics.factors import cholesky, solve_lower, solve_upper
 
+# Links and losses, as scikit-learn, LightGBM and XGBoost ("count:poisson") name them in an option.
+# Their estimators do not declare what these need.
+_FOR_POSITIVE_TARGETS = ("log", "poisson", "gamma", "tweedie", "squaredlogerror", "mape")
+
 
 class Predictor(Protocol):
     """A fitted regressor for each row of a batch."""
@@ -69,15 +73,30 @@ def _solve_normal_equations(gram: Floats, weights: Floats, least_pivot: float) -
     return solved
 
 
-def fit_regressor(regressor: Any, features: Floats, targets: Floats) -> Predictor:
-    """Fit each row. The tables may be overwritten."""
+def fit_regressor(
+    regressor: Any, features: Floats, targets: Floats, centre: Floats, spread: Floats
+) -> Predictor:
+    """Fit each row. The tables may be overwritten.
+
+    The targets have had `centre` taken from them, and were then divided by `spread`.
+    """
     if isinstance(regressor, LinearSolver):
         feature_means, target_means = _centre(features), _centre(targets)
         coefficients, failure = regressor.solve(features, targets)
         return _Linear(coefficients, target_means - feature_means @ coefficients, failure)
-    failure = np.full(len(features), None)
-    models = for_each_row(lambda row: _fit_one(regressor, features[row], targets[row]), failure)
-    return _Estimators(models, targets.shape[2], failure)
+    failure, shifts = np.full(len(features), None), np.zeros(len(features))
+
+    def fit_row(row: int) -> list[Any]:
+        shift = (centre[row] / spread[row]).item()
+        try:
+            return _fit_one(regressor, features[row], targets[row])
+        except ValueError:
+            if not shift:
+                raise
+        shifts[row] = shift  # it may need the targets' own signs, without saying so
+        return _fit_one(regressor, features[row], targets[row] + shift)
+
+    return _Estimators(for_each_row(fit_row, failure), shifts, targets.shape[2], failure)
 
 
 @kernel
@@ -109,19 +128,27 @@ class _Linear:
 
 
 def needs_positive_targets(regressor: Any) -> bool:
-    """Whether it, or an estimator inside it, models counts or amounts."""
+    """Whether it, or an estimator inside it, has a link or a loss that needs the targets' sign."""
     if isinstance(regressor, LinearSolver):
         return False
     from sklearn.base import BaseEstimator
+    from sklearn.compose import TransformedTargetRegressor
     from sklearn.utils import get_tags
 
-    # Trees name their loss, and do not declare what it needs.
-    return any(
-        get_tags(part).target_tags.positive_only
-        if isinstance(part, BaseEstimator)
-        else isinstance(part, str) and part in ("poisson", "gamma")
-        for part in (regressor, *regressor.get_params(deep=True).values())
-    )
+    def needs(part: Any) -> bool:
+        if isinstance(part, BaseEstimator):
+            return (
+                isinstance(part, TransformedTargetRegressor)
+                or get_tags(part).target_tags.positive_only
+                or any(map(needs, part.get_params(deep=False).values()))
+            )
+        if isinstance(part, dict):  # the candidates of a search
+            return any(map(needs, part.values()))
+        if isinstance(part, list | tuple):
+            return any(map(needs, part))
+        return isinstance(part, str) and part.rpartition(":")[2] in _FOR_POSITIVE_TARGETS
+
+    return any(map(needs, (regressor, regressor.get_params(deep=False))))
 
 
 def _fit_one(regressor: Any, features: Floats, targets: Floats) -> list[Any]:
@@ -141,6 +168,7 @@ def _fit_one(regressor: Any, features: Floats, targets: Floats) -> list[Any]:
 @dataclass
 class _Estimators:
     models: list[Any]
+    shifts: Floats  # what was added to each row's targets
     targets: int
     failure: Causes
 
@@ -151,4 +179,4 @@ class _Estimators:
             predicted[row] = np.column_stack([each.predict(features[row]) for each in models[row]])
 
         for_each_row(fill, self.failure[rows])
-        return predicted
+        return predicted - self.shifts[rows, None, None]
