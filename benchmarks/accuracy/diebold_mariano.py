@@ -22,9 +22,8 @@ def measure() -> Iterator[Figure]:
     rng, gaps = np.random.default_rng(), []
     for h, row in PUBLISHED.items():
         for n, percent in zip(LENGTHS, row, strict=True):
-            rate = methods.DieboldMariano(h, level=0.1)(rng.normal(size=(OURS, n, 2)))[
-                "reject"
-            ].mean()
+            test = methods.DieboldMariano(h, level=0.1, variance="rectangular")
+            rate = test(rng.normal(size=(OURS, n, 2)))["reject"].mean()
             error = np.sqrt(rate * (1 - rate) * (1 / OURS + 1 / THEIRS))
             gaps.append(abs(rate - percent / 100) / error)
     name = f"DieboldMariano beside {len(gaps)} published sizes: largest gap, in standard errors"

@@ -30,7 +30,7 @@ def test_diebold_mariano_agrees_with_r(test, statistic, pvalue):
 def test_its_size_is_that_of_harvey_leybourne_and_newbold(h, n, percent):
     """Their Table 1 (1997), from 10,000 replications."""
     errors = np.random.default_rng(0).normal(size=(20_000, n, 2))
-    rate = DieboldMariano(h, level=0.1)(errors)["reject"].mean()
+    rate = DieboldMariano(h, level=0.1, variance="rectangular")(errors)["reject"].mean()
     assert 100 * rate == pytest.approx(percent, abs=1.4)
 
 

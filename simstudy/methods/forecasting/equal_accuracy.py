@@ -16,13 +16,13 @@ _TAILS = {"two-sided": "both", "greater": "upper", "less": "lower"}
 
 
 @dataclass(frozen=True)
-class _Comparison(HypothesisTest):
+class EqualAccuracy(HypothesisTest):
     """A t test of the mean of a loss differential, which is correlated up to h - 1 lags."""
 
     h: int = 1
     _: KW_ONLY
     correction: bool = True
-    variance: str = "rectangular"
+    variance: str = "auto"
     takes = ("several",)
     null_differences = 0
     null_restricts = "distribution"
@@ -31,7 +31,7 @@ class _Comparison(HypothesisTest):
         super().check_options()
         options.whole_number("h", self.h, 1)
         options.one_of("correction", self.correction, (True, False))
-        options.one_of("variance", self.variance, ("rectangular", "bartlett"))
+        options.one_of("variance", self.variance, ("auto", "rectangular", "bartlett"))
 
     def _errors(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
         """The benchmark's and the rival's errors, in units of the largest, and that unit."""
@@ -51,14 +51,20 @@ class _Comparison(HypothesisTest):
         n, h = differential.shape[1], int(self.h)
         mean = differential.mean(axis=1)
         centred = differential - mean[:, None]
-        variance = np.square(centred).sum(axis=1) / n
+        rectangular = bartlett = np.square(centred).sum(axis=1) / n
         for lag in range(1, h):
-            weight = 1 - lag / h if self.variance == "bartlett" else 1
-            variance += 2 * weight * (centred[:, lag:] * centred[:, :-lag]).sum(axis=1) / n
+            autocovariance = (centred[:, lag:] * centred[:, :-lag]).sum(axis=1) / n
+            rectangular = rectangular + 2 * autocovariance
+            bartlett = bartlett + 2 * (1 - lag / h) * autocovariance
+        variance = {
+            "auto": np.where(rectangular > 0, rectangular, bartlett),
+            "rectangular": rectangular,
+            "bartlett": bartlett,
+        }[self.variance]
         deviation = np.sqrt(np.abs(variance))
         varies = deviation > ROUNDING * size
         statistic = mean * np.sqrt(n) / np.where(varies, deviation, np.nan)
-        if self.correction:
+        if self.correction:  # Harvey, Leybourne and Newbold (1997)
             statistic *= np.sqrt((n + 1 - 2 * h + h * (h - 1) / n) / n)
         failure = np.full(len(mean), None)
         failure[~varies] = "the two forecasts' losses differ by the same amount at every point"
@@ -66,7 +72,7 @@ class _Comparison(HypothesisTest):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DieboldMariano(_Comparison):
+class DieboldMariano(EqualAccuracy):
     """The Diebold-Mariano test. The null hypothesis is that two forecasts are equally accurate.
 
     The data are errors of shape (n, 2), the benchmark's first. The statistic is positive when the
@@ -83,9 +89,10 @@ class DieboldMariano(_Comparison):
     correction : bool
         Apply Harvey, Leybourne and Newbold's factor to the statistic, and compare it with Student's
         t. Otherwise it is the original statistic, compared with the normal.
-    variance : {"rectangular", "bartlett"}
-        The weights of the autocovariances up to lag h - 1. A rectangular estimate can be negative,
-        and its absolute value is then used.
+    variance : {"auto", "rectangular", "bartlett"}
+        The weights of the autocovariances up to lag h - 1. The published test has rectangular
+        weights, whose estimate can be negative; `"rectangular"` then uses its absolute value.
+        `"auto"` uses that estimate where it is positive, and otherwise Bartlett's, which always is.
     level : float
         The size of the test.
 
@@ -140,7 +147,7 @@ class DieboldMariano(_Comparison):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClarkWest(_Comparison):
+class ClarkWest(EqualAccuracy):
     """Clark and West's test. The null hypothesis is that a model adds nothing to one that it nests.
 
     The data are errors of shape (n, 2), those of the smaller model first. The larger model's
