@@ -3,6 +3,7 @@ from .backtests import BacktestResult as BacktestResult
 from .backtests import backtest as backtest
 from .collection_races import CollectionResult as CollectionResult
 from .collection_races import race_collection as race_collection
+from .comparing import Compare as Compare
 from .figures import plot_split as plot_split
 from .held_back import against_future as against_future
 from .one_forecast import accuracy as accuracy

@@ -16,6 +16,7 @@ from simstudy.evaluation.folds import Fold, check_split, folds_of, leaves_holes,
 from simstudy.evaluation.lagged_rows import on_lagged_rows, required_shape
 from simstudy.evaluation.scores import NaiveErrors, Outcomes
 from simstudy.evaluation.trials import Trial, real_values, require_few_enough
+from simstudy.evaluation.updating import updated_forecasts
 from simstudy.methods.failures import gaps, require_length, worked
 from simstudy.methods.forecasting.base import Context, Forecaster
 from simstudy.methods.forecasting.by_column import fit_any
@@ -101,13 +102,20 @@ def _from_origins(
     h = position - np.array([fold.train[-1] for fold in folds])[number]
     real, holes = real_values(rows, context), gaps(rows)
     naive = NaiveErrors(real, period, [fold.train for fold in folds], number)
+    may_update = refit == 1 and len(folds) > 1 and not levels and context.filled is None
 
     def run(forecaster: Forecaster) -> Trial:
         forecasts = blank_forecasts(len(rows), len(levels), len(position), *rows.shape[2:])
         failures = np.full((len(rows), len(folds)), None)
-        able = np.flatnonzero(worked(holes) | forecaster.takes_gaps)
-        if not forecaster.takes_gaps:
-            failures[:] = holes[:, None]
+        to_fit = worked(holes) | forecaster.takes_gaps
+        failures[~to_fit] = holes[~to_fit, None]
+        if (
+            may_update
+            and (means := updated_forecasts(forecaster, rows, context.X, folds)) is not None
+        ):
+            done = worked(holes) & np.isfinite(means).reshape(len(rows), -1).all(axis=1)
+            forecasts.mean[done], to_fit[done] = means[done], False
+        able = np.flatnonzero(to_fit)
         made = _forecast_folds(forecaster, rows[able], context.of(able), folds, refit, levels)
         for numbers, parts, failure in made if len(able) else ():
             size = sizes[numbers[0]]

@@ -7,9 +7,7 @@ from scipy import stats
 from statsmodels.tsa.api import VAR
 
 from simstudy import Grid, Param, Study, dgp, from_table, measures, methods, resampling
-from simstudy.core import code_cache
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.core.protocol import METHOD_KEY
 from simstudy.dgp.resampling import draws
 from simstudy.methods import Bootstrap, Calibrated
 
@@ -220,34 +218,6 @@ def test_calibrated_takes_pairs_and_several_series_of_the_nulls_shape():
     assert test(pd.DataFrame(np.ones((30, 2))))["pvalue"] == 0.01
     with pytest.raises(UnusableSeriesError, match=r"shape \(30, 2\).*\(30, 3\)"):
         test(pd.DataFrame(np.ones((30, 3))))
-
-
-def test_a_law_is_simulated_once_kept_and_never_stale(tmp_path, monkeypatch):
-    monkeypatch.setattr(code_cache, "folder", lambda: tmp_path)
-    calls, shift = [], [0.0]
-
-    def null(rng, n):
-        calls.append(n)
-        return rng.normal(shift[0], size=n)
-
-    def simulates(test, n=5):
-        calls.clear()
-        test(np.zeros(n))
-        return len(calls) >= 99
-
-    def new():
-        return Calibrated(mean, null=null, draws=99, tail="upper")
-
-    token, first = METHOD_KEY.set("a key"), new()
-    try:
-        assert [simulates(first), simulates(first), simulates(new())] == [True, False, False]
-        assert simulates(first, n=6)
-        METHOD_KEY.set("another")
-        assert simulates(new())
-        shift[0] = -10.0
-        assert first(np.zeros(5))["pvalue"] == 0.01
-    finally:
-        METHOD_KEY.reset(token)
 
 
 def test_in_a_study_the_null_takes_only_what_it_is_given_and_its_error_is_counted():

@@ -19,6 +19,7 @@ EXAMPLES = {
     "Bootstrap": lambda kind: kind(methods.ADF(lags=1), simstudy.resampling.Wild(d=1), draws=19),
     "Calibrated": lambda kind: kind(methods.ADF(lags=1), null=simstudy.dgp.random_walk, draws=200),
     "Combination": lambda kind: kind([methods.Naive(), methods.Drift()]),
+    "Compare": lambda kind: kind(methods.Drift(), methods.AR(1), evaluation.ExpandingWindow()),
     "Custom": lambda kind: kind(last_value),
     "HorseRace": lambda kind: kind([methods.Drift(), methods.Naive()], split=evaluation.HoldOut(6)),
     "LagRegression": lambda kind: kind(lags=2),
