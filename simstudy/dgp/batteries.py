@@ -153,7 +153,7 @@ _STATIONARY: dict[str, Callable[..., Any]] = {
     "counts": _counts.using(mean=1),
     "switching level": _sum.using(first=white_noise, second=_switches.using(size=2)),
 }
-_NO_TREND = {
+_NO_TREND: dict[str, Callable[..., Any]] = {
     **{
         name: _STATIONARY[name]
         for name in (

@@ -50,6 +50,30 @@ def test_its_variants_equal_pymannkendall(options, peer, n):
         assert (found["statistic"], found["slope"]) == pytest.approx((theirs.z, theirs.slope), 1e-9)
 
 
+@pytest.mark.parametrize("n", [12, 40, 130])
+def test_mann_kendall_leaves_out_missing_values_and_keeps_the_dates(n):
+    rng = np.random.default_rng(n)
+    rows = np.array(awkward_series(n)[:5], float)
+    rows[rng.random(rows.shape) < 0.2] = rows[0, 0] = np.nan
+    found = methods.MannKendall()(rows)
+    for row, y in enumerate(rows):
+        times = np.flatnonzero(~np.isnan(y))
+        closed = methods.MannKendall()(y[times])
+        assert (found["s"][row], found["pvalue"][row]) == (closed["s"], closed["pvalue"])
+        assert found["slope"][row] == pytest.approx(stats.theilslopes(y[times], times).slope)
+    theirs, ours = pymannkendall.seasonal_test(rows[1], 4), methods.MannKendall(period=4)(rows[1])
+    assert (ours["statistic"], ours["slope"]) == pytest.approx((theirs.z, theirs.slope))
+
+
+@pytest.mark.parametrize("correction", ["hamed-rao", "prewhiten"])
+def test_the_corrections_pass_over_missing_ends(correction):
+    y, test = (
+        np.random.default_rng(1).normal(size=60).cumsum(),
+        methods.MannKendall(correction=correction),
+    )
+    assert test(np.r_[np.nan, np.nan, y, np.nan]) == pytest.approx(test(y))
+
+
 @pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
 def test_a_short_series_gets_the_exact_p_value(alternative):
     for y in np.random.default_rng(1).normal(size=(20, 9)):
@@ -67,6 +91,23 @@ def test_vogelsang_follows_its_formula():
         assert (found["statistic"], found["slope"]) == pytest.approx((statistic, fit.params[1]))
     with pytest.raises(SimstudyError, match="tabled at the levels"):
         methods.Vogelsang(level=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "critical"),
+    [
+        ({}, 2.152),
+        ({"level": 0.2}, 1.331),
+        ({"level": 0.02}, 2.647),
+        ({"alternative": "greater"}, 1.720),
+    ],
+)
+def test_vogelsang_rejects_at_the_published_critical_value(options, critical):
+    y, test = np.random.default_rng(1).normal(size=80), methods.Vogelsang(**options)
+    at_zero, at_one = (test(y + slope * np.arange(80))["statistic"] for slope in (0, 1))
+    for target in (critical - 0.0005, critical + 0.0005):  # the statistic is linear in the slope
+        slope = (target - at_zero) / (at_one - at_zero)
+        assert test(y + slope * np.arange(80))["reject"] == (target > critical)
 
 
 @pytest.mark.parametrize("root", [0.3, 0.8, 1])

@@ -3,44 +3,57 @@
 import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy
 
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.methods.failures import require_length
+from simstudy.core.errors import UnusableSeriesError
+from simstudy.methods.failures import require_length, worked
 from simstudy.methods.hypothesis.base import HypothesisTest
-from simstudy.methods.hypothesis.trend.mixture import area_below_zero, quantiles
-from simstudy.methods.hypothesis.trend.noise import LineFitter, Noises
+from simstudy.methods.hypothesis.trend.mixture import (
+    areas_beyond_zero,
+    posterior,
+    quantile,
+    smaller_side,
+)
+from simstudy.methods.hypothesis.trend.noise import kalman_gains, regress
+from simstudy.methods.hypothesis.trend.nulls import (
+    NOISES,
+    PERSISTENT,
+    STATIONARY,
+    WALKS,
+    calibrated,
+    critical_score,
+    log_priors,
+)
 from simstudy.methods.hypothesis.trend.seasons import pattern_movement, without_pattern
+from simstudy.methods.missing import too_few_observed
+from simstudy.numerics.compiled.function import compiled
 
 MIN_POINTS = 5
 # Longer series are averaged in blocks. Short-run dynamics, which no family of models could all
 # hold, then fade, and little that bears on the slope is lost.
 MOST_POINTS = 200
+# The next two were tuned by simulation, to keep the size under seasonal AR steps and walks.
 _MOVING_PATTERN = 1.5  # the `pattern_movement` above which a fixed pattern is not trusted
 _MOST_WIDENING = 2.5  # of the standard errors, for a moving pattern in three or four cycles
-_TRIES = 1.35
-_ROUNDING = 1e-14  # noise below this share of the largest value is no noise
-_LEAST_AREA = 1e-300
-
-_PHIS = np.array([-0.6, -0.3, 0, 0.3, 0.5, 0.7, 0.85, 0.95])
-_GAINS = np.array(
-    [0, 0.025, 0.05, 0.1, 0.17, 0.27, 0.4, 0.55, 0.75, 1, 1.35, 1.8, 2.5, 3.5, 5, 7, 10, 15, 22]
-)
-_PHIS_UNDER_NOISE, _WHITE = np.array([0.5, 0.7, 0.85, 0.95]), np.array([0.3, 1, 3, 10])
+_LEAST_AREA = 1e-300  # so that the statistic stays finite
+_VERDICTS = np.array([None, "none", "moved", "trend", "clear trend"])
+_FOUND = ("stationary", "walks", "persistent", "points", "slope", "lower", "upper")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrendTest(HypothesisTest):
-    """Is there a linear trend, when the noise may be stationary, a walk, or anything between?
+    """Is there a trend, when the noise may be stationary, a walk, or anything between?
 
     The null hypothesis is a slope (or drift) of zero. The slope is estimated by generalised least
-    squares under each of 120 models of the noise, and the t distributions that result are
-    averaged, with weights from each model's restricted likelihood. The p-value and the interval
-    are both read from that average, so the test rejects just when the interval leaves out zero.
-    The procedure is simstudy's own, and is calibrated by simulation.
+    squares under many models of the noise, and the t distributions that result are averaged, with
+    weights from each model's restricted likelihood. The p-value and the interval are both read
+    from that average, so the test rejects just when the interval leaves out zero. Missing values
+    are allowed for. The procedure is simstudy's own, and is calibrated by simulation.
 
     Parameters
     ----------
@@ -48,22 +61,33 @@ class TrendTest(HypothesisTest):
         The points in a seasonal cycle, of which two are needed. A fixed pattern is removed. If
         the pattern is found to move, the test is made on the means of whole cycles, or, with fewer
         than five, the standard errors are widened.
+    movement : float, optional
+        Takes the place of the output `movement`, so that every series is tested in the same way.
+        With 0 the pattern is taken as fixed, and with 2 or more as moving.
     level : float
         The level of the test. The interval's confidence is 1 - level.
 
     Returns
     -------
     statistic, pvalue : float
-        The p-value is two-sided, and the statistic is its normal score, with the slope's sign.
+        Against noise that is stationary, a walk, or a walk whose steps have a short memory. The
+        p-value is two-sided, and the statistic is its normal score, with the slope's sign.
     reject : bool
     slope, slope_lower, slope_upper : float
-        The change in one step, and its interval.
+        The underlying change in one step, and its interval.
+    pvalue_stationary : float
+        Against stationary noise alone. It is never above `pvalue`.
+    pvalue_persistent : float
+        Against steps that may persist for most of the series too.
+    verdict : str
+        `"clear trend"` if `reject` holds and `pvalue_persistent` is below the level too; else
+        `"trend"` if `reject` holds; else `"moved"` if `pvalue_stationary` is below the level; else
+        `"none"`.
+    movement : float
+        The evidence that the seasonal pattern moves, which is about standard normal if it does not.
 
     References
     ----------
-    Ansley, C. F. (1979). An algorithm for the exact likelihood of a mixed autoregressive-moving
-    average process. Biometrika 66, 59-65.
-
     Wallace, D. L. (1959). Bounds on normal approximations to Student's and the chi-square
     distributions. Annals of Mathematical Statistics 30, 1121-1130.
 
@@ -75,136 +99,139 @@ class TrendTest(HypothesisTest):
     >>> methods.TrendTest()(walk)["reject"]
     False
     >>> found = methods.TrendTest()(walk + 0.5 * np.arange(120))
+    >>> found["verdict"]
+    'clear trend'
     >>> [round(found[name], 2) for name in ("slope_lower", "slope", "slope_upper")]
     [0.36, 0.43, 0.52]
     """
 
     tail = "both"
     null_differences = 1
+    takes_gaps = True
 
     period: int = 1
+    movement: float | None = None
 
     def check_options(self) -> None:
         super().check_options()
         options.whole_number("period", self.period, 1)
+        if self.movement is not None:
+            options.number("movement", self.movement)
 
     def compute(self, rows: Floats) -> Outputs:
-        period = int(self.period)
+        (count, n), period = rows.shape, int(self.period)
         purpose = f"TrendTest with period {period}" if period > 1 else "TrendTest"
-        require_length(rows, max(2 * period, period - 1 + MIN_POINTS), purpose)
-        unit = np.ldexp(1.0, np.frexp(np.abs(rows).max(axis=1))[1] - 1)
+        needed = max(2 * period, period - 1 + MIN_POINTS)
+        require_length(rows, needed, purpose)
+        failure, seen = too_few_observed(rows, needed, purpose), ~np.isnan(rows)
+        unit = np.ldexp(1.0, np.frexp(np.fmax.reduce(np.abs(rows), axis=1))[1] - 1)
         rows = rows / unit[:, None]
-        found = self._test(rows) if period == 1 else self._test_seasonal(rows, period)
-        score, (slope, lower, upper) = found[0], found[1:] * unit
-        pvalue = 2 * scipy.special.ndtr(-np.abs(score))
-        reject = pvalue < self.level
+        # A row's plan is where it starts and ends, and the points that must be averaged together.
+        plans = np.array([seen.argmax(axis=1), n - seen[:, ::-1].argmax(axis=1), [1] * count]).T
+        allowances, movement = np.ones((count, 2)), np.zeros(count)
+        if period > 1:
+            rows, observed = without_pattern(rows, period), seen.sum(axis=1)
+            movement += pattern_movement(rows, period) if self.movement is None else self.movement
+            few = observed < MIN_POINTS * period
+            by_cycles = ~few & (movement > _MOVING_PATTERN)
+            plans[by_cycles, 2] = period
+            allowances[:, 0] -= ~by_cycles * (period - 1) / np.maximum(observed - 2, period)
+            allowances[few, 1] = np.clip(0.5 + movement[few], 1, _MOST_WIDENING)
+
+        found, usable = np.full((len(_FOUND), count), np.nan), worked(failure)
+        for start, end, cycle in {*map(tuple, plans[usable].tolist())}:
+            alike = usable & (plans == (start, end, cycle)).all(axis=1)
+            width = cycle * math.ceil((end - start) // cycle / MOST_POINTS)
+            start += (end - start) % width
+            own = self._test(rows[alike, start:end], width, allowances[alike])
+            failure[alike] = own["failure"]
+            if "slope" in own:
+                found[:, alike] = [own[name] for name in _FOUND]
+        graded = self._graded(found[:3], found[3], found[4:] * unit)
+        return graded | {"movement": movement, "failure": failure}
+
+    def _test(self, rows: Floats, width: int, allowances: Floats) -> Outputs:
+        """`allowances` are the share of the degrees of freedom that a seasonal pattern has left,
+        and a factor for the standard errors."""
+        means, times = _block_means(rows, width)
+        points = means.shape[1]
+        score = critical_score(self.level, np.maximum(np.isfinite(means).sum(axis=1), 1))
+        batch = means, times, np.column_stack([allowances, score])
+        return _average.on_batch(batch, width, *NOISES, _complete(points), log_priors(points))
+
+    def _graded(self, areas: Floats, points: Floats, slopes: Floats) -> Outputs:
+        pvalues = calibrated(np.maximum(np.abs(areas), _LEAST_AREA), points)
+        # Whatever rules out a wider null rules out the stationary one, which is part of it.
+        pvalues[STATIONARY] = np.minimum(pvalues[STATIONARY], pvalues[WALKS])
+        moved, reject, clear = pvalues < self.level
+        verdicts = _VERDICTS[np.sum([points > 0, moved, reject, reject & clear], axis=0)]
+        score = np.copysign(scipy.special.ndtri(pvalues[WALKS] / 2), areas[WALKS])
         # At a level within rounding of the p-value, a bound could fall on the wrong side of zero.
-        least = np.finfo(float).tiny
+        (slope, lower, upper), least = slopes, np.finfo(float).tiny
         lower = np.where(reject & (score > 0), np.maximum(lower, least), np.minimum(lower, 0))
         upper = np.where(reject & (score < 0), np.minimum(upper, -least), np.maximum(upper, 0))
-        failure = np.full(len(rows), None, dtype=object)
-        failure[np.isnan(score)] = "the series is constant, or an exact line or pattern"
         return self.decide(
-            score, pvalue, slope=slope, slope_lower=lower, slope_upper=upper, failure=failure
+            score,
+            pvalues[WALKS],
+            slope=slope,
+            slope_lower=lower,
+            slope_upper=upper,
+            pvalue_stationary=pvalues[STATIONARY],
+            pvalue_persistent=pvalues[PERSISTENT],
+            verdict=verdicts,
         )
 
-    def _test_seasonal(self, rows: Floats, period: int) -> Floats:
-        n, adjusted = rows.shape[1], without_pattern(rows, period)
-        share = (n - 1 - period) / (n - 2)
-        if n < 3 * period:  # then a movement of the pattern cannot be seen
-            return self._test(adjusted, share=share)
-        movement = pattern_movement(adjusted, period)
-        if n < MIN_POINTS * period:
-            widening = np.clip(0.5 + movement, 1, _MOST_WIDENING)
-            return self._test(adjusted, share=share, widening=widening)
-        found, moves = np.empty((4, len(rows))), movement > _MOVING_PATTERN
-        found[:, ~moves] = self._test(adjusted[~moves], share=share)
-        found[:, moves] = self._test(rows[moves], cycle=period)
-        return found
 
-    def _test(
-        self, rows: Floats, cycle: int = 1, share: float = 1, widening: Floats | float = 1
-    ) -> Floats:
-        """The score, slope and bounds, from the means of blocks of whole cycles.
-
-        `share` is the part of their degrees of freedom that the rows still have, and `widening`
-        multiplies the standard errors.
-        """
-        count, n = rows.shape
-        found = np.full((4, count), np.nan)
-        width = cycle * math.ceil(n // cycle / MOST_POINTS)
-        points = n // width
-        means = rows[:, n % width :].reshape(count, points, width).mean(axis=2)
-        noisy = np.ptp(np.diff(means), axis=1) > _ROUNDING
-        if not noisy.any():
-            return found
-        df, (fitter, log_prior) = share * (points - 2), _models(points)
-        fits = fitter.fit(means[noisy], df)
-        weights = scipy.special.softmax(log_prior + fits.loglik, axis=1)
-        # A falling series is turned over, so that the small area is always the one below zero.
-        sign = np.where((weights * fits.slope).sum(axis=1) < 0, -1.0, 1.0)
-        turned = sign[:, None] * fits.slope
-        errors = np.broadcast_to(widening, count)[noisy, None] * fits.error
-        area = np.maximum(area_below_zero(weights, turned, errors, df), _LEAST_AREA)
-        bound = _uncalibrated(self.level, points)
-        found[:, noisy] = (
-            sign * _calibrated(-scipy.special.ndtri(area), points),
-            sign * quantiles(weights, turned, errors, df, 0.0) / width,
-            quantiles(weights, fits.slope, errors, df, -bound) / width,
-            -quantiles(weights, -fits.slope, errors, df, -bound) / width,
-        )
-        return found
+def _block_means(rows: Floats, width: int) -> tuple[Floats, Floats]:
+    """The mean of each block's observed points, and their mean time, counted in blocks."""
+    blocks = rows.reshape(len(rows), -1, width)
+    means = blocks.mean(axis=2)
+    times = np.arange(means.shape[1]) + 0 * means
+    if width > 1 and (gaps := np.isnan(means)).any():
+        seen, offsets = ~np.isnan(blocks[gaps]), (np.arange(width) - (width - 1) / 2) / width
+        with np.errstate(invalid="ignore"):  # a block with no point stays missing
+            means[gaps] = np.nansum(blocks[gaps], axis=1) / seen.sum(axis=1)
+            times[gaps] = gaps.nonzero()[1] + (seen * offsets).sum(axis=1) / seen.sum(axis=1)
+    return means, times
 
 
-def _calibrated(score: Floats, n: int) -> Floats:
-    """The mixture's normal score, made cautious enough for the least favourable noise.
-
-    As it stands it is right only on average over the models. So it is shrunk, and its p-value is
-    then treated as the least of `_TRIES` independent ones.
-    """
-    pvalue = 2 * scipy.special.ndtr(-np.abs(score) / _shrinkage(n))
-    pvalue = -np.expm1(scipy.special.xlog1py(_TRIES, -pvalue))
-    return np.copysign(scipy.special.ndtri(pvalue / 2), score)
+@functools.lru_cache(maxsize=32)
+def _complete(points: int) -> tuple[Floats, Floats, Floats]:
+    return kalman_gains(np.arange(float(points)), *NOISES)
 
 
-def _uncalibrated(pvalue: float, n: int) -> float:
-    """The size of the mixture's score that `_calibrated` takes to this two-sided p-value."""
-    return -_shrinkage(n) * scipy.special.ndtri(-math.expm1(math.log1p(-pvalue) / _TRIES) / 2)
-
-
-def _shrinkage(n: int) -> float:
-    return 1.035 + 2.2 / n
-
-
-def _arima_noises() -> tuple[Noises, Floats]:
-    """The invertible model for each phi and gain, with its gain.
-
-    The gain (1 + theta) / (1 - phi) is the share of a shock that lasts for ever: 0 for stationary
-    noise, up to 1 for a walk plus such noise, and above 1 for steps that persist. At a gain of 1
-    every phi gives the plain walk, which is listed once.
-    """
-    phi, gain = (axis.ravel() for axis in np.meshgrid(_PHIS, _GAINS))
-    theta = gain * (1 - phi) - 1
-    wanted = (theta < 0.95) & ((gain != 1) | (phi == 0))
-    return Noises(phi[wanted], theta[wanted], np.zeros(wanted.sum())), gain[wanted]
-
-
-@functools.lru_cache(maxsize=8)
-def _models(n: int) -> tuple[LineFitter, Floats]:
-    """The models of the noise, and the logs of their prior weights.
-
-    The weights and the calibration were tuned together by simulation, for the most power at which
-    no noise is given many more false trends than the level allows.
-    """
-    plain, gain = _arima_noises()
-    prior = np.select([plain.phi < 0, plain.phi == 0], [0.5, 1.5], 1.0)
-    # The longer the series, the fainter the walk that would be taken for a trend if overlooked.
-    nearly_stationary = 1.2 * (60 / n) ** 0.85
-    persistent = 0.17 * (60 / n) ** 0.45
-    prior *= np.select(
-        [gain < 0.2, gain < 1, gain == 1, gain < 4], [nearly_stationary, 1, 7.5, 0.08], persistent
-    )
-    phi, white = (axis.ravel() for axis in np.meshgrid(_PHIS_UNDER_NOISE, _WHITE))
-    blurred = Noises(phi, np.zeros_like(phi), white)  # persistent steps, under white noise
-    prior = np.append(prior, np.where(phi > 0.75, 4.5 * persistent, 0.3))
-    return LineFitter(Noises(*np.hstack([plain, blurred])), n), np.log(prior)
+@compiled
+def _average(
+    data: tuple[Floats, Floats, Floats],
+    width: int,
+    phi: Floats,
+    theta: Floats,
+    white: Floats,
+    complete: tuple[Floats, Floats, Floats],
+    log_prior: Floats,
+) -> dict[str, Any]:
+    """Each null's signed tail area, and the slope with its bounds under the default null."""
+    y, times, (share, widening, score) = data
+    points = first = regular = 0
+    for t in range(len(y) - 1, -1, -1):
+        if not np.isnan(y[t]):
+            points, first, regular = points + 1, t, regular + (times[t] == t)
+    if points < MIN_POINTS:
+        raise UnusableSeriesError("too many values are missing: the rest lie in too few stretches")
+    filtered = complete if regular == len(y) else kalman_gains(times[first:], phi, theta, white)
+    df = share * (points - 2)
+    slope, error, _, loglik = regress(y[first:], times[first:], phi, filtered, df, share)
+    slope, error = slope / width, error * widening / width
+    beyond = areas_beyond_zero(slope, error, df)
+    weights = posterior(log_prior[WALKS], loglik)
+    area = smaller_side(weights, slope, beyond)
+    sign = math.copysign(1, area)  # a falling series is turned over, to get just the opposite slope
+    return {
+        "stationary": smaller_side(posterior(log_prior[STATIONARY], loglik), slope, beyond),
+        "walks": area,
+        "persistent": smaller_side(posterior(log_prior[PERSISTENT], loglik), slope, beyond),
+        "points": float(points),
+        "slope": quantile(weights, slope, error, df, 0.0, sign),
+        "lower": quantile(weights, slope, error, df, score, 1.0),
+        "upper": quantile(weights, slope, error, df, score, -1.0),
+    }

@@ -3,23 +3,15 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
 import scipy
 
-from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.core.arrays import Floats, Outputs
+from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.failures import require_length
 from simstudy.methods.hypothesis.base import SidedTest
-from simstudy.numerics.compiling import kernel
-from simstudy.numerics.sums import (
-    CAUSES,
-    CONSTANT,
-    PERFECT_FIT,
-    ROUNDING,
-    WORKED,
-    detrend,
-    dot,
-    rescale,
-)
+from simstudy.numerics.compiled.function import compiled
+from simstudy.numerics.series import dot, standardize
+from simstudy.numerics.sums import ROUNDING
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,25 +45,21 @@ class DriftTest(SidedTest):
 
     def compute(self, rows: Floats) -> Outputs:
         require_length(rows, 3, "DriftTest")
-        count, n = rows.shape
-        (t, mean), status = np.full((2, count), np.nan), np.empty(count, np.int64)
-        _test_steps(rows, np.empty(n), np.empty(n - 1), t, mean, status)
-        pvalue = self.sides * scipy.special.stdtr(n - 2, -self.evidence(t))
-        return self.decide(t, pvalue, mean_step=mean, failure=CAUSES[status])
+        found = _t_ratio.on_batch(rows)
+        if (t := found.pop("t", None)) is None:
+            return found
+        pvalue = self.sides * scipy.special.stdtr(rows.shape[1] - 2, -self.evidence(t))
+        return self.decide(t, pvalue, **found)
 
 
-@kernel
-def _test_steps(
-    rows: Floats, y: Floats, steps: Floats, t: Floats, mean: Floats, status: Integers
-) -> None:
-    n = len(steps)
-    for row in range(len(rows)):
-        factor = rescale(rows[row], y)
-        for i in range(n):
-            steps[i] = y[i + 1] - y[i]
-        detrend(steps, 1)
-        deviation = math.sqrt(dot(steps, 0, steps, 0, n) / (n - 1))
-        status[row] = CONSTANT if factor == 0 else PERFECT_FIT if deviation <= ROUNDING else WORKED
-        if status[row] == WORKED:
-            step = (y[n] - y[0]) / n
-            t[row], mean[row] = step * math.sqrt(n) / deviation, step / factor
+@compiled
+def _t_ratio(series: Floats) -> dict[str, float]:
+    y, scale = standardize(series, "n")
+    m = len(y) - 1
+    mean = (y[m] - y[0]) / m
+    for t in range(m):  # in place, since a new array would take as long as all the rest
+        y[t] = y[t + 1] - y[t] - mean
+    s = math.sqrt(dot(y[:m], y[:m]) / (m - 1))
+    if s <= ROUNDING:
+        raise UnusableSeriesError("the series is an exact line, a perfect fit with no noise")
+    return {"t": mean * math.sqrt(m) / s, "mean_step": mean / scale}

@@ -2,23 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy
 
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.methods.failures import require_length, worked
+from simstudy.methods.failures import or_later, require_length
 from simstudy.methods.hypothesis.base import SidedTest
 from simstudy.methods.hypothesis.unit_root.dickey_fuller import DFGLS
 from simstudy.numerics.compiled.function import compiled
 from simstudy.numerics.least_squares import ols
 from simstudy.numerics.long_run import long_run_variance
-from simstudy.numerics.sums import accumulate, dot, rescale
+from simstudy.numerics.series import differences, dot, partial_sums, standardize, trend_terms
 
 _SHARPNESS = 0.00025  # the paper's g
-_MIN_POINTS = 8
+_MIN_POINTS = 8  # the fewest in which DF-GLS can search over lags
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,40 +78,31 @@ class HarveyLeybourneTaylor(SidedTest):
 
     def compute(self, rows: Floats) -> Outputs:
         require_length(rows, _MIN_POINTS, "HarveyLeybourneTaylor")
-        n = rows.shape[1]
-        parts = _parts.on_batch(rows, np.column_stack([np.ones(n), np.arange(n)]))
-        if "kpss" not in parts:
-            return parts
-        unit_root = self._unit_root_test().statistics(rows)
-        weight = np.exp(-_SHARPNESS * (unit_root["statistic"] / parts["kpss"]) ** 2)
-        on_levels, on_steps = (1 - weight) / parts["slope_se"], weight / parts["step_se"]
-        statistic = on_levels * parts["slope"] + on_steps * parts["step"]
-        return self.decide(
-            statistic,
-            self.sides * scipy.special.ndtr(-self.evidence(statistic)),
-            slope=statistic / (on_levels + on_steps),
-            weight=weight,
-            failure=np.where(worked(parts["failure"]), unit_root["failure"], parts["failure"]),
-        )
+        z, unit_root = _z_ratios.on_batch(rows), self._unit_root_test().statistics(rows)
+        failure = or_later(z["failure"], unit_root["failure"])
+        if "kpss" not in z or "statistic" not in unit_root:
+            return {"failure": failure}
+        w = np.exp(-_SHARPNESS * (unit_root["statistic"] / z["kpss"]) ** 2)
+        statistic = (1 - w) * z["z0"] + w * z["z1"]
+        pvalue = self.sides * scipy.special.ndtr(-self.evidence(statistic))
+        slope = statistic / ((1 - w) / z["s0"] + w / z["s1"])
+        return self.decide(statistic, pvalue, slope=slope, weight=w, failure=failure)
 
 
 @compiled
-def _parts(series: Floats, line: Floats) -> dict[str, Any]:
-    n, y = len(series), np.empty(len(series))
-    factor = rescale(series, y)
-    fit = ols(y, line)
-    if factor == 0 or fit.ssr == 0:
-        raise UnusableSeriesError("the series is constant, or an exact line: it has no noise")
-    steps = np.empty(n - 1)
-    for t in range(n - 1):
-        steps[t] = y[t + 1] - y[t]
-    of_levels, of_steps = long_run_variance(fit.residuals, "qs"), long_run_variance(steps, "qs")
-    sums = fit.residuals.copy()
-    accumulate(sums)
-    return {
-        "slope": fit.coef[1] / factor,
-        "slope_se": math.sqrt(of_levels * 12 / (n * (n * n - 1.0))) / factor,
-        "step": (y[n - 1] - y[0]) / (n - 1) / factor,
-        "step_se": math.sqrt(of_steps / (n - 1)) / factor,
-        "kpss": dot(sums, 0, sums, 0, n) / (n * n * of_levels),
-    }
+def _z_ratios(series: Floats) -> dict[str, float]:
+    """The t ratios from the levels and the steps, their standard errors, and the KPSS statistic."""
+    y, scale = standardize(series, "n")
+    n = len(y)
+    fit = ols(y, trend_terms(n, "ct"))
+    if fit.ssr == 0:
+        raise UnusableSeriesError("the series is an exact line: it has no noise")
+    omega_u, omega_v = (
+        long_run_variance(fit.residuals, "qs"),
+        long_run_variance(differences(y, 1), "qs"),
+    )
+    s0, s1 = math.sqrt(omega_u * 12 / (n * (n * n - 1.0))), math.sqrt(omega_v / (n - 1))
+    z0, z1 = fit.coef[1] / s0, (y[-1] - y[0]) / (n - 1) / s1
+    S = partial_sums(fit.residuals)
+    kpss = dot(S, S) / (n * n * omega_u)
+    return {"z0": z0, "z1": z1, "s0": s0 / scale, "s1": s1 / scale, "kpss": kpss}

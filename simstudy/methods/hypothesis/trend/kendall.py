@@ -10,14 +10,14 @@ import scipy
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.methods.failures import require_length, worked
+from simstudy.methods.failures import or_later, require_length, worked
 from simstudy.methods.hypothesis.base import SidedTest
-from simstudy.methods.hypothesis.trend.pairs import count_pairs, median_slope
+from simstudy.methods.hypothesis.trend.pairs import by_season, count_pairs, median_slope
+from simstudy.methods.missing import too_few_observed
 from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.series import autocorrelations
-from simstudy.numerics.sums import rescale
 
-_MOST_PAIRS_FOR_EXACT = 50 * 49 // 2
+_MOST_PAIRS_FOR_EXACT = 50 * 49 // 2  # beyond 50 points, the normal law is as good
+_ROUNDING = 1e-14  # a smaller relative range is rounding error
 _SIGNIFICANT = 1.959963984540054  # Hamed and Rao keep the autocorrelations that reject at 5%
 
 
@@ -28,7 +28,8 @@ class MannKendall(SidedTest):
     The null hypothesis is that the points are independent and alike. S is the number of pairs of
     points that rise less the number that fall, and the statistic is S, moved 1 towards zero, over
     its standard deviation, allowing for ties. Autocorrelation gives it many false trends, which
-    the published corrections reduce but do not end; `TrendTest` allows for it.
+    the published corrections reduce but do not end; `TrendTest` allows for it. Missing values
+    make no pairs, and the other points keep their dates.
 
     Parameters
     ----------
@@ -80,6 +81,7 @@ class MannKendall(SidedTest):
     """
 
     null_differences = 0
+    takes_gaps = True
 
     correction: str | None = None
     lags: int | None = None
@@ -98,62 +100,83 @@ class MannKendall(SidedTest):
                 raise OptionError("lags apply to correction='hamed-rao' alone.")
 
     def compute(self, rows: Floats) -> Outputs:
-        n, period = rows.shape[1], int(self.period)
-        require_length(rows, max(2 * period, 4), "MannKendall")
+        period = int(self.period)
+        require_length(rows, needed := max(2 * period, 4), "MannKendall")
         found = _compare_pairs.on_batch(rows, period, self.correction == "prewhiten")
+        found["failure"] = or_later(too_few_observed(rows, needed, "MannKendall"), found["failure"])
         if "s" not in found:
             return found
         s, variance, tied = found["s"], found.pop("variance"), found.pop("tied")
         if self.correction == "hamed-rao":
-            variance = variance * _inflation(rows, found["slope"], int(self.lags or n))
+            variance = variance * _inflation(rows, found["slope"], int(self.lags or rows.shape[1]))
             found["failure"][worked(found["failure"]) & ~(variance > 0)] = (
                 "Hamed and Rao's correction leaves no positive variance"
             )
         statistic = (s - np.sign(s)) / np.sqrt(np.where(variance > 0, variance, np.nan))
         beyond = scipy.special.ndtr(-self.evidence(statistic))
-        if self.pvalues == "finite" and not self.correction and (law := _exact_law(n, period)):
-            beyond = np.where(tied, beyond, np.interp(self.evidence(s), *law))
+        if self.pvalues == "finite" and not self.correction:
+            sizes = np.sort(
+                [np.isfinite(rows[:, k::period]).sum(axis=1) for k in range(period)], 0
+            ).T
+            exact = ~tied & ((sizes * (sizes - 1) // 2).sum(axis=1) <= _MOST_PAIRS_FOR_EXACT)
+            for own in {*map(tuple, sizes[exact].tolist())}:
+                alike = exact & (sizes == own).all(axis=1)
+                beyond[alike] = np.interp(self.evidence(s[alike]), *_exact_law(own))
         return self.decide(statistic, np.minimum(self.sides * beyond, 1), **found)
 
 
 @compiled
-def _compare_pairs(series: Floats, period: int, prewhiten: bool) -> dict[str, Any]:
-    y = np.empty(len(series))
-    factor = rescale(series, y)
-    falling, tied, rising, variance = count_pairs(y, period)
-    if factor == 0 or falling + rising == 0:
+def _compare_pairs(y: Floats, period: int, prewhiten: bool) -> dict[str, Any]:
+    points = by_season(y, period)
+    falling, tied, rising, variance = count_pairs(points)
+    low, high = points[0].min(), points[0].max()
+    if falling + rising == 0 or high - low <= _ROUNDING * max(high, -low):
         raise UnusableSeriesError("the series is constant, or is so within each season")
-    slope = median_slope(y, period, falling, tied, rising) / factor
+    slope = median_slope(points, falling, tied, rising)
     if prewhiten:
-        r = autocorrelations(y, 1)[1]
-        for t in range(len(y) - 1):
-            y[t] = y[t + 1] - r * y[t]
-        falling, tied, rising, variance = count_pairs(y[:-1], period)
+        r = _first_autocorrelation((y - points[0].mean()) / (high - low))
+        falling, tied, rising, variance = count_pairs(by_season(y[1:] - r * y[:-1], period))
         if falling + rising == 0:
-            raise UnusableSeriesError("the prewhitened series is constant")
+            raise UnusableSeriesError("the prewhitened series is constant, or is all missing")
     s, pairs = rising - falling, falling + tied + rising
     return {"s": s, "tau": s / pairs, "slope": slope, "variance": variance, "tied": tied > 0}
 
 
+def _first_autocorrelation(x: Floats) -> float:
+    """Of a centred series, from the neighbours that are both observed, as in R's `acf`."""
+    squares = products = points = neighbours = 0.0
+    for t in range(len(x)):
+        if not np.isnan(x[t]):
+            squares, points = squares + x[t] * x[t], points + 1
+            if t and not np.isnan(x[t - 1]):
+                products, neighbours = products + x[t] * x[t - 1], neighbours + 1
+    return (products / (neighbours + 1)) / (squares / points)
+
+
 def _inflation(rows: Floats, slope: Floats, lags: int) -> Floats:
-    """Hamed and Rao's n / n*, by which autocorrelation multiplies the variance of S."""
-    n = rows.shape[1]
-    ranks = scipy.stats.rankdata(rows - slope[:, None] * np.arange(1, n + 1), axis=1)
-    centred = 2 * ranks - (n + 1)  # whole numbers, so that rounding makes the products exact
-    products = scipy.signal.fftconvolve(centred, centred[:, ::-1], axes=1)[:, n - 1 :].round()
+    """Hamed and Rao's n / n*, by which autocorrelation multiplies the variance of S.
+
+    S is that of the observed points closed up, so lags are counted in those.
+    """
+    length, missing = rows.shape[1], np.isnan(rows)
+    n = length - missing.sum(axis=1, keepdims=True)
+    detrended = np.where(missing, np.inf, rows - slope[:, None] * np.arange(1, length + 1))
+    # These are whole numbers, so that rounding makes the products exact.
+    centred = ~missing * (2 * scipy.stats.rankdata(detrended, axis=1) - (n + 1))
+    centred = np.take_along_axis(centred, missing.argsort(axis=1, kind="stable"), axis=1)
+    products = scipy.signal.fftconvolve(centred, centred[:, ::-1], axes=1)[:, length - 1 :].round()
     r = products[:, 1 : lags + 1] / np.maximum(products[:, :1], 1)
     left = n - np.arange(1.0, r.shape[1] + 1)
     terms = np.where(np.abs(r) > _SIGNIFICANT / np.sqrt(n), left * (left - 1) * (left - 2) * r, 0)
-    return 1 + 2 * terms.sum(axis=1) / (n * (n - 1.0) * (n - 2))
+    return 1 + 2 * terms.sum(axis=1) / np.maximum(n * (n - 1.0) * (n - 2), 1)[:, 0]
 
 
-@functools.lru_cache(maxsize=64)
-def _exact_law(n: int, period: int) -> tuple[Floats, Floats] | None:
-    """The values of S without ties, and the chance of each or more. None if there are too many."""
-    # Of the earlier points in a point's season, each number is as likely to be lower than it.
-    earlier = np.arange(n) // period
-    pairs = int(earlier.sum())
-    if pairs > _MOST_PAIRS_FOR_EXACT:
-        return None
-    chances = functools.reduce(np.convolve, (np.full(k + 1, 1 / (k + 1)) for k in earlier))
+@functools.lru_cache(maxsize=256)
+def _exact_law(sizes: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """The values of S in seasons of these sizes without ties, and the chance of each or more."""
+    # Of the k earlier points in a point's season, each number is as likely to be lower than it.
+    chances = functools.reduce(
+        np.convolve, (np.full(k + 1, 1 / (k + 1)) for size in sizes for k in range(size))
+    )
+    pairs = len(chances) - 1
     return np.arange(-pairs, pairs + 1.0, 2), np.cumsum(chances)[::-1]

@@ -1,12 +1,24 @@
-"""A line fitted by generalised least squares, under each of many models of the noise."""
+"""A line fitted by generalised least squares, under each of many models of the noise.
+
+The noise is a level l(t), seen through white noise. With z(t) the expected next step,
+
+    l(t) = l(t-1) + z(t-1) + e(t),    z(t) = phi z(t-1) + (phi + theta) e(t).
+
+The Kalman filter turns both the series and time into independent errors, and the regression of the
+one on the other is the fit. At a missing point the filter only predicts, so the error after a gap
+has its true, larger variance. The inner loops run over the models, for vector instructions.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from simstudy.core.arrays import Floats
-from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.core.errors import UnusableSeriesError
+from simstudy.numerics.compiled.function import compiled
+
+_ROUNDING = 1e-14  # in a series of size 1, a smaller departure from a line is no noise
+_FACTORS = 24  # so many variances can be multiplied without overflow, before a log is taken
 
 
 class Noises(NamedTuple):
@@ -22,7 +34,7 @@ class Noises(NamedTuple):
 
 
 class Fits(NamedTuple):
-    """A row for each series and a column for each model."""
+    """An entry for each model."""
 
     slope: Floats
     error: Floats
@@ -33,72 +45,112 @@ class Fits(NamedTuple):
     """The restricted log likelihood, less a constant."""
 
 
-class LineFitter:
-    """Fits a line to series of `n` points. Time and memory grow as n times the models."""
-
-    def __init__(self, noises: Noises, n: int) -> None:
-        self.phi = noises.phi
-        factors = [_factor(*model, n - 1) for model in zip(*noises, strict=True)]
-        self.bands = np.stack(factors, axis=-1)
-        self.log_determinant = 2 * np.log(self.bands[0]).sum(axis=0)
-        self.bands[0] = 1 / self.bands[0]
-
-    def fit(self, rows: Floats, df: float) -> Fits:
-        """`df` is n - 2, less what the rows have already lost to a seasonal pattern."""
-        steps = np.diff(rows)
-        mean = steps.mean(axis=1, keepdims=True)  # taken out first, to keep the sums accurate
-        slope, ssr, precision = _regress(steps - mean, self.phi, self.bands)
-        sigma = np.sqrt(ssr / df)
-        share = df / (rows.shape[1] - 2)
-        loglik = -df * np.log(sigma) - share * (self.log_determinant + np.log(precision)) / 2
-        return Fits(mean + slope, sigma / np.sqrt(precision), sigma, loglik)
+def fit_lines(y: Floats, noises: Noises, lost: int = 0) -> Fits:
+    """The fits to one series, gaps allowed, that has `lost` degrees of freedom to a season."""
+    seen = np.flatnonzero(~np.isnan(y))
+    y = y[seen[0] : seen[-1] + 1]
+    times = np.where(np.isnan(y), np.nan, np.arange(len(y)))
+    df, filtered = float(len(seen) - 2 - lost), kalman_gains(times, *noises)
+    return Fits(*_regress(y, times, noises.phi, filtered, df, df / (len(seen) - 2)))
 
 
-def _factor(phi: float, theta: float, white: float, m: int) -> Floats:
-    """The Cholesky factor for the first step and then each step less phi times the one before.
+@compiled
+def kalman_gains(
+    times: Floats, phi: Floats, theta: Floats, white: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The part of the filter that depends only on the times, which are NaN at missing points.
 
-    Those are uncorrelated beyond two lags (Ansley 1979), so the factor has three bands.
+    For each point, it gives the gains of l and z, the weight 1 / F of the error, and the weighted
+    error of time itself. Then come the slope's precision and the likelihood's log determinant.
     """
-    covariances = np.empty((3, m))
-    covariances[0] = 1 + theta**2 + white * (1 + (1 + phi) ** 2 + phi**2)
-    covariances[1] = theta - white * (1 + phi) ** 2
-    covariances[2] = white * phi
-    covariances[0, 0] = 1 + (phi + theta) ** 2 / (1 - phi**2) + 2 * white
-    covariances[1, 0] = theta - white * (1 + 2 * phi)
-    return scipy.linalg.cholesky_banded(covariances, lower=True, check_finite=False)
-
-
-@kernel
-def _regress(steps: Floats, phi: Floats, bands: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each row's mean step and sum of squared residuals, and the precision of that mean."""
-    (count, m), models = steps.shape, len(phi)
-    x, e = np.empty((m, models)), np.empty((m, models))
-    _whiten(np.ones(m), phi, bands, x)
-    precision = np.zeros(models)
-    for t in range(m):
+    n, models = len(times), len(phi)
+    gains = np.empty((n, 4, models))
+    level, step, precision = np.zeros(models), np.zeros(models), np.zeros(models)
+    p_ll, p_lz, p_zz = np.zeros(models), np.zeros(models), np.zeros(models)
+    log_determinant, product = np.zeros(models), np.zeros(models)
+    for k in range(models):
+        # The first point gives l, and z starts in its stationary law. p holds their covariances.
+        level[k], p_ll[k], product[k] = times[0], white[k], 1.0
+        p_zz[k] = (phi[k] + theta[k]) ** 2 / (1 - phi[k] ** 2)
+    for t in range(1, n):
+        seen, time = (0.0, 0.0) if np.isnan(times[t]) else (1.0, times[t])
+        of_level, of_step, weight, weighted = gains[t, 0], gains[t, 1], gains[t, 2], gains[t, 3]
         for k in range(models):
-            precision[k] += x[t, k] * x[t, k]
-    slope, ssr = np.zeros((count, models)), np.zeros((count, models))
-    for row in range(count):
-        _whiten(steps[row], phi, bands, e)
-        for t in range(m):
+            shock = phi[k] + theta[k]
+            p_ll[k] += 2 * p_lz[k] + p_zz[k] + 1
+            p_lz[k] = phi[k] * (p_lz[k] + p_zz[k]) + shock
+            p_zz[k] = phi[k] * phi[k] * p_zz[k] + shock * shock
+        for k in range(models):
+            weight[k] = seen / (p_ll[k] + white[k])
+            product[k] *= seen * (p_ll[k] + white[k]) + (1 - seen)
+        for k in range(models):
+            of_level[k], of_step[k] = p_ll[k] * weight[k], p_lz[k] * weight[k]
+            p_zz[k] -= of_step[k] * p_lz[k]
+            p_lz[k] -= of_level[k] * p_lz[k]
+            p_ll[k] -= of_level[k] * p_ll[k]
+        for k in range(models):
+            error = time - level[k] - step[k]
+            level[k] += step[k] + of_level[k] * error
+            step[k] = phi[k] * step[k] + of_step[k] * error
+            weighted[k] = weight[k] * error
+            precision[k] += weighted[k] * error
+        if t % _FACTORS == 0 or t == n - 1:
             for k in range(models):
-                slope[row, k] += x[t, k] * e[t, k]
-                ssr[row, k] += e[t, k] * e[t, k]
+                log_determinant[k], product[k] = log_determinant[k] + np.log(product[k]), 1.0
+    for k in range(models):
+        log_determinant[k] += np.log(precision[k])
+    return gains, precision, log_determinant
+
+
+def regress(
+    y: Floats,
+    times: Floats,
+    phi: Floats,
+    filtered: tuple[Floats, Floats, Floats],
+    df: float,
+    share: float,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The `Fits` of a series whose ends are not missing, from the `kalman_gains` of its times.
+
+    It has `df` degrees of freedom, which are a `share` of those that it had with its season.
+    """
+    gains, precision, log_determinant = filtered
+    chord = (y[-1] - y[0]) / (times[-1] - times[0])  # taken out first, to keep the sums accurate
+    models, noisy = len(phi), False
+    level, step, xy, yy = np.zeros(models), np.zeros(models), np.zeros(models), np.zeros(models)
+    for t in range(1, len(y)):
+        value = 0.0 if np.isnan(y[t]) else y[t] - y[0] - chord * (times[t] - times[0])
+        noisy, gain = noisy or abs(value) > _ROUNDING, gains[t]
         for k in range(models):
-            slope[row, k] /= precision[k]
-            ssr[row, k] -= slope[row, k] ** 2 * precision[k]
-    return slope, ssr, precision
+            error = value - level[k] - step[k]
+            level[k] += step[k] + gain[0, k] * error
+            step[k] = phi[k] * step[k] + gain[1, k] * error
+            yy[k] += gain[2, k] * error * error
+            xy[k] += gain[3, k] * error
+    if not noisy:
+        raise UnusableSeriesError("the series is constant, or an exact line or pattern")
+    slope, se, sigma, loglik = (
+        np.zeros(models),
+        np.zeros(models),
+        np.zeros(models),
+        np.zeros(models),
+    )
+    for k in range(models):
+        slope[k] = chord + xy[k] / precision[k]
+        sigma[k] = np.sqrt((yy[k] - xy[k] * xy[k] / precision[k]) / df)
+        se[k] = sigma[k] / np.sqrt(precision[k])
+        loglik[k] = -df * np.log(sigma[k]) - share * log_determinant[k] / 2
+    return slope, se, sigma, loglik
 
 
-@subroutine
-def _whiten(steps: Floats, phi: Floats, bands: Floats, e: Floats) -> None:
-    """Forward substitution under every model at once. The first band holds reciprocals."""
-    for k in range(len(phi)):
-        e[0, k] = steps[0] * bands[0, 0, k]
-        e[1, k] = (steps[1] - phi[k] * steps[0] - bands[1, 0, k] * e[0, k]) * bands[0, 1, k]
-    for t in range(2, len(steps)):
-        step, before = steps[t], steps[t - 1]
-        for k in range(len(phi)):
-            foreseen = bands[1, t - 1, k] * e[t - 1, k] + bands[2, t - 2, k] * e[t - 2, k]
-            e[t, k] = (step - phi[k] * before - foreseen) * bands[0, t, k]
+_regress = compiled(regress)
+
+
+class LineFitter(NamedTuple):
+    """`fit_lines` for a batch of series of `n` points."""
+
+    noises: Noises
+    n: int
+
+    def fit(self, rows: Floats, df: int) -> Fits:
+        return Fits(*np.stack([fit_lines(y, self.noises, self.n - 2 - df) for y in rows], axis=1))

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -13,9 +12,9 @@ from simstudy.methods.hypothesis.base import SidedTest
 from simstudy.numerics.compiled.function import compiled
 from simstudy.numerics.least_squares import ols
 from simstudy.numerics.searches import nested_ols
-from simstudy.numerics.sums import accumulate, rescale
+from simstudy.numerics.series import partial_sums, standardize
 
-_DEGREE = 9
+_DEGREE = 9  # the paper's m, for which its constants b were simulated
 _TABLE = {0.1: (1.331, 0.494), 0.05: (1.720, 0.716), 0.025: (2.152, 0.995), 0.01: (2.647, 1.501)}
 """The critical value and the constant b at each one-sided level, from Vogelsang (1998)."""
 
@@ -76,26 +75,19 @@ class Vogelsang(SidedTest):
         n, (critical, b) = rows.shape[1], _TABLE[self.level / self.sides]
         polynomials = np.polynomial.legendre.legvander(np.linspace(-1, 1, n), _DEGREE)
         cumulated = np.column_stack([np.ones(n), np.arange(1, n + 1)]).cumsum(axis=0)
-        found = _partial_sums.on_batch(rows, np.ascontiguousarray(polynomials), cumulated, b)
+        found = _t_ps.on_batch(rows, np.ascontiguousarray(polynomials), cumulated, b)
         if "statistic" not in found:
             return found
         return found | {"reject": self.evidence(found["statistic"]) > critical}
 
 
 @compiled
-def _partial_sums(
-    series: Floats, polynomials: Floats, cumulated: Floats, b: float
-) -> dict[str, Any]:
-    y = np.empty(len(series))
-    factor = rescale(series, y)
-    ssr = nested_ols(y, polynomials).ssr
-    if factor == 0 or ssr[-1] == 0:
-        raise UnusableSeriesError("the series is constant, or an exact curve: it has no noise")
-    j = (ssr[2] - ssr[-1]) / ssr[-1]
-    level = y[0]
-    for t in range(len(y)):
-        y[t] -= level  # which changes no slope, and spares the sums a large level
-    accumulate(y)
-    fit = ols(y, cumulated)
-    statistic = fit.t[1] * math.exp(-b * j) / math.sqrt(len(y))
-    return {"statistic": statistic, "slope": fit.coef[1] / factor, "j": j}
+def _t_ps(series: Floats, polynomials: Floats, cumulated: Floats, b: float) -> dict[str, float]:
+    y, scale = standardize(series, "n")
+    rss = nested_ols(y, polynomials).ssr  # rss[2] is that of a line
+    if rss[-1] == 0:
+        raise UnusableSeriesError("the series is an exact curve: it has no noise")
+    J = (rss[2] - rss[-1]) / rss[-1]
+    fit = ols(partial_sums(y - y[0]), cumulated)  # a level changes no slope, and would add rounding
+    t_ps = fit.t[1] * math.exp(-b * J) / math.sqrt(len(y))
+    return {"statistic": t_ps, "slope": fit.coef[1] / scale, "j": J}
