@@ -9,6 +9,7 @@ from benchmarks.harness import Figure
 from simstudy import dgp
 from simstudy.methods import ARIMA
 from tests.reference import r_fits
+from tests.reference.gaps import r_gaps
 from tests.reference.regressors import r_regressions
 
 # auto.arima's MASE, from Hyndman (2018), "A forecast ensemble benchmark".
@@ -70,6 +71,25 @@ def agreement_with_regressors() -> Iterator[Figure]:
     yield share("ARIMA with regressors: log-likelihood as high as R's", likelihood, 0.99)
 
 
+def agreement_with_gaps() -> Iterator[Figure]:
+    """Above 150 points, R's default ranks a model with MA terms by the points before any gap."""
+    short, exact, default, likelihood = [], [], [], []
+    for r in r_gaps():
+        y, period = r["y"], r["period"]
+        ours = ARIMA(period=period)(y)
+        found = [ours[name] for name in "pdqPDQ"], np.isfinite(ours["constant"])
+        (short if len(y) <= 150 else exact).append(found == (r["order"], r["constant"]))
+        if len(y) > 150:
+            default.append(found == (r["default_order"], r["default_constant"]))
+        order, seasonal = r["order"][:3], r["order"][3:]
+        given = ARIMA(order, seasonal_order=seasonal, period=period, constant=r["constant"])
+        likelihood.append(given(y)["loglik"] >= r["loglik"] - 0.01)
+    yield share("ARIMA with gaps: order and constant as in R, up to 150 points", short, 0.9)
+    yield share("ARIMA with gaps: the same above 150 points, R's exact search", exact, 0)
+    yield share("ARIMA with gaps: the same above 150 points, R's default", default, 0)
+    yield share("ARIMA with gaps: log-likelihood as high as R's", likelihood, 0.99)
+
+
 def m3_accuracy() -> Iterator[Figure]:
     errors = {group: [] for group in M3_MASE}
     for number in range(1, 3004):
@@ -111,5 +131,6 @@ def coverage(count=4000, n=1000, h=18) -> Iterator[Figure]:
 def measure() -> Iterator[Figure]:
     yield from agreement()
     yield from agreement_with_regressors()
+    yield from agreement_with_gaps()
     yield from m3_accuracy()
     yield from coverage()

@@ -4,6 +4,7 @@
 simulated series and 240 M3 series.
 """
 
+import csv
 import functools
 import gzip
 import json
@@ -24,3 +25,9 @@ def r_fits():
     for fit in fits:
         fit["y"] = np.array(M3[fit["m3"]].x if "m3" in fit else fit["y"], dtype=float)
     return fits
+
+
+def r_ets_options():
+    """Every third series, with the forms of `ets(damped=FALSE)` and `ets(ic="bic")`, as "AAdN"."""
+    with (FOLDER / "r_ets_options.csv").open() as lines:
+        return [fit | row for fit, row in zip(r_fits()[::3], csv.DictReader(lines), strict=True)]

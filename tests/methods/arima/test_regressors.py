@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from simstudy import dgp
@@ -49,6 +50,15 @@ def test_the_likelihood_and_residuals_are_those_of_statsmodels(constant):
     assert out["loglik"] >= model.fit(disp=False).llf - 1e-6
     assert_allclose(fit.residuals, theirs.resid, atol=1e-6)
     assert_allclose([out[f"{name}_se"] for name in names], theirs.bse, rtol=2e-3)
+
+
+def test_each_slope_has_a_wald_test_of_the_right_size():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(2000, 150, 2))
+    out = ARIMA((1, 0, 0))((0.3 * X[..., 0] + dgp.ar(rng.spawn(2000), 150, phi=0.7), X))
+    assert_allclose(out["slope_pvalue"], stats.chi2.sf((out["slope"] / out["slope_se"]) ** 2, 1))
+    assert np.mean(out["slope_pvalue"] < 0.05) > 0.95
+    assert np.mean(out["slope2_pvalue"] < 0.05) == pytest.approx(0.05, abs=0.02)
 
 
 def test_white_noise_errors_give_least_squares():

@@ -97,9 +97,9 @@ def test_units_do_not_matter(scale, period):
     np.testing.assert_allclose(scaled["upper_95"] / scale, plain["upper_95"], rtol=1e-5)
 
 
-def test_a_gap_is_named_and_spoils_no_other_row():
+def test_an_infinity_is_named_and_spoils_no_other_row():
     rows = noise(2, 50)
-    rows[0, 17] = np.nan
+    rows[0, 17] = np.inf
     with pytest.raises(UnusableSeriesError, match="position 17"):
         ARIMA().fit(rows[0])
     out = ARIMA()(rows)

@@ -27,16 +27,23 @@ class Candidate(NamedTuple):
 
 
 @subroutine
+def unfitted(order: Order) -> Candidate:
+    """White noise about the least-squares fit of any constant and regressors."""
+    k = size_of(order)
+    return Candidate(order, math.inf, 0.0, np.zeros(k), np.zeros((k, k)), False)
+
+
+@subroutine
 def conditional_fit(series: Series, kalman: Filter, order: Order) -> Candidate:
-    x = np.zeros(size_of(order))
-    objective, converged = minimize(Problem(series, kalman, order, False), x, STANDARD, math.inf)
-    return Candidate(order, math.inf, objective, x, np.empty((len(x), len(x))), converged)
+    fit, problem = unfitted(order), Problem(series, kalman, order, False)
+    objective, converged = minimize(problem, fit.x, STANDARD, math.inf)
+    return Candidate(order, math.inf, objective, fit.x, fit.covariance, converged)
 
 
 @subroutine
 def fit_without_terms(series: Series, kalman: Filter, order: Order) -> Candidate:
     """With no AR or MA terms, least squares is exact."""
-    fit = conditional_fit(series, kalman, order)
+    fit = exact_fit(series, kalman, unfitted(order), False)
     fill_covariance(Problem(series, kalman, order, True), fit.x, fit.covariance)
     return fit
 

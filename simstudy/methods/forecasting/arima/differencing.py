@@ -5,42 +5,35 @@ import math
 import numpy as np
 
 from simstudy.core.arrays import Floats, Integers
-from simstudy.methods.hypothesis.unit_root.partial_sums import kpss_statistic
+from simstudy.methods.forecasting.interpolation import interpolate
+from simstudy.methods.forecasting.stl import decompose
 from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.sums import ROUNDING
 
-_STRONG_SEASON = 0.64
-_SEASONAL_WINDOW = 11
-_KPSS_AT_5_PERCENT = 0.463
+_STRONG_SEASON = 0.64  # as in `auto.arima`
+_KPSS_AT_5_PERCENT = 0.463  # Kwiatkowski, Phillips, Schmidt and Shin (1992), Table 1
 
 
 def seasonal_differences(rows: Floats, period: int) -> Integers:
-    """1 for each row with a strong season, else 0."""
-    if period == 1 or rows.shape[1] <= 2 * period:
-        return np.zeros(len(rows), dtype=np.int64)
-    return np.array([seasonal_strength(y, period) > _STRONG_SEASON for y in rows], dtype=np.int64)
+    """1 for each row with a strong season, else 0. Each season must have been observed."""
+    count, n = rows.shape
+    if period == 1 or n <= 2 * period:
+        return np.zeros(count, dtype=np.int64)
+    seen = np.pad(~np.isnan(rows), ((0, 0), (0, -n % period))).reshape(count, -1, period)
+    strong = seasonal_strength(rows, period) > _STRONG_SEASON
+    return (strong & seen.any(axis=1).all(axis=1)).astype(np.int64)
 
 
-def seasonal_strength(y: Floats, period: int) -> float:
+def seasonal_strength(rows: Floats, period: int) -> Floats:
     """The season's share of the detrended variance (Wang, Smith and Hyndman 2006)."""
-    from statsmodels.tsa.seasonal import STL
-
-    y = y / (np.abs(y).max() or 1.0)
-    trend = math.ceil(1.5 * period / (1 - 1.5 / _SEASONAL_WINDOW)) | 1
-    low_pass = (period + 1) | 1
-    parts = STL(
-        y - y.mean(),
-        period=period,
-        seasonal=_SEASONAL_WINDOW,
-        trend=trend,
-        low_pass=low_pass,
-        seasonal_deg=0,
-        seasonal_jump=math.ceil(_SEASONAL_WINDOW / 10),
-        trend_jump=math.ceil(trend / 10),
-        low_pass_jump=math.ceil(low_pass / 10),
-    ).fit(inner_iter=2, outer_iter=0)
-    detrended = np.var(parts.resid + parts.seasonal)
-    return 1 - np.var(parts.resid) / detrended if detrended > ROUNDING**2 else 0.0
+    size = np.nanmax(np.abs(rows), axis=1, keepdims=True)
+    rows = rows / np.where(size > 0, size, 1.0)
+    rows -= np.nanmean(rows, axis=1, keepdims=True)
+    season, trend = decompose(interpolate(rows, period), period)
+    detrended, left = np.nanvar(rows - trend, axis=1), np.nanvar(rows - trend - season, axis=1)
+    varies = detrended > ROUNDING * ROUNDING
+    return np.where(varies, 1 - left / np.where(varies, detrended, 1.0), 0.0)
 
 
 @subroutine
@@ -48,7 +41,7 @@ def difference(y: Floats, d: int, D: int, period: int) -> tuple[Floats, float]:
     """The differences, in a unit that brings y within ±2 without rounding; and that unit."""
     n, size = len(y), 0.0
     for value in y:
-        size = max(size, abs(value))
+        size = abs(value) if abs(value) > size else size
     unit = math.ldexp(1.0, max(math.frexp(size)[1] - 1, -1000))
     w, inverse = np.empty(n), 1.0 / unit
     for t in range(n):
@@ -61,7 +54,7 @@ def difference(y: Floats, d: int, D: int, period: int) -> tuple[Floats, float]:
     return w[:n], unit
 
 
-@subroutine
+@borrowing
 def is_flat(w: Floats, differences: int) -> bool:
     """Whether what `difference` gave is constant, but for the rounding error in the series."""
     for value in w:  # noqa: SIM110
@@ -72,17 +65,43 @@ def is_flat(w: Floats, differences: int) -> bool:
 
 @kernel
 def count_differences(rows: Floats, D: Integers, period: int, max_d: int, d: Integers) -> None:
-    """Fill in d: difference until a 5% KPSS test accepts that the level is stationary."""
+    """Fill in d: difference until a 5% KPSS test accepts that the level is stationary.
+
+    As in R, the tests see the seasonal differences with their gaps closed up.
+    """
     for row in range(len(rows)):
-        d[row] = 0
-        while d[row] < max_d:
-            w = difference(rows[row], d[row], D[row], period)[0]
-            if len(w) <= 2 or is_flat(w, d[row] + D[row]):
+        d[row] = n = 0
+        w = difference(rows[row], 0, D[row], period)[0]
+        for value in w:
+            w[n] = value
+            n += not math.isnan(value)
+        while d[row] < max_d and n > 2 and not is_flat(w[:n], d[row] + D[row]):
+            if not _level_kpss(w[:n], int(3 * math.sqrt(n) / 13)) > _KPSS_AT_5_PERCENT:
                 break
-            lags = int(3 * math.sqrt(len(w)) / 13)
-            if not kpss_statistic(w, 1, lags, np.empty(len(w)))[0] > _KPSS_AT_5_PERCENT:
-                break
-            d[row] += 1
+            d[row], n = d[row] + 1, n - 1
+            for t in range(n):
+                w[t] = w[t + 1] - w[t]
+
+
+@borrowing
+def _level_kpss(w: Floats, lags: int) -> float:
+    """The statistic alone, which compiles in a fraction of the time of the general test.
+
+    Bartlett's long-run variance is the mean square of the moving sums of lags + 1 deviations.
+    """
+    n, mean = len(w), 0.0
+    for value in w:
+        mean += value - w[0]  # about the first value, so that a large level takes no digits
+    mean /= n
+    total = lagged = partial_sums = moving_sums = 0.0
+    for t in range(n + lags):
+        if t < n:
+            total += (w[t] - w[0]) - mean
+            partial_sums += total * total
+        if t > lags:
+            lagged += (w[t - lags - 1] - w[0]) - mean
+        moving_sums += (total - lagged) * (total - lagged)
+    return partial_sums * (lags + 1) / (n * moving_sums)
 
 
 @kernel

@@ -17,12 +17,16 @@ from simstudy.methods.forecasting.arima.optimizer import (
 )
 from simstudy.numerics.arma import roots_beyond, step_down
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.elementary import artanh, sine_and_cosine
 from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.sums import dot
 
-SMALLEST_ROOT = 1.01
-_NEAR_ONE = math.atanh(0.99)
-_MOST_RETREATS = 1000
+SMALLEST_ROOT = 1.01  # that `auto.arima` accepts
+_NEAR_ONE = 2.65  # the parameter of a partial autocorrelation of 0.99
+# Steps this small give up little likelihood, and so many shrink any parameter to about a third.
+_RETREAT, _MOST_RETREATS = 0.999, 1000
+# A start nearer the unit circle than this lies where tanh is too flat for a search to move.
+_SAFE_ROOT = 1.0005
 
 
 @subroutine
@@ -32,7 +36,7 @@ def to_exact_parameters(x: Floats, order: Order) -> bool:
         if not step_down(x[first : first + count]):
             return False
         for i in range(first, first + count):
-            x[i] = math.atanh(x[i])
+            x[i] = artanh(x[i])
     make_invertible(x, order)
     return True
 
@@ -43,7 +47,7 @@ def pull_inside(x: Floats, order: Order) -> None:
     work = np.empty(len(x))
     for first, count in ((0, order.p), (order.p + order.q, order.P)):
         phi, shrinkage = x[first : first + count], 1e-3
-        while not roots_beyond(phi, -1.0, 1.0005, work) and shrinkage < 1e6:
+        while not roots_beyond(phi, -1.0, _SAFE_ROOT, work) and shrinkage < 1e6:
             factor = 1.0
             for i in range(count):
                 factor /= 1 + shrinkage
@@ -80,10 +84,10 @@ def _reflect_roots(theta: Floats) -> None:
 def _find_inverse_roots(theta: Floats, roots: np.ndarray) -> None:
     """The roots of z^q + theta[0] z^(q-1) + ..., by the method of Durand and Kerner."""
     q = len(theta)
-    for i in range(q):
-        angle = 0.4 + 2 * math.pi * i / q
-        roots[i] = complex(math.cos(angle), math.sin(angle)) * (1.1 + 0.1 * i / q)
-    for _ in range(500):
+    for i in range(q):  # on a spiral, since a start that is symmetric would stay so
+        sine, cosine = sine_and_cosine(2 * math.pi * (i + 0.3) / q - math.pi)
+        roots[i] = complex(cosine, sine) * (1.1 + 0.1 * i / q)
+    for _ in range(500):  # simple roots take under 20 rounds, and repeated ones never quite rest
         movement = 0.0
         for i in range(q):
             value = others = 1.0 + 0j
@@ -110,7 +114,9 @@ def fill_coefficients(problem: Problem, x: Floats, coefficients: Floats) -> None
 @subroutine
 def clear_of_unit_circle(problem: Problem, x: Floats) -> bool:
     """Whether every AR and MA root, in the ordinary lag, has a modulus above 1.01."""
-    order, seasonal = problem.order, SMALLEST_ROOT ** float(problem.series.period)
+    order, seasonal = problem.order, 1.0
+    for _ in range(problem.series.period):  # not a power, which each system rounds in its own way
+        seasonal *= SMALLEST_ROOT
     coefficients, work, first = np.empty(len(x)), np.empty(len(x)), 0
     fill_coefficients(problem, x, coefficients)
     for count, sign, radius in (
@@ -143,7 +149,7 @@ def fill_covariance(problem: Problem, x: Floats, covariance: Floats) -> bool:
         for j in range(k):
             row[j] = dot(jacobian[i], 0, of_parameters[j], 0, k)
         for j in range(k):
-            covariance[i, j] = dot(row, 0, jacobian[j], 0, k) / len(problem.series.w)
+            covariance[i, j] = dot(row, 0, jacobian[j], 0, k) / problem.series.scored
         valid &= 0 < covariance[i, i] < math.inf
     return valid
 
@@ -169,5 +175,5 @@ def back_from_the_edge(problem: Problem, x: Floats) -> float:
         for first, count in ((0, order.p), (order.p + order.q, order.P)):
             for i in range(first, first + count):
                 if abs(x[i]) > _NEAR_ONE:
-                    x[i] *= 0.999
+                    x[i] *= _RETREAT
     return problem.kalman.results[OBJECTIVE, 0]

@@ -7,11 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.arrays import Causes, Floats, Outputs
+from simstudy.methods.failures import worked
 from simstudy.methods.forecasting.arima.fitting import Estimates
+from simstudy.methods.forecasting.arima.gap_prediction import (
+    predict_through_gaps,
+    propagate_through_gaps,
+)
 from simstudy.methods.forecasting.arima.kalman import Order
 from simstudy.methods.forecasting.arima.prediction import predict, propagate
 from simstudy.methods.forecasting.arima.search import CRITERIA
 from simstudy.methods.forecasting.fits import Fits, Forecasts, normal_intervals
+from simstudy.methods.forecasting.spans import points_in
 
 _KINDS = ("ar", "ma", "sar", "sma", "constant", "slope")  # one for each field of Order
 
@@ -78,6 +84,8 @@ class ARIMAFits(Fits):
         outputs = {}
         for name, value, error in zip(_names(self.reported), values, errors, strict=True):
             outputs[name], outputs[f"{name}_se"] = value, error
+            if name.startswith("slope"):
+                outputs[f"{name}_pvalue"] = _wald_pvalue(value, error)
         return outputs
 
     def _models(self) -> list[str]:
@@ -86,10 +94,19 @@ class ARIMAFits(Fits):
 
     def _predict(self, ahead: int, standardise: bool = False) -> tuple[Floats, Floats, Floats]:
         residuals = np.full(self.rows.shape, np.nan)
-        mean, deviation = np.empty((2, len(self.rows), max(ahead, 1)))
+        mean, deviation = np.full((2, len(self.rows), max(ahead, 1)), np.nan)
         n, effects = self.rows.shape[1], self._effects(self.rows.shape[1] + ahead)
         disturbances = self.rows if effects is None else self.rows - effects[:, :n]
-        predict(disturbances, self.estimates, self.period, standardise, residuals, mean, deviation)
+        found, good = (residuals, mean, deviation), worked(self.failure)
+        whole = ~np.isnan(self.rows).any(axis=1)
+        for chosen, run in ((good & whole, predict), (good & ~whole, predict_through_gaps)):
+            if chosen.all():
+                run(disturbances, self.estimates, self.period, standardise, *found)
+            elif chosen.any():
+                parts = [part[chosen] for part in found]
+                estimates = self.estimates.take(chosen)
+                run(disturbances[chosen], estimates, self.period, standardise, *parts)
+                residuals[chosen], mean[chosen], deviation[chosen] = parts
         if ahead and effects is not None:
             mean += effects[:, n:]
         return residuals, mean, deviation * self.estimates.sigma[:, None]
@@ -117,12 +134,15 @@ class ARIMAFits(Fits):
         return normal_intervals(mean, deviation, levels)
 
     def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
-        estimates = Estimates._make(part[row : row + 1] for part in self.estimates)
-        X = None if self.X is None else self.X[row : row + 1]
-        alone = replace(self, rows=self.rows[row : row + 1], estimates=estimates, X=X)
+        one = slice(row, row + 1)
+        estimates, X = self.estimates.take(one), None if self.X is None else self.X[one]
+        alone = replace(
+            self, rows=self.rows[one], estimates=estimates, failure=self.failure[one], X=X
+        )
         # Drawn a step at a time, so that a shorter horizon gives the start of the same paths.
         errors = rng.standard_normal((h, paths)).T.copy()
-        propagate(self.rows[row], estimates, self.period, errors)
+        run = propagate_through_gaps if np.isnan(self.rows[row]).any() else propagate
+        run(self.rows[row], estimates, self.period, errors)
         return alone._predict(h)[1] + estimates.sigma[0] * errors
 
     def apply(self, rows: Floats) -> "ARIMAFits":
@@ -141,9 +161,16 @@ class ARIMAFits(Fits):
             lines += [f"{name:<10}{value:>12.5g}{error:>12.4g}" for name, value, error in table]
             lines.append("")
         aicc, aic, bic = e.criteria[row]
-        lines.append(f"n {self.rows.shape[1]:,}, sigma {e.sigma[row]:.5g}")
+        lines.append(f"n {points_in(self.rows[row])}, sigma {e.sigma[row]:.5g}")
         lines.append(f"loglik {e.loglik[row]:.2f}, AICc {aicc:.2f}, AIC {aic:.2f}, BIC {bic:.2f}")
         return "\n".join(lines)
+
+
+def _wald_pvalue(estimate: Floats, error: Floats) -> Floats:
+    """Two-sided, against the normal law."""
+    from scipy.special import ndtr
+
+    return 2 * ndtr(-np.abs(estimate / error))
 
 
 @functools.cache

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.arrays import Booleans, Floats, Integers
-from simstudy.methods.forecasting.arima.candidates import Candidate, fit_without_terms
+from simstudy.methods.forecasting.arima.candidates import Candidate, fit_without_terms, unfitted
 from simstudy.methods.forecasting.arima.estimation import fill_coefficients, variance_at
+from simstudy.methods.forecasting.arima.gaps import Gaps, find_gaps
 from simstudy.methods.forecasting.arima.given_order import fit_order
-from simstudy.methods.forecasting.arima.kalman import Filter, Order, new_filter, size_of
+from simstudy.methods.forecasting.arima.kalman import Filter, Order, new_filter
 from simstudy.methods.forecasting.arima.likelihood import Problem
 from simstudy.methods.forecasting.arima.regression import Regression, regress, restore
 from simstudy.methods.forecasting.arima.search import (
@@ -23,9 +24,11 @@ from simstudy.methods.forecasting.arima.search import (
     search,
 )
 from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.elementary import LOG_2_PI, log
 
-_LONGEST_EXACT_SEARCH = 150
-_LONGEST_EXACT_PERIOD = 12
+_LONGEST_EXACT_SEARCH, _LONGEST_EXACT_PERIOD = 150, 12  # as in `auto.arima`
+# Gaps that leave less than this share of the differences leave too few to rank models by.
+_LEAST_KNOWN = 1 / 3
 
 
 class Estimates(NamedTuple):
@@ -40,6 +43,10 @@ class Estimates(NamedTuple):
     loglik: Floats
     criteria: Floats
     collinear: Booleans
+    unidentified: Booleans  # gaps leave some season's level unknown
+
+    def take(self, rows: Booleans | slice) -> "Estimates":
+        return Estimates._make(values[rows] for values in self)
 
 
 class Request(NamedTuple):
@@ -50,10 +57,9 @@ class Request(NamedTuple):
     automatic: bool
 
 
-def estimate(rows: Floats, X: Floats, d: Integers, D: Integers, request: Request) -> Estimates:
-    """X has shape (rows, regressors, n)."""
-    count, width = len(rows), sum(request.largest)
-    estimates = Estimates(
+def blank_estimates(d: Integers, D: Integers, largest: Order) -> Estimates:
+    count, width = len(d), sum(largest)
+    return Estimates(
         d,
         D,
         orders=np.zeros((count, len(Order._fields)), dtype=np.int64),
@@ -63,33 +69,56 @@ def estimate(rows: Floats, X: Floats, d: Integers, D: Integers, request: Request
         loglik=np.full(count, np.nan),
         criteria=np.full((count, 3), np.nan),
         collinear=np.zeros(count, dtype=bool),
+        unidentified=np.zeros(count, dtype=bool),
     )
-    (_choose_orders if request.automatic else _fit_given_order)(rows, X, request, estimates)
+
+
+def estimate(
+    rows: Floats, X: Floats, d: Integers, D: Integers, request: Request, gappy: bool
+) -> Estimates:
+    """X has shape (rows, regressors, n). No row may start or end with a gap."""
+    estimates = blank_estimates(d, D, request.largest)
+    fit = _choose_orders if request.automatic else _fit_given_order
+    fit(rows, X, request, gappy or None, estimates)
     return estimates
 
 
-# Two kernels, so that a study waits for the compiler to make only the one that it uses.
+# Two kernels, each made apart for series with and without gaps, so that a study waits for the
+# compiler to make only what it uses.
 @kernel
-def _fit_given_order(rows: Floats, X: Floats, request: Request, out: Estimates) -> None:
-    order, kalman = request.largest, new_filter(request.largest, request.period)
+def _fit_given_order(
+    rows: Floats, X: Floats, request: Request, gappy: bool | None, out: Estimates
+) -> None:
+    order, period = request.largest, request.period
+    kalman = new_filter(order, period, out.d[0] + out.D[0] * period)
     for row in range(len(rows)):
-        d, D = out.d[row], out.D[row]
-        regression = regress(rows[row], X[row], d, D, request.period, order.constant)
+        y, d, D = rows[row], out.d[row], out.D[row]
+        gaps = find_gaps(y, d, D, period, order, gappy)
+        if _is_unidentified(gaps, out, row):
+            continue
+        regression = regress(y, X[row], d, D, period, order.constant, gaps)
         if regression.collinear or regression.perfect:
-            fit = _perfect_fit(order)
+            fit = unfitted(order)
         else:
             fit = fit_order(regression.series, kalman, order)
         _record(fit, regression, kalman, out, row)
 
 
 @kernel
-def _choose_orders(rows: Floats, X: Floats, request: Request, out: Estimates) -> None:
-    kalman = new_filter(request.largest, request.period)
+def _choose_orders(
+    rows: Floats, X: Floats, request: Request, gappy: bool | None, out: Estimates
+) -> None:
+    period = request.period
     for row in range(len(rows)):
         y, d, D = rows[row], out.d[row], out.D[row]
-        plain = regress(y, X[row], d, D, request.period, 0)
-        centred = regress(y, X[row], d, D, request.period, 1)
-        scope = _scope(request, len(y), d + D, centred)
+        largest = _largest_for(y, request)
+        kalman = new_filter(largest, period, d + D * period)
+        gaps = find_gaps(y, d, D, period, largest, gappy)
+        if _is_unidentified(gaps, out, row):
+            continue
+        plain = regress(y, X[row], d, D, period, 0, gaps)
+        centred = regress(y, X[row], d, D, period, 1, gaps)
+        scope = _scope(request, largest, len(y), d + D, centred)
         simplest = centred if scope.needs_constant else plain
         if simplest.collinear or plain.perfect or centred.perfect:
             # No ARMA terms are needed, nor a drift or an intercept of zero.
@@ -97,7 +126,7 @@ def _choose_orders(rows: Floats, X: Floats, request: Request, out: Estimates) ->
             order = empty_order(scope.needs_constant if needless else scope.largest.constant, scope)
             regression = centred if order.constant else plain
             if regression.collinear or regression.perfect:
-                fit = _perfect_fit(order)
+                fit = unfitted(order)
             else:
                 fit = fit_without_terms(regression.series, kalman, order)
         else:
@@ -106,22 +135,38 @@ def _choose_orders(rows: Floats, X: Floats, request: Request, out: Estimates) ->
 
 
 @subroutine
-def _scope(request: Request, length: int, differences: int, centred: Regression) -> Scope:
-    p, q, P, Q, constant, regressors = request.largest
-    if differences > 1 or (centred.collinear and not request.needs_constant):
-        constant = 0
-    free = len(centred.series.w) - regressors
-    # With so few points AICc's correction would outweigh the plainest evidence for a mean.
-    needed = constant if request.needs_constant or (differences == 0 and free < TINY) else 0
-    criterion = AIC if request.criterion == AICC and free <= 3 else request.criterion
-    approximate = length > _LONGEST_EXACT_SEARCH or request.period > _LONGEST_EXACT_PERIOD
-    return Scope(Order(p, q, P, Q, constant, regressors), needed, criterion, approximate)
+def _is_unidentified(gaps: Gaps | None, out: Estimates, row: int) -> bool:
+    if gaps is None:
+        return False
+    out.unidentified[row] = not gaps.identified
+    return not gaps.identified
 
 
 @subroutine
-def _perfect_fit(order: Order) -> Candidate:
-    k = size_of(order)
-    return Candidate(order, 0.0, 0.0, np.zeros(k), np.zeros((k, k)), True)
+def _largest_for(y: Floats, request: Request) -> Order:
+    """As in R, no lag reaches past a third of the points, nor an ordinary one a seasonal one."""
+    (p, q, P, Q, constant, regressors), period, n = request.largest, request.period, 0
+    for t in range(len(y)):
+        n += not math.isnan(y[t])
+    P, Q = min(P, n // (3 * period)), min(Q, n // (3 * period))
+    p, q = min(p, n // 3, period - 1 if P else n), min(q, n // 3, period - 1 if Q else n)
+    return Order(p, q, P, Q, constant, regressors)
+
+
+@subroutine
+def _scope(
+    request: Request, largest: Order, length: int, differences: int, centred: Regression
+) -> Scope:
+    (p, q, P, Q, constant, regressors), series = largest, centred.series
+    if differences > 1 or (centred.collinear and not request.needs_constant):
+        constant = 0
+    free = series.scored - regressors
+    # With so few points AICc's correction would outweigh the plainest evidence for a mean.
+    needed = constant if request.needs_constant or (differences == 0 and free < TINY) else 0
+    criterion = AIC if request.criterion == AICC and free <= 3 else request.criterion
+    slow = length > _LONGEST_EXACT_SEARCH or request.period > _LONGEST_EXACT_PERIOD
+    approximate = slow and series.known >= _LEAST_KNOWN * len(series.w)
+    return Scope(Order(p, q, P, Q, constant, regressors), needed, criterion, approximate)
 
 
 @subroutine
@@ -132,7 +177,7 @@ def _record(
         out.collinear[row] = True
         return
     series, order, k, unit = regression.series, fit.order, len(fit.x), regression.units[-1]
-    n, problem = len(series.w), Problem(series, kalman, order, True)
+    n, problem = series.scored, Problem(series, kalman, order, True)
     coefficients, errors = out.coefficients[row, :k], out.errors[row, :k]
     fill_coefficients(problem, fit.x, coefficients)
     for i in range(k):
@@ -147,7 +192,7 @@ def _record(
         out.orders[row, i] = order[i]
     variance = 1.0 if regression.perfect else variance_at(problem, fit.x)
     out.sigma[row] = math.sqrt(variance * n / (n - k)) * series.scale * unit
-    log_units = math.log(series.scale) + math.log(unit)
-    out.loglik[row] = -n * (fit.objective + log_units + (1 + math.log(2 * math.pi)) / 2)
+    log_units = log(series.scale) + log(unit)
+    out.loglik[row] = -n * (fit.objective + log_units + (1 + LOG_2_PI) / 2)
     for criterion in (AICC, AIC, BIC):
         out.criteria[row, criterion] = penalty(criterion, k, n) - 2 * out.loglik[row]

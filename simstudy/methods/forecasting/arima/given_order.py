@@ -20,10 +20,11 @@ from simstudy.methods.forecasting.arima.estimation import (
     make_invertible,
     pull_inside,
 )
-from simstudy.methods.forecasting.arima.kalman import WIDTH, Filter, Order, size_of
+from simstudy.methods.forecasting.arima.kalman import Filter, Order, size_of
 from simstudy.methods.forecasting.arima.likelihood import Problem, Series
 from simstudy.methods.forecasting.arima.optimizer import STANDARD, THOROUGH, minimize, place
 from simstudy.methods.forecasting.arima.ridge import (
+    FACTORS,
     factor_of,
     fit_without_pair,
     has_ridge,
@@ -31,8 +32,10 @@ from simstudy.methods.forecasting.arima.ridge import (
     set_start,
 )
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.elementary import artanh
 
-# The first two AR parameters (as the exact likelihood takes them) and the first MA coefficient.
+# The first two AR parameters (as the exact likelihood takes them) and the first MA coefficient:
+# one root at 1 / 0.9, as a wandering level gives, and two close to 1, as a trend does.
 _NEAR_CANCELLING = ((1.5, 0.0, -0.95), (4.0, -2.0, -0.9))
 # These two are in log-likelihood.
 _HOPELESS = 300.0  # a start that ends so far behind a sound fit is not polished
@@ -86,7 +89,7 @@ def _climb_from_afar(problem: Problem, best: Peak, x: Floats, bar: float) -> Pea
     order, target = problem.order, _target(problem.order, min(bar, best.objective))
     rival, converged = minimize(problem, x, STANDARD, target)
     make_invertible(x, order)
-    if best.sound and rival > best.objective + _HOPELESS / len(problem.series.w):
+    if best.sound and rival > best.objective + _HOPELESS / problem.series.scored:
         return best
     if not clear_of_unit_circle(problem, x):
         rival = minimize(problem, x, THOROUGH, target)[0]
@@ -97,16 +100,16 @@ def _climb_from_afar(problem: Problem, best: Peak, x: Floats, bar: float) -> Pea
 
 @subroutine
 def _climb_from_ridge(problem: Problem, best: Peak, smaller: Candidate, bar: float) -> Peak:
-    order, n = problem.order, len(problem.series.w)
+    order, n = problem.order, problem.series.scored
     offsets, gains = scan_ridge(problem, smaller)
-    found = math.atanh(-best.x[order.p]) if order.q == 1 else best.x[0]  # artanh of its own b
-    for i in range(WIDTH):
+    found = artanh(-best.x[order.p]) if order.q == 1 else best.x[0]  # artanh of its own b
+    for i in range(FACTORS):
         b = factor_of(i, n)
         to_beat = min(bar, best.objective) if abs(b) * SMALLEST_ROOT > 1 else best.objective
         if (
-            gains[i] >= max(gains[max(i - 1, 0)], gains[min(i + 1, WIDTH - 1)])
+            gains[i] >= max(gains[max(i - 1, 0)], gains[min(i + 1, FACTORS - 1)])
             and smaller.objective - (_UNDERSTATED - b * b) * gains[i] < to_beat
-            and not abs(math.atanh(b) - found) < _SAME_PEAK
+            and not abs(artanh(b) - found) < _SAME_PEAK
         ):
             x = np.empty(len(best.x))
             set_start(order, n, smaller.x, i, offsets[i], x)
@@ -122,7 +125,7 @@ def _try_cancelling(problem: Problem, x: Floats, objective: float) -> Floats:
     Needless terms put one there. So does a trend, a fixed season or a difference too many, out of
     reach from white noise.
     """
-    order, n = problem.order, len(problem.series.w)
+    order, n = problem.order, problem.series.scored
     best = Peak(x, objective, clear_of_unit_circle(problem, x))
     bar = objective - _CLEARLY_HIGHER / n if best.sound else objective
     settled = False

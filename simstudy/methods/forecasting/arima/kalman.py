@@ -1,4 +1,4 @@
-"""The Kalman filter of a stationary ARMA model, for sixteen models at once.
+"""The Kalman filter of a stationary ARMA model, with a model in each lane.
 
 The model does not change with time, so the state's covariance changes by a matrix of rank one at
 each step, and a step costs O(r) instead of O(r^2) (Morf, Sidhu and Kailath 1974; Melard 1984).
@@ -15,22 +15,24 @@ from simstudy.numerics.arma import fill_autocovariances
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.lanes import (
     Lanes,
+    Mask,
     Table,
     any_lane,
     broadcast,
     fma,
+    has_wide_registers,
     inlined,
-    local_table,
     new_table,
     where,
 )
 
-WIDTH = 16
+WIDTH = 16 if has_wide_registers() else 8
+"""Two registers on x86, so that a filter of two states fits in them. No result depends on it."""
 OBJECTIVE, VARIANCE = range(2)
-_REGISTER_STATES = 5  # states up to this size are padded with zeros and filtered in registers
-_REGISTER_ROWS = _REGISTER_STATES + 1
+REGISTER_STATES = 5  # the search's largest p and q; smaller states are padded with zeros
+REGISTER_ROWS = REGISTER_STATES + 1
 _LARGEST_VARIANCE = 1e13  # beyond this, rounding error swamps the later variances, which are near 1
-_SETTLED = 1e-14  # the filter is steady once its covariance changes by less than this
+_SETTLED = 1e-14  # a change in the covariance below this is lost in the rounding of a variance of 1
 
 
 class Order(NamedTuple):
@@ -67,7 +69,7 @@ class Filter(NamedTuple):
     results: Table  # of the last run, in the rows OBJECTIVE and VARIANCE
 
 
-@subroutine
+@inlined
 def size_of(order: Order) -> int:
     return order.p + order.q + order.P + order.Q + order.constant + order.regressors
 
@@ -81,9 +83,9 @@ def disturbance(u: Disturbances, t: int) -> Lanes:
 
 
 @subroutine
-def new_filter(largest: Order, period: int) -> Filter:
-    """A filter with room for any model up to this order."""
-    rows = 2 * (largest.p + largest.q + period * (largest.P + largest.Q)) + _REGISTER_ROWS
+def new_filter(largest: Order, period: int, lost: int) -> Filter:
+    """A filter with room for any model up to this order, whose differences use `lost` points."""
+    rows = 2 * (largest.p + largest.q + period * (largest.P + largest.Q)) + lost + REGISTER_ROWS
     return Filter(
         parameters=new_table(size_of(largest) + 1, WIDTH),
         coefficients=new_table(size_of(largest) + 1, WIDTH),
@@ -103,7 +105,7 @@ def expand(kalman: Filter, order: Order, period: int) -> tuple[int, int]:
     """Multiply the coefficients out into phi and theta, clear the state, and give their degrees."""
     p, q = order.p + period * order.P, order.q + period * order.Q
     c, phi, theta = kalman.coefficients, kalman.phi, kalman.theta
-    for j in range(max(p, q, _REGISTER_STATES) + 1):
+    for j in range(max(p, q, REGISTER_STATES) + 1):
         phi[j] = theta[j] = kalman.state[j] = kalman.gain[j] = kalman.change[j] = 0.0
         if j < order.p:
             phi[j] = c[j]
@@ -138,7 +140,7 @@ def start(kalman: Filter, p: int, q: int) -> Lanes:
     return where(trusted, gamma[0], math.nan)
 
 
-@subroutine(inline="always")
+@inlined
 def advance(kalman: Filter, r: int, x: Lanes, weighted_error: Lanes, variance: Lanes) -> Lanes:
     """Take in x, given its error over that error's variance. Returns the next variance."""
     leading = kalman.change[0]
@@ -152,52 +154,12 @@ def advance(kalman: Filter, r: int, x: Lanes, weighted_error: Lanes, variance: L
 
 
 @inlined
-def still_changing(change: Table, r: int) -> bool:
+def settle(change: Table, r: int) -> Mask:
+    """The lanes whose covariance still changes. In the others it is then held fixed."""
     size = broadcast(0.0, WIDTH)
     for j in range(r):
         size = fma(change[j], change[j], size)
     if any_lane(size < _SETTLED):
         for j in range(r):  # a settled lane would go on to slow, denormal numbers
             change[j] = where(size < _SETTLED, 0.0, change[j])
-    return any_lane(size >= _SETTLED)
-
-
-@inlined
-def steady_squares(kalman: Filter, r: int, u: Disturbances, first: int) -> Lanes:
-    """The sum of squared errors from `first` on, with the gain fixed at theta."""
-    if r <= 2:
-        return _squares_of_two(kalman, u, first)
-    if r > _REGISTER_STATES:
-        return _squares(kalman, kalman.state, r, u, first)
-    state = local_table(_REGISTER_ROWS, WIDTH)
-    for j in range(_REGISTER_STATES):
-        state[j] = kalman.state[j]
-    return _squares(kalman, state, _REGISTER_STATES, u, first)
-
-
-@inlined
-def _squares(kalman: Filter, state: Table, r: int, u: Disturbances, first: int) -> Lanes:
-    phi, theta, squares = kalman.phi, kalman.theta, broadcast(0.0, WIDTH)
-    for t in range(first, len(u.w)):
-        x = disturbance(u, t)
-        error = x - state[0]
-        squares = fma(error, error, squares)
-        for j in range(r):
-            state[j] = fma(theta[j], error, fma(phi[j], x, state[j + 1]))
-    return squares
-
-
-@inlined
-def _squares_of_two(kalman: Filter, u: Disturbances, first: int) -> Lanes:
-    """Most of a search is spent here, so each forecast follows the last in one operation."""
-    theta0, theta1 = kalman.theta[0], kalman.theta[1]
-    both0, both1 = kalman.phi[0] + theta0, kalman.phi[1] + theta1
-    forecast, carried = kalman.state[0], kalman.state[1]
-    squares = previous = broadcast(0.0, WIDTH)
-    for t in range(first, len(u.w)):
-        x = disturbance(u, t)
-        error = x - forecast
-        squares = fma(error, error, squares)
-        rest = fma(-theta1, previous, fma(both0, x, carried))
-        forecast, previous, carried = fma(-theta0, forecast, rest), forecast, both1 * x
-    return squares
+    return size >= _SETTLED

@@ -1,9 +1,12 @@
-"""The conditional and the exact likelihood of a differenced series, at sixteen trial points."""
+"""The conditional and the exact likelihood of a differenced series, at a point in each lane."""
 
-import math
 from typing import NamedTuple
 
+import numpy as np
+
 from simstudy.core.arrays import Floats
+from simstudy.methods.forecasting.arima.gap_filter import sums_through_gaps
+from simstudy.methods.forecasting.arima.gaps import Gaps
 from simstudy.methods.forecasting.arima.kalman import (
     OBJECTIVE,
     VARIANCE,
@@ -11,28 +14,14 @@ from simstudy.methods.forecasting.arima.kalman import (
     Disturbances,
     Filter,
     Order,
-    advance,
-    disturbance,
     expand,
     size_of,
-    start,
-    steady_squares,
-    still_changing,
 )
+from simstudy.methods.forecasting.arima.squares import conditional_squares, exact_sums
 from simstudy.numerics.arma import levinson_step
-from simstudy.numerics.elementary import log
-from simstudy.numerics.lanes import (
-    Lanes,
-    borrowing,
-    broadcast,
-    fma,
-    inlined,
-    local_table,
-    split_exponent,
-    where,
-)
+from simstudy.numerics.elementary import log, tanh
+from simstudy.numerics.lanes import Lanes, borrowing, broadcast, fma, inlined
 
-_STEPS_BETWEEN_CHECKS = 8
 _LARGEST_PARTIAL = 1 - 1e-11  # tanh itself rounds to 1
 _LEAST_VARIANCE = 1e-30  # keeps the likelihood of a perfect fit finite
 
@@ -45,6 +34,9 @@ class Series(NamedTuple):
     mean_unit: float  # the mean is this times its parameter
     period: int
     scale: float  # by what the residuals were divided
+    gaps: Gaps | None
+    scored: int  # how many differences the exact likelihood scores
+    known: int  # how many of them no gap reaches, which the conditional one scores
 
 
 class Problem(NamedTuple):
@@ -68,22 +60,8 @@ def set_coefficients(problem: Problem) -> None:
         return
     for first, count in ((0, order.p), (order.p + order.q, order.P)):
         for k in range(count):
-            c[first + k] = _LARGEST_PARTIAL * _tanh(c[first + k])
+            c[first + k] = _LARGEST_PARTIAL * tanh(c[first + k])
             levinson_step(c, first, k, c[first + k], 1.0)
-
-
-@inlined
-def _tanh(x: Lanes) -> Lanes:
-    """From the series for sinh and cosh at x / 64, and six doublings of that argument."""
-    z = where(x > 20.0, 20.0, where(x < -20.0, -20.0, x)) * (1 / 64)  # beyond 20 it rounds to 1
-    sinh = cosh = broadcast(1.0, WIDTH)
-    for power in range(12, 0, -2):
-        sinh = fma(sinh, z * z * (1 / (power * (power + 1))), 1.0)
-        cosh = fma(cosh, z * z * (1 / (power * (power - 1))), 1.0)
-    sinh *= z
-    for _ in range(6):
-        sinh, cosh = (sinh + sinh) * cosh, fma(sinh, sinh, cosh * cosh)
-    return sinh / cosh
 
 
 @borrowing
@@ -100,73 +78,24 @@ def evaluate(problem: Problem) -> None:
     if order.constant:
         mean = series.mean_unit * kalman.coefficients[first_slope - 1]
     u = Disturbances(series.w, mean, series.regressors, kalman.coefficients, first_slope)
+    squares, logs, count = _sums(kalman, p, q, u, exact, series.gaps, series.scored)
+    variance = kalman.results[VARIANCE] = fma(squares, 1 / count, _LEAST_VARIANCE)
+    kalman.results[OBJECTIVE] = 0.5 * fma(logs, 1 / count, log(variance))
+
+
+@inlined
+def _sums(
+    kalman: Filter, p: int, q: int, u: Disturbances, exact: bool, gaps: Gaps | None, scored: int
+) -> tuple[Lanes, Lanes, int]:
+    """The sum of weighted squared errors, that of their log variances, and how many there are."""
+    zero = broadcast(0.0, WIDTH)
+    if gaps is None:  # known when compiling, so each kind of series waits only for its own code
+        if exact:
+            return (*exact_sums(kalman, p, q, u), scored)
+        return conditional_squares(kalman, p, q, u, None), zero, max(scored - p, 0)
     if exact:
-        variance, log_scale = _exact_variance(kalman, p, q, u)
-    else:
-        variance = _conditional_variance(kalman, p, q, u)
-        log_scale = broadcast(0.0, WIDTH)
-    variance += _LEAST_VARIANCE
-    kalman.results[VARIANCE] = variance
-    kalman.results[OBJECTIVE] = 0.5 * (_log(variance) + log_scale)
-
-
-@borrowing
-def _log(x: Lanes) -> Lanes:
-    return where((x > 0.0) & (x < math.inf), log(x), math.nan)
-
-
-@inlined
-def _conditional_variance(kalman: Filter, p: int, q: int, u: Disturbances) -> Lanes:
-    """The mean squared error, given the first p points and no errors before them."""
-    for t in range(min(p, len(u.w))):
-        x = disturbance(u, t)
-        for j in range(t + 1):
-            kalman.state[j] = fma(kalman.phi[p - 1 - t + j], x, kalman.state[j])
-    return steady_squares(kalman, max(p, q), u, p) / max(len(u.w) - p, 0)
-
-
-@inlined
-def _exact_variance(kalman: Filter, p: int, q: int, u: Disturbances) -> tuple[Lanes, Lanes]:
-    """The variance's estimate, and the mean log of the errors' variances relative to it."""
-    n, r, variance = len(u.w), max(p, q), start(kalman, p, q)
-    if r <= 2:  # a small copy of the filter stays in registers
-        state, gain, change = local_table(3, WIDTH), local_table(3, WIDTH), local_table(3, WIDTH)
-        for j in range(2):
-            gain[j], change[j] = kalman.gain[j], kalman.change[j]
-        small = Filter(*kalman[:4], state, gain, change, *kalman[7:])
-        t, variance, squares, logs = _until_steady(small, 2, u, variance)
-        for j in range(2):
-            kalman.state[j], kalman.gain[j] = state[j], gain[j]
-    else:
-        t, variance, squares, logs = _until_steady(kalman, r, u, variance)
-    if t < n:
-        for j in range(r):
-            kalman.theta[j] = kalman.gain[j] / variance
-        squares += steady_squares(kalman, r, u, t) / variance
-        logs += (n - t) * _log(variance)
-    return squares / n, logs / n
-
-
-@inlined
-def _until_steady(
-    kalman: Filter, r: int, u: Disturbances, variance: Lanes
-) -> tuple[int, Lanes, Lanes, Lanes]:
-    """The steps taken, the next variance, and the sums of weighted squares and log variances."""
-    n, t, lowest = len(u.w), 0, variance
-    squares = doublings = broadcast(0.0, WIDTH)
-    product = broadcast(1.0, WIDTH)
-    while t < n and still_changing(kalman.change, r):
-        for _ in range(min(_STEPS_BETWEEN_CHECKS, n - t)):
-            x = disturbance(u, t)
-            error = x - kalman.state[0]
-            weighted_error = error * (1.0 / variance)
-            squares = fma(error, weighted_error, squares)
-            product *= variance
-            variance = advance(kalman, r, x, weighted_error, variance)
-            lowest = where(variance >= lowest, lowest, variance)
-            t += 1
-        product, power = split_exponent(product)
-        doublings += power
-    # No true variance is below 1: where one has been, rounding error has taken over.
-    squares = where(lowest > 0.99, squares, math.nan)
-    return t, variance, squares, _log(product) + math.log(2) * doublings
+        return (*sums_through_gaps(kalman, gaps, p, q, u), scored)
+    count = 0
+    for t in range(p, len(u.w)):
+        count += gaps.known[np.uint64(t)]
+    return conditional_squares(kalman, p, q, u, gaps.known), zero, count

@@ -7,26 +7,38 @@ from typing import Any
 import numpy as np
 
 from simstudy.core import options
-from simstudy.core.arrays import Floats, Integers
+from simstudy.core.arrays import Causes, Floats, Integers
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.methods.failures import require_length
+from simstudy.methods.failures import require_length, worked
 from simstudy.methods.forecasting.arima.differencing import (
     count_differences,
     seasonal_differences,
     spare_regressors,
 )
 from simstudy.methods.forecasting.arima.fits import ARIMAFits
-from simstudy.methods.forecasting.arima.fitting import Request, estimate
+from simstudy.methods.forecasting.arima.fitting import (
+    Estimates,
+    Request,
+    blank_estimates,
+    estimate,
+)
 from simstudy.methods.forecasting.arima.kalman import Order
 from simstudy.methods.forecasting.arima.regression import unexplained
 from simstudy.methods.forecasting.arima.search import CRITERIA
 from simstudy.methods.forecasting.base import Context, ForecasterWithContext
+from simstudy.methods.forecasting.spans import spans
+from simstudy.methods.missing import too_few_observed
 
 MAX_PERIOD = 1_000
 MAX_REGRESSORS = 100
+MAX_LAG_WITH_GAPS = 1_200
+"""Enough for the search with a period of 365. Time and memory grow with its square."""
 _COLLINEAR = (
     "the regressors are collinear: after any differencing, one is zero, or a combination of the "
     "others and the model's constant"
+)
+_UNIDENTIFIED = (
+    "too many values are missing: some season is observed too seldom for a seasonal difference"
 )
 _LIMITS = {"p": 50, "d": 4, "q": 50, "P": 5, "D": 2, "Q": 5}
 _SEARCH_OPTIONS = ("d", "D", "max_p", "max_d", "max_q", "max_P", "max_Q", "criterion")
@@ -37,7 +49,8 @@ class ARIMA(ForecasterWithContext):
     """A seasonal ARIMA model, or a regression with ARIMA errors, by exact Gaussian likelihood.
 
     It takes a series or the pair `(y, X)`, with up to 100 regressors. Without `order`, the model
-    is chosen as R's `auto.arima` chooses it.
+    is chosen as R's `auto.arima` chooses it. The series may have missing values (NaN): the
+    likelihood is then that of the observed points.
 
     Parameters
     ----------
@@ -73,6 +86,8 @@ class ARIMA(ForecasterWithContext):
     ar1, ..., ma1, ..., sar1, ..., sma1, ..., constant, slope, slope2, ...
         The coefficients up to the largest orders, NaN where a model has no such term. Each has a
         standard error from the observed information, as `ar1_se`.
+    slope_pvalue, slope2_pvalue, ...
+        The two-sided Wald test that a slope is zero, against the normal law.
 
     References
     ----------
@@ -103,6 +118,7 @@ class ARIMA(ForecasterWithContext):
     max_Q: int = 2
     criterion: str = "aicc"
     takes = ("series", "pair")
+    takes_gaps = True
 
     def check_options(self) -> None:
         period = options.whole_number("period", self.period, 1, MAX_PERIOD)
@@ -137,60 +153,93 @@ class ARIMA(ForecasterWithContext):
         return _triple("order", self.order, "pdq"), _triple("seasonal_order", seasonal, "PDQ")
 
     def fit_with(self, rows: Floats, context: Context) -> ARIMAFits:
-        automatic, period, (count, n) = self.order is None, int(self.period), rows.shape
+        count, n = rows.shape
         X = np.empty((count, 0, n)) if context.X is None else context.X.mT.copy()
         if X.shape[1] > MAX_REGRESSORS:
             raise UnusableSeriesError(
                 f"ARIMA takes up to {MAX_REGRESSORS} regressors, not {X.shape[1]:,}"
             )
-        d, D, largest, reported = (self._search_space if automatic else self._one_model)(rows, X)
-        criterion = CRITERIA.index(self.criterion)
-        request = Request(period, largest, int(bool(self.constant)), criterion, automatic)
-        estimates = estimate(rows, X, d, D, request)
-        failure = np.full(count, None, dtype=object)
+        request, needed, name = self._request(X.shape[1])
+        require_length(rows, needed, name)
+        if np.isnan(rows).any():
+            failure = too_few_observed(rows, needed, name)
+            estimates = self._estimate_spans(rows, X, request, failure)
+        else:
+            failure = np.full(count, None, dtype=object)
+            estimates = estimate(rows, X, *self._differences(rows, X), request, gappy=False)
         computed = np.isfinite(estimates.loglik) & ~np.isnan(estimates.sigma)
-        failure[~computed] = "the ARIMA likelihood could not be computed"
-        failure[estimates.collinear] = _COLLINEAR
-        return ARIMAFits(rows, period, reported, estimates, failure, context.X)
+        if not computed.all():
+            failure[~computed & worked(failure)] = "the ARIMA likelihood could not be computed"
+            failure[estimates.collinear] = _COLLINEAR
+            failure[estimates.unidentified] = _UNIDENTIFIED
+        reported = request.largest._replace(constant=1)
+        return ARIMAFits(rows, request.period, reported, estimates, failure, context.X)
 
-    def _one_model(self, rows: Floats, X: Floats) -> tuple[Integers, Integers, Order, Order]:
-        (p, d, q), (P, D, Q) = self._orders()
-        period, constant = int(self.period), d + D == 0 if self.constant is None else self.constant
-        order = Order(p, q, P, Q, int(constant), X.shape[1])
-        # A seasonal coefficient can be estimated only from points that lie that far apart.
-        needed = d + D * period + max(sum(order) + 2, period * max(P, Q) + 1)
-        require_length(rows, needed, "this ARIMA model")
-        differences = np.full(len(rows), d, np.int64), np.full(len(rows), D, np.int64)
-        return *differences, order, order._replace(constant=1)
+    def _request(self, regressors: int) -> tuple[Request, int, str]:
+        """What to fit, the fewest points that will do, and its name in messages."""
+        period = int(self.period)
+        if self.order is None:
+            P, Q = (int(self.max_P), int(self.max_Q)) if period > 1 else (0, 0)
+            constant = int(self.constant is None or self.constant)
+            order = Order(int(self.max_p), int(self.max_q), P, Q, constant, regressors)
+            needed = int(self.d or 0) + int(self.D or 0) * period + regressors + 2
+        else:
+            (p, d, q), (P, D, Q) = self._orders()
+            constant = int(d + D == 0 if self.constant is None else self.constant)
+            order = Order(p, q, P, Q, constant, regressors)
+            # A seasonal coefficient can be estimated only from points that lie that far apart.
+            needed = d + D * period + max(sum(order) + 2, period * max(P, Q) + 1)
+        automatic, criterion = self.order is None, CRITERIA.index(self.criterion)
+        request = Request(period, order, int(bool(self.constant)), criterion, automatic)
+        return request, needed, "automatic ARIMA" if automatic else "this ARIMA model"
 
-    def _search_space(self, rows: Floats, X: Floats) -> tuple[Integers, Integers, Order, Order]:
-        n, period, k = rows.shape[1], int(self.period), X.shape[1]
-        d, D = self._differences(rows, X)
-        P, Q = (int(self.max_P), int(self.max_Q)) if period > 1 else (0, 0)
-        reported = Order(int(self.max_p), int(self.max_q), P, Q, 1, k)
-        P, Q = min(P, n // (3 * period)), min(Q, n // (3 * period))
-        p = min(reported.p, n // 3, period - 1 if P else n)
-        q = min(reported.q, n // 3, period - 1 if Q else n)
-        return d, D, Order(p, q, P, Q, int(self.constant is None or self.constant), k), reported
+    def _estimate_spans(
+        self, rows: Floats, X: Floats, request: Request, failure: Causes
+    ) -> Estimates:
+        """Fit each row that has not failed, from its first observation to its last."""
+        estimates = blank_estimates(*np.zeros((2, len(rows)), np.int64), request.largest)
+        for chosen, span, gappy in spans(rows, worked(failure)):
+            y, regressors = rows[chosen, span].copy(), X[chosen, :, span].copy()
+            d, D = self._differences(y, regressors)
+            if gappy and _longest_lag(request, y.shape[1]) > MAX_LAG_WITH_GAPS:
+                failure[chosen] = (
+                    f"with missing values, ARIMA takes lags up to {MAX_LAG_WITH_GAPS:,}: lower the "
+                    "seasonal orders, or put methods.Fill() before it"
+                )
+                continue
+            found = estimate(y, regressors, d, D, request, gappy)
+            for whole, part in zip(estimates, found, strict=True):
+                whole[chosen] = part
+        return estimates
 
     def _differences(self, rows: Floats, X: Floats) -> tuple[Integers, Integers]:
         """As in R, the tests look at least-squares residuals, and never remove a regressor."""
         (count, k, n), period = X.shape, int(self.period)
-        given_d, given_D, kept = int(self.d or 0), int(self.D or 0), k + 2
-        require_length(rows, given_d + given_D * period + kept, "automatic ARIMA")
-        tested = unexplained(rows, X) if k else rows
-        d, D = np.zeros(count, np.int64), np.full(count, given_D, np.int64)
-        if self.D is None and n >= given_d + period + kept:
-            D = seasonal_differences(tested, period)
+        if self.order is not None:
+            (_, given_d, _), (_, given_D, _) = self._orders()
+            return np.full(count, given_d, np.int64), np.full(count, given_D, np.int64)
+        given_d, tested = int(self.d or 0), unexplained(rows, X) if k else rows
+        d, D = np.zeros(count, np.int64), np.full(count, int(self.D or 0), np.int64)
+        spare = n - np.isnan(rows).sum(axis=1) - (k + 2)  # the points that differences may use up
+        if self.D is None and period > 1:
+            D = seasonal_differences(tested, period) * (spare >= given_d + period)
             if k:
                 spare_regressors(X, d, D, period, D)
         if self.d is not None:
             return d + given_d, D
         count_differences(tested, D, period, int(self.max_d), d)
+        np.minimum(d, spare - D * period, out=d)
         if k:
-            np.minimum(d, n - D * period - kept, out=d)
             spare_regressors(X, d, D, period, d)
         return d, D
+
+
+def _longest_lag(request: Request, n: int) -> int:
+    """Of the seasonal terms, with one seasonal difference."""
+    seasons = max(request.largest.P + 1, request.largest.Q)
+    if request.automatic:
+        seasons = min(seasons, n // (3 * request.period) + 1)
+    return seasons * request.period
 
 
 def _triple(name: str, value: Any, letters: str) -> list[int]:

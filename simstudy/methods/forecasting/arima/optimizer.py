@@ -17,9 +17,8 @@ from simstudy.numerics.factors import invert_symmetric
 from simstudy.numerics.lanes import Table, borrowing, inlined
 
 PAIRS = WIDTH // 2
-_SHRINK = 0.2
-_SUFFICIENT_DECREASE = 1e-4
-_SHORTEST_MOVE = 1e-15
+_SHRINK, _SUFFICIENT_DECREASE = 0.2, 1e-4  # Nash's, so that a search takes the path that R's does
+_SHORTEST_MOVE = 1e-15  # parameters are of the order of 1, so a shorter one is lost in rounding
 # A search gives up if this many more stretches of iterations like the last would not be enough.
 _HOPE, _STRETCH = 20, 5
 
@@ -32,7 +31,9 @@ class Effort(NamedTuple):
 
 
 STANDARD = Effort(1e-3, 1.49e-8, 100, 2)
+"""The defaults of R's `optim`, on which the models that `auto.arima` chooses depend."""
 THOROUGH = Effort(1e-6, 1e-12, 500, 10)
+"""For narrow ridges. Rounding puts 1e-10 in such a gradient, far less than that tolerance needs."""
 
 
 @borrowing
@@ -84,9 +85,10 @@ def _backtrack(
     size, length, pairs = 0.0, 1.0, min(len(x), PAIRS - 1)
     for i in range(len(x)):
         size += abs(move[i])
+    whole = 2 * pairs  # the lane of the whole move
     while _SHORTEST_MOVE < length * size < math.inf:
         results[OBJECTIVE] = length
-        for lane in range(2 * pairs + 1, WIDTH):
+        for lane in range(whole + 1, WIDTH):
             results[OBJECTIVE, lane] = _SHRINK * results[OBJECTIVE, lane - 1]
         for i in range(len(x)):
             parameters[i] = x[i] + results[OBJECTIVE] * move[i]
@@ -94,10 +96,12 @@ def _backtrack(
         evaluate(problem)
         for pair in range(pairs):
             gradient[pair] = slope_of(results, OBJECTIVE, pair, step)
-        for lane in range(2 * pairs, WIDTH):
-            if results[OBJECTIVE, lane] <= value + _SUFFICIENT_DECREASE * slope * length:
-                return length, results[OBJECTIVE, lane], pairs if lane == 2 * pairs else 0
+        for lane in range(whole, WIDTH):
+            enough = value + _SUFFICIENT_DECREASE * slope * length
+            if results[OBJECTIVE, lane] <= enough and length * size > _SHORTEST_MOVE:
+                return length, results[OBJECTIVE, lane], pairs if lane == whole else 0
             length *= _SHRINK
+        whole = pairs = 0  # a move that is so poor is likely to need several more cuts
     return 0.0, value, 0
 
 

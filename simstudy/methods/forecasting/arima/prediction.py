@@ -16,14 +16,14 @@ from simstudy.methods.forecasting.arima.kalman import (
     advance,
     expand,
     new_filter,
+    settle,
     start,
-    still_changing,
 )
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.lanes import broadcast, new_table
 
 
-class _Model(NamedTuple):
+class Model(NamedTuple):
     order: Order
     d: int
     D: int
@@ -32,15 +32,26 @@ class _Model(NamedTuple):
 
 
 @subroutine
-def _model(estimates: Estimates, period: int, row: int) -> _Model:
+def model_in(estimates: Estimates, period: int, row: int) -> Model:
     p, q, P, Q, constant, k = estimates.orders[row]
     d, D = estimates.d[row], estimates.D[row]
-    return _Model(Order(p, q, P, Q, constant, k), d, D, period, estimates.coefficients[row])
+    return Model(Order(p, q, P, Q, constant, k), d, D, period, estimates.coefficients[row])
+
+
+@subroutine
+def load(kalman: Filter, model: Model) -> tuple[int, int, float]:
+    """Put a model in every lane. Returns its AR and MA degrees, and the mean of its differences."""
+    p, q, P, Q, constant, _ = model.order
+    mean = model.coefficients[p + q + P + Q] * (model.period if model.D else 1) if constant else 0.0
+    for i in range(p + q + P + Q):
+        kalman.coefficients[i] = model.coefficients[i]
+    p, q = expand(kalman, model.order, model.period)
+    return p, q, mean
 
 
 @subroutine
 def _filter(
-    kalman: Filter, model: _Model, y: Floats, h: int, standardise: bool
+    kalman: Filter, model: Model, y: Floats, h: int, standardise: bool
 ) -> tuple[Floats, int, float]:
     """Run the filter over y.
 
@@ -48,15 +59,11 @@ def _filter(
     the size of the state; and the variance of the next error. The first errors have larger
     variances than the innovations, which `standardise` divides out.
     """
-    p, q, P, Q, constant, _ = model.order
     extended = np.empty(len(y) + h)
     for t in range(len(extended)):
         extended[t] = y[t] if t < len(y) else 0.0
     x, unit = difference(extended, model.d, model.D, model.period)
-    mean = model.coefficients[p + q + P + Q] * (model.period if model.D else 1) if constant else 0.0
-    for i in range(p + q + P + Q):
-        kalman.coefficients[i] = model.coefficients[i]
-    p, q = expand(kalman, model.order, model.period)
+    p, q, mean = load(kalman, model)
     r, variance = max(p, q), start(kalman, p, q)
     for t in range(len(x)):
         x[t] = x[t] * unit - mean
@@ -66,13 +73,13 @@ def _filter(
             variance = advance(kalman, r, value, x[t] / variance, variance)
             if standardise:
                 x[t] /= math.sqrt(kalman.results[VARIANCE, 0])
-            still_changing(kalman.change, r)
+            settle(kalman.change, r)
     kalman.results[VARIANCE] = variance
     return x, r, kalman.results[VARIANCE, 0]
 
 
 @subroutine
-def _integrate(x: Floats, model: _Model) -> None:
+def integrate(x: Floats, model: Model) -> None:
     for done in range(model.d + model.D):
         lag = model.period if done < model.D else 1
         for t in range(lag, len(x)):
@@ -87,7 +94,7 @@ def _autoregress(x: Floats, kalman: Filter, r: int) -> None:
 
 
 @subroutine
-def _fill_deviation(kalman: Filter, model: _Model, r: int, variance: float, out: Floats) -> None:
+def _fill_deviation(kalman: Filter, model: Model, r: int, variance: float, out: Floats) -> None:
     """The standard deviation of the forecast errors, over sigma.
 
     The errors' covariance, less itself shifted one step down its diagonal, is (k k' - l l') over
@@ -102,7 +109,7 @@ def _fill_deviation(kalman: Filter, model: _Model, r: int, variance: float, out:
         of_change[t] = kalman.change[t - 1, 0] if t <= r else 0.0
     for response in (of_gain, of_change):
         _autoregress(response, kalman, r)
-        _integrate(response, model)
+        integrate(response, model)
     total = 0.0
     for t in range(h):
         total += (of_gain[t] - of_change[t]) * (of_gain[t] + of_change[t])
@@ -122,8 +129,8 @@ def predict(
     """Fill in the residuals from the first point that has one, and forecasts at least one step."""
     h = mean.shape[1]
     for row in range(len(rows)):
-        model, forecast = _model(estimates, period, row), mean[row]
-        kalman = new_filter(model.order, period)
+        model, forecast = model_in(estimates, period, row), mean[row]
+        kalman = new_filter(model.order, period, 0)
         x, r, variance = _filter(kalman, model, rows[row], h, standardise)
         n = len(x) - h
         for t in range(n):
@@ -133,15 +140,15 @@ def predict(
         _autoregress(forecast, kalman, r)
         for t in range(h):
             forecast[t] -= x[n + t]
-        _integrate(forecast, model)
+        integrate(forecast, model)
         _fill_deviation(kalman, model, r, variance, deviation[row])
 
 
 @kernel
 def propagate(y: Floats, estimates: Estimates, period: int, shocks: Floats) -> None:
     """Turn each row of standard normal shocks into a path of forecast errors, over sigma."""
-    model = _model(estimates, period, 0)
-    last, kalman = new_filter(model.order, period), new_filter(model.order, period)
+    model = model_in(estimates, period, 0)
+    last, kalman = new_filter(model.order, period, 0), new_filter(model.order, period, 0)
     _, r, next_variance = _filter(last, model, y, 0, False)
     error, variance = new_table(1, WIDTH), new_table(1, WIDTH)
     for first in range(0, len(shocks), WIDTH):
@@ -155,6 +162,6 @@ def propagate(y: Floats, estimates: Estimates, period: int, shocks: Floats) -> N
                 paths[path, t] = kalman.state[0, path] + error[0, path]
             x = kalman.state[0] + error[0]
             variance[0] = advance(kalman, r, x, error[0] / variance[0], variance[0])
-            still_changing(kalman.change, r)
+            settle(kalman.change, r)
     for path in range(len(shocks)):
-        _integrate(shocks[path], model)
+        integrate(shocks[path], model)

@@ -2,7 +2,7 @@
 
 Multiplying both sides of a model by 1 - bB leaves it as it is. So if one AR and one MA term fewer
 would do, the likelihood has a level ridge for b from -1 to 1, with a few low peaks just beside it.
-Each lane takes one b, and finds what moving the AR side's root away from b would gain.
+For each of several b, a scan finds what moving the AR side's root away from b would gain.
 """
 
 import math
@@ -18,13 +18,17 @@ from simstudy.methods.forecasting.arima.estimation import (
 )
 from simstudy.methods.forecasting.arima.kalman import OBJECTIVE, WIDTH, Order
 from simstudy.methods.forecasting.arima.likelihood import Problem, evaluate
+from simstudy.methods.forecasting.arima.optimizer import PAIRS
 from simstudy.numerics.arma import multiply_seasonal, roots_beyond
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.elementary import artanh, log, tanh
 from simstudy.numerics.lanes import inlined
 
+FACTORS = 16  # so that with 200 points they are 0.4 apart in artanh, the width of a peak
 _NEEDLESS = 5.0  # in log-likelihood; an AR and an MA term that add less leave a ridge
 _WELL_CLEAR = 1.5  # roots of a smaller modulus would join in, and make peaks that no scan finds
 _FURTHEST = 3.0  # in standard errors; the parabola through three points is not believed beyond
+_FLAT = 1e-6  # in log-likelihood; spares a level stretch a division by zero
 
 
 @subroutine
@@ -51,41 +55,38 @@ def has_ridge(smaller: Candidate, objective: float, n: int) -> bool:
 
 
 @inlined
-def factor_of(lane: int, n: int) -> float:
-    """A lane's b. Peaks narrow towards the ends, so it is evenly spaced in artanh, to 1 - 1 / n."""
-    return math.tanh((lane / (WIDTH - 1) - 0.5) * math.log(2 * n))
+def factor_of(place: int, n: int) -> float:
+    """One b. Peaks narrow towards the ends, so they are evenly spaced in artanh, to 1 - 1 / n."""
+    return tanh((place / (FACTORS - 1) - 0.5) * log(2.0 * n))
 
 
 @subroutine
 def scan_ridge(problem: Problem, smaller: Candidate) -> tuple[Floats, Floats]:
-    """For each lane's b, the best offset, and the fall in the objective that it promises."""
-    n, kalman, order = len(problem.series.w), problem.kalman, problem.order
-    x, beside = np.empty(len(smaller.x) + 2), np.empty((2, WIDTH))
-    offsets, gains = np.empty(WIDTH), np.empty(WIDTH)
-    for side in range(2):
+    """For each b, the best offset, and the fall in the objective that it promises."""
+    n, kalman, order = problem.series.scored, problem.kalman, problem.order
+    x, offsets, gains = np.empty(len(smaller.x) + 2), np.empty(FACTORS), np.empty(FACTORS)
+    for first in range(0, FACTORS, PAIRS):
         for lane in range(WIDTH):
-            set_start(order, n, smaller.x, lane, 2.0 * side - 1, x)
+            set_start(order, n, smaller.x, first + lane // 2, 2.0 * (lane % 2) - 1, x)
             for i in range(len(x)):
                 kalman.parameters[i, lane] = x[i]
         evaluate(problem)
-        for lane in range(WIDTH):
-            beside[side, lane] = kalman.results[OBJECTIVE, lane] - smaller.objective
-    for lane in range(WIDTH):
-        slope, curvature = (
-            (beside[1, lane] - beside[0, lane]) / 2,
-            beside[0, lane] + beside[1, lane],
-        )
-        curvature = max(curvature, abs(slope) / _FURTHEST, 1e-6 / n)
-        offsets[lane], gains[lane] = -slope / curvature, slope * slope / (2 * curvature)
+        for pair in range(min(PAIRS, FACTORS - first)):
+            below = kalman.results[OBJECTIVE, 2 * pair] - smaller.objective
+            above = kalman.results[OBJECTIVE, 2 * pair + 1] - smaller.objective
+            slope = (above - below) / 2
+            curvature = max(below + above, abs(slope) / _FURTHEST, _FLAT / n)
+            offsets[first + pair] = -slope / curvature
+            gains[first + pair] = slope * slope / (2 * curvature)
     return offsets, gains
 
 
 @subroutine
-def set_start(order: Order, n: int, smaller: Floats, lane: int, offset: float, x: Floats) -> None:
-    """The smaller model times a lane's factor, whose AR side is off by so many standard errors."""
+def set_start(order: Order, n: int, smaller: Floats, place: int, offset: float, x: Floats) -> None:
+    """The smaller model times one factor, whose AR side is off by so many standard errors."""
     p, q = order.p, order.q
-    b, factor = factor_of(lane, n), np.empty(1)
-    factor[0] = math.tanh(math.atanh(b) + offset / math.sqrt(n * (1 - b * b)))
+    b, factor = factor_of(place, n), np.empty(1)
+    factor[0] = tanh(artanh(b) + offset / math.sqrt(n * (1 - b * b)))
     multiply_seasonal(smaller[: p - 1], factor, 1, -1.0, x[:p])
     factor[0] = -b
     multiply_seasonal(smaller[p - 1 : p + q - 2], factor, 1, 1.0, x[p : p + q])

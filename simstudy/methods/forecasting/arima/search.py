@@ -11,6 +11,7 @@ from simstudy.methods.forecasting.arima.candidates import (
     conditional_fit,
     exact_fit,
     fit_without_terms,
+    unfitted,
 )
 from simstudy.methods.forecasting.arima.estimation import (
     clear_of_unit_circle,
@@ -19,10 +20,11 @@ from simstudy.methods.forecasting.arima.estimation import (
 from simstudy.methods.forecasting.arima.kalman import Filter, Order
 from simstudy.methods.forecasting.arima.likelihood import Problem, Series
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.elementary import log
 
 CRITERIA = ("aicc", "aic", "bic")
 AICC, AIC, BIC = range(3)
-MAX_MODELS = 94
+MAX_MODELS = 94  # as in `auto.arima`
 TINY = 10
 """A series with fewer points than this is tiny."""
 # The AR and MA orders of the first models. The last of them has no constant.
@@ -50,15 +52,15 @@ def penalty(criterion: int, coefficients: int, n: int) -> float:
     k = coefficients + 1
     if criterion == AICC:
         return 2 * k * n / (n - k - 1) if n > k + 1 else math.inf
-    return k * (2.0 if criterion == AIC else math.log(n)) if n >= k else math.inf
+    return k * (2.0 if criterion == AIC else log(float(n))) if n >= k else math.inf
 
 
 @subroutine
 def search(both: Both, kalman: Filter, scope: Scope) -> Candidate:
     """The best model that the search finds, fitted by exact likelihood."""
-    n, plainest = len(both[0].w), empty_order(scope.needs_constant, scope)
+    n, plainest = both[0].scored, empty_order(scope.needs_constant, scope)
     # The first entry has no score. It is what remains if every model is rejected.
-    tried = [conditional_fit(both[plainest.constant], kalman, plainest)]
+    tried = [unfitted(plainest)]
     seen, best = np.zeros(MAX_MODELS, np.int64), 0
 
     centre = _opening(0, scope, n)
@@ -138,7 +140,9 @@ def _is_new(order: Order, scope: Scope, seen: Integers) -> bool:
 @subroutine
 def _fit(both: Both, kalman: Filter, order: Order, scope: Scope, to_beat: float) -> Candidate:
     series = both[order.constant]
-    fit = conditional_fit(series, kalman, order)
+    fit = unfitted(order)
+    if scope.approximate or series.known == len(series.w):  # with gaps, R too starts from zero
+        fit = conditional_fit(series, kalman, order)
     if not scope.approximate:
         fit = exact_fit(series, kalman, fit, fit.converged)
     return _scored(Problem(series, kalman, order, not scope.approximate), fit, scope, to_beat)
@@ -147,8 +151,8 @@ def _fit(both: Both, kalman: Filter, order: Order, scope: Scope, to_beat: float)
 @subroutine
 def _scored(problem: Problem, fit: Candidate, scope: Scope, to_beat: float) -> Candidate:
     """The fit with its score. Standard errors are slow, so only a winner's are checked."""
-    n = len(problem.series.w)
-    deviance = 2 * n * (fit.objective + math.log(problem.series.scale))
+    n = problem.series.scored if problem.exact else problem.series.known
+    deviance = 2 * n * (fit.objective + log(problem.series.scale))
     score = deviance + penalty(scope.criterion, len(fit.x), n)
     if not (
         math.isfinite(score)
