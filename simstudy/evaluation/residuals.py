@@ -63,7 +63,7 @@ class ResidualCheck:
     def __repr__(self) -> str:
         mean, deviation = self.residuals.mean(), self.residuals.std()
         return (
-            f"{len(self.residuals)} residuals ({self.model}): mean {mean:.4g}, standard deviation "
+            f"{self.residuals.count()} residuals ({self.model}): mean {mean:.4g}, standard deviation "
             f"{deviation:.4g}\n{self.verdict}"
         )
 
@@ -73,7 +73,7 @@ def check_residuals(
 ) -> ResidualCheck:
     """The time plot, ACF, distribution and Ljung-Box test of a fitted model, or of residuals.
 
-    In a study, the same test is `LjungBox(model=forecaster)`.
+    In a study, the same test is `LjungBox(model=forecaster)`. Gaps are closed up.
 
     Parameters
     ----------
@@ -101,10 +101,11 @@ def check_residuals(
         name, given = model.summary().splitlines()[0], model.residuals
     else:
         name, given = "as given", model
-    residuals = pd.Series(one_series(given)[0], index=index_of(given), name="residual")
-    n = len(residuals)
-    test = LjungBox("auto" if lags is None else lags, period=period, level=level)(model)
+    residuals = pd.Series(one_series(given, with_gaps=True)[0], index_of(given), name="residual")
+    seen = residuals.dropna().to_numpy()
+    n, tested = len(seen), model if isinstance(model, FittedModel) else seen
+    test = LjungBox("auto" if lags is None else lags, period=period, level=level)(tested)
     shown = min(max(test["lags"], 2 * period, int(10 * np.log10(n))), n - 1)
-    correlations = ACF(shown, bands="white", level=level)(residuals)
+    correlations = ACF(shown, bands="white", level=level)(seen)
     acf = pd.DataFrame({column: correlations[column] for column in ("acf", "band")})
     return ResidualCheck(name, residuals, acf, test)

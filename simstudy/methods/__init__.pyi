@@ -56,8 +56,10 @@ from .simulated.bootstrap import Bootstrap as Bootstrap
 from .simulated.calibrated import Calibrated as Calibrated
 from .transforms.base import FittedTransform as FittedTransform
 from .transforms.base import Transform as Transform
+from .transforms.deseasonalize import Deseasonalize as Deseasonalize
 from .transforms.detrend import Detrend as Detrend
 from .transforms.differences import Difference as Difference
 from .transforms.differences import FractionalDifference as FractionalDifference
+from .transforms.fill import Fill as Fill
 from .transforms.powers import BoxCox as BoxCox
 from .transforms.powers import Log as Log

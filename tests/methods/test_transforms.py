@@ -235,7 +235,7 @@ def test_users_functions_and_forecasters_compose():
         (lambda: Log().then(ADF), "is a class"),
         (lambda: Difference(period=12)(np.ones(12)), "at least 13 points"),
         (lambda: BoxCox(2)([1e200, 1]), "overflows"),
-        (lambda: Detrend()([1, np.nan, 3]), "position 1"),
+        (lambda: Detrend()([1, np.inf, 3]), "position 1"),
     ],
 )
 def test_refusals_name_the_cause(make, message):

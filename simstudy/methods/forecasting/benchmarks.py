@@ -1,12 +1,16 @@
-"""The naive, seasonal naive, drift and moving-average forecasters."""
+"""The naive, seasonal naive, drift and moving-average forecasters.
+
+Each starts from the latest values that were seen, and widens its intervals by their age.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from simstudy.core import options
-from simstudy.core.arrays import Floats, Outputs
+from simstudy.core.arrays import Floats, Integers, Outputs
 from simstudy.methods.failures import require_length
+from simstudy.methods.forecasting import through_gaps
 from simstudy.methods.forecasting.base import Forecaster
 from simstudy.methods.forecasting.error_parts import ErrorParts
 from simstudy.methods.forecasting.fits import (
@@ -17,6 +21,7 @@ from simstudy.methods.forecasting.fits import (
     describe_estimates,
     normal_intervals,
 )
+from simstudy.methods.missing import too_few_observed
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Naive(Forecaster):
     >>> methods.Naive().forecast([3, 5, 4], 2)["mean"].tolist()
     [4.0, 4.0]
     """
+
+    takes_gaps = True
 
     def fit_rows(self, rows: Floats) -> Fits:
         return _fit_walk("Naive", rows, lag=1)
@@ -61,6 +68,7 @@ class SeasonalNaive(Forecaster):
     """
 
     period: int
+    takes_gaps = True
 
     def check_options(self) -> None:
         options.whole_number("period", self.period, 1)
@@ -89,6 +97,8 @@ class Drift(Forecaster):
     2.0
     """
 
+    takes_gaps = True
+
     def fit_rows(self, rows: Floats) -> Fits:
         require_length(rows, 3, "the drift forecast")
         steps = rows.shape[1] - 1
@@ -96,7 +106,7 @@ class Drift(Forecaster):
         errors = _change(rows, 1)
         errors -= slope[:, None]
         sigma = np.sqrt(_mean_square(errors) * steps / (steps - 1))
-        return _WalkFits(rows, "Drift", 1, sigma, slope, slope_error=steps**-0.5)
+        return _WalkFits(rows, "Drift", 1, sigma, slope, np.full(len(rows), steps**-0.5)).mended()
 
 
 @dataclass(frozen=True)
@@ -126,6 +136,7 @@ class MovingAverage(Forecaster):
     """
 
     window: int
+    takes_gaps = True
 
     def check_options(self) -> None:
         options.whole_number("window", self.window, 1)
@@ -133,11 +144,13 @@ class MovingAverage(Forecaster):
     def fit_rows(self, rows: Floats) -> Fits:
         window = int(self.window)
         require_length(rows, window + 2, f"a moving average of {window}")
-        return _AverageFits(rows, window, training=rows)
+        fits = _AverageFits(rows, window, training=rows)
+        fits.failure = too_few_observed(rows, window + 2, f"a moving average of {window}")
+        return fits
 
 
 def _mean_square(errors: Floats) -> Floats:
-    """Of each row. The errors are overwritten."""
+    """Of each row. The errors are overwritten with their squares."""
     return np.square(errors, out=errors).sum(axis=1) / errors.shape[1]
 
 
@@ -145,10 +158,24 @@ def _change(rows: Floats, lag: int) -> Floats:
     return rows[:, lag:] - rows[:, :-lag]
 
 
+def _latest(rows: Floats, lag: int) -> tuple[Floats, Integers | None]:
+    """The latest value of each season, and their ages in cycles unless all are 0."""
+    values = rows[:, -lag:]
+    return through_gaps.latest(rows, lag) if np.count_nonzero(np.isnan(values)) else (values, None)
+
+
+def _observed_mean_square(errors: Floats) -> Floats:
+    """`_mean_square`, where missing errors are skipped."""
+    found = _mean_square(errors)
+    if (gappy := np.isnan(found)).any():
+        found[gappy] = through_gaps.means(errors[gappy])
+    return found
+
+
 def _fit_walk(name: str, rows: Floats, lag: int) -> Fits:
     require_length(rows, lag + 1, f"the forecast ({name.lower()})")
     sigma = np.sqrt(_mean_square(_change(rows, lag)))
-    return _WalkFits(rows, name, lag, sigma, slope=np.zeros(len(rows)))
+    return _WalkFits(rows, name, lag, sigma, *np.zeros((2, len(rows)))).mended()
 
 
 @dataclass
@@ -159,31 +186,53 @@ class _WalkFits(ClosedForm):
     lag: int
     sigma: Floats
     slope: Floats
-    slope_error: float = 0  # in units of sigma, and 0 without a drift
+    slope_error: Floats  # in units of sigma, and 0 without a drift
+
+    @property
+    def drifts(self) -> bool:
+        return self.name == "Drift"
+
+    def mended(self) -> "_WalkFits":
+        """With estimates for the rows whose missing values spoilt the plain ones."""
+        if not np.count_nonzero(gappy := np.isnan(self.sigma)):
+            return self
+        rows = self.rows[gappy]
+        slope, sigma, steps = through_gaps.walk_estimates(rows, self.lag, self.drifts)
+        self.slope[gappy], self.sigma[gappy] = slope, sigma
+        self.slope_error[gappy] = self.drifts / np.sqrt(np.maximum(steps, 1))
+        lost = np.isnan(sigma) | np.isnan(through_gaps.latest(rows, self.lag)[0]).any(axis=1)
+        cause = f"too many values are missing for the forecast ({self.name.lower()})"
+        self.failure[np.flatnonzero(gappy)[lost]] = cause
+        return self
 
     def outputs(self) -> Outputs:
         drift = {"slope": self.slope, "slope_se": self.sigma * self.slope_error}
-        return (drift if self.slope_error else {}) | {"sigma": self.sigma}
+        return (drift if self.drifts else {}) | {"sigma": self.sigma}
 
     def residuals(self) -> Floats:
         return after_blanks(_change(self.rows, self.lag) - self.slope[:, None], self.lag)
 
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
         cycle, season = np.divmod(np.arange(h), self.lag)
-        steps = cycle + 1
-        mean = self.rows[:, season - self.lag] + self.slope[:, None] * steps
-        deviation = np.outer(self.sigma, np.sqrt(steps + (self.slope_error * steps) ** 2))
-        return normal_intervals(mean, deviation, levels)
+        values, ages = _latest(self.rows, self.lag)
+        steps = cycle + 1 if ages is None else cycle + 1 + ages[:, season]
+        mean = values[:, season] + self.slope[:, None] * steps
+        variance = steps + (self.slope_error[:, None] * steps) ** 2 if self.drifts else steps
+        return normal_intervals(mean, self.sigma[:, None] * np.sqrt(variance), levels)
 
     def error_parts(self, rows: Floats, h: int) -> ErrorParts:
         """A shock stays in every later point of its season, and an error in the drift builds up."""
         steps = np.arange(h)[None, None]
-        return ErrorParts(1.0 * (steps % self.lag == 0), self.slope_error * (steps + 1.0))
+        shared = self.slope_error[:, None, None] * (steps + 1.0)
+        return ErrorParts(1.0 * (steps % self.lag == 0), shared)
 
     def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
-        slope = rng.normal(self.slope[row], self.sigma[row] * self.slope_error, (paths, 1, 1))
-        steps = rng.normal(slope, self.sigma[row], (paths, -(-h // self.lag), self.lag))
-        return (self.rows[row, -self.lag :] + steps.cumsum(axis=1)).reshape(paths, -1)[:, :h]
+        sigma, (values, ages) = self.sigma[row], _latest(self.rows[row : row + 1], self.lag)
+        slope = rng.normal(self.slope[row], sigma * self.slope_error[row], (paths, 1, 1))
+        steps = rng.normal(slope, sigma, (paths, -(-h // self.lag), self.lag))
+        if ages is not None:
+            steps[:, :1] += rng.normal(slope * ages, sigma * np.sqrt(ages))
+        return (values[0] + steps.cumsum(axis=1)).reshape(paths, -1)[:, :h]
 
     def describe(self, row: int) -> str:
         return describe_estimates(self.name, self.outputs(), row)
@@ -197,7 +246,8 @@ class _AverageFits(ClosedForm):
     training: Floats
 
     def outputs(self) -> Outputs:
-        return {"level": self._level(), "sigma": np.sqrt(_mean_square(self._errors(self.training)))}
+        sigma = np.sqrt(_observed_mean_square(self._errors(self.training)))
+        return {"level": self._level(), "sigma": sigma}
 
     def residuals(self) -> Floats:
         return after_blanks(self._errors(self.rows), self.window)
@@ -225,12 +275,19 @@ class _AverageFits(ClosedForm):
         return ErrorParts(moving, np.sqrt(first - noise) * np.ones(h))
 
     def _level(self) -> Floats:
-        return self.rows[:, -self.window :].sum(axis=1) / self.window
+        level = self.rows[:, -self.window :].sum(axis=1) / self.window
+        if (gappy := np.isnan(level)).any():
+            level[gappy] = through_gaps.average_errors(self.rows[gappy], self.window)[1]
+        return level
 
     def _errors(self, rows: Floats) -> Floats:
         centred = rows - rows[:, :1]  # so that the running totals keep their digits
         totals_before = centred.cumsum(axis=1) - centred
-        return centred[:, self.window :] - _change(totals_before, self.window) / self.window
+        errors = centred[:, self.window :] - _change(totals_before, self.window) / self.window
+        if (gappy := np.isnan(errors[:, -1])).any():
+            mended, _ = through_gaps.average_errors(rows[gappy], self.window)
+            errors[gappy] = mended[:, self.window :]
+        return errors
 
     def _variances(self) -> tuple[Floats, Floats, Floats]:
         """Of the one-step error, the walk's steps and the noise.
@@ -238,7 +295,8 @@ class _AverageFits(ClosedForm):
         A change over k points has variance k * walk + 2 * noise, so two values of k give both.
         """
         k = max(self.window, 2)
-        first = _mean_square(self._errors(self.training))
-        near, far = (_mean_square(_change(self.training, lag)) for lag in (1, k))
+        first = _observed_mean_square(self._errors(self.training))
+        near, far = (_observed_mean_square(_change(self.training, lag)) for lag in (1, k))
         walk = np.clip((far - near) / (k - 1), 0, near)
-        return first, walk, np.minimum((near - walk) / 2, first)
+        noise, ages = np.minimum((near - walk) / 2, first), _latest(self.rows, 1)[1]
+        return (first if ages is None else first + walk * ages[:, 0]), walk, noise

@@ -37,7 +37,7 @@ class Fits(ABC):
 
     @abstractmethod
     def residuals(self) -> Floats:
-        """One-step errors in the data's shape; NaN for first points that have no forecast."""
+        """One-step errors in the data's shape; NaN where a value or its forecast is lacking."""
 
     @abstractmethod
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
@@ -93,7 +93,7 @@ class Fits(ABC):
 
 @dataclass
 class ClosedForm(Fits):
-    """Estimates that cannot fail, and forecasts that follow from them and `rows` alone."""
+    """Estimates that need no search, and forecasts that follow from them and `rows` alone."""
 
     rows: Floats
     failure: Causes = field(init=False)
@@ -102,7 +102,9 @@ class ClosedForm(Fits):
         self.failure = np.full(len(self.rows), None)
 
     def apply(self, rows: Floats) -> Fits:
-        return replace(self, rows=rows)
+        longer = replace(self, rows=rows)
+        longer.failure = self.failure
+        return longer
 
 
 def guarded_forecast(

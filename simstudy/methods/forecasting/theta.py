@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core import options
-from simstudy.core.arrays import Causes, Floats, Integers, Outputs
+from simstudy.core.arrays import Booleans, Causes, Floats, Integers, Outputs
+from simstudy.methods.forecasting import through_gaps
 from simstudy.methods.forecasting.base import Forecaster
 from simstudy.methods.forecasting.ets.model import ETS, MAX_PERIOD
 from simstudy.methods.forecasting.fits import Fits, Forecasts, describe_estimates, normal_intervals
 from simstudy.methods.forecasting.trend_season import TrendSeason
-from simstudy.methods.transforms.filters import convolve
+from simstudy.methods.transforms.filters import convolve, interpolated
 from simstudy.numerics.correlations import autocorrelations
 
 _SEASON_THRESHOLD = 1.6448536269514722  # standard errors: a two-sided test at 10%
+_REFILLS = 2  # each shrinks the error of the seasonal indices by the share that is missing
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Theta(Forecaster):
     """
 
     period: int = 1
+    takes_gaps = ETS.takes_gaps
 
     def check_options(self) -> None:
         options.whole_number("period", self.period, 1, MAX_PERIOD)
@@ -66,9 +69,7 @@ class Theta(Forecaster):
         adjusted = season.removed(rows)
         smoothing = ETS(model="ANN").fit_rows(adjusted)
         slope = TrendSeason().fit_rows(adjusted).outputs()["slope"] / 2
-        return _ThetaFits(
-            smoothing, rows.shape[1], season, smoothing.initial.alpha, smoothing.sigma, slope
-        )
+        return _ThetaFits(smoothing, rows, season, smoothing.initial.alpha, smoothing.sigma, slope)
 
 
 class _Season(NamedTuple):
@@ -86,14 +87,41 @@ class _Season(NamedTuple):
 
 
 def _season_of(rows: Floats, period: int) -> _Season:
+    if period == 1 or rows.shape[1] <= 2 * period:
+        return _Season(np.ones((len(rows), period)), np.zeros((len(rows), period)))
+    lowest = rows.min(axis=1)
+    if not (gappy := np.isnan(lowest)).any():
+        return _indices(rows, period, _is_seasonal(rows, period, rows.shape[1]), lowest > 0)
+    absent, positive = np.isnan(rows), np.fmin.reduce(rows, axis=1) > 0
+    at_mean = np.where(absent, through_gaps.means(rows)[:, None], rows)
+    seasonal = _is_seasonal(at_mean, period, rows.shape[1] - absent.sum(axis=1, keepdims=True))
+    season = _indices(interpolated(rows), period, seasonal, positive)
+    # A straight line across a gap lacks the season, so it is drawn again through adjusted values.
+    again = gappy & seasonal
+    for _ in range(_REFILLS if again.any() else 0):
+        factor, shift = (part[again] for part in season.at(np.arange(rows.shape[1])))
+        filled = interpolated((rows[again] - shift) / factor) * factor + shift
+        better = _indices(filled, period, seasonal[again], positive[again])
+        season.factor[again], season.shift[again] = better
+    return season
+
+
+def _is_seasonal(rows: Floats, period: int, observed: int | Integers) -> Booleans:
+    """Whether the autocorrelation at the seasonal lag stands out, by Bartlett's standard error.
+
+    Gaps that are set to the mean shrink each autocorrelation by the share that is `observed`.
+    """
+    share = observed / rows.shape[1]
+    r = autocorrelations(rows, period)[0] / share
+    pairs = np.ravel(observed * share)
+    error = np.sqrt((1 + 2 * np.square(r[:, :-1]).sum(axis=1)) / pairs)
+    return np.abs(r[:, -1]) > _SEASON_THRESHOLD * error
+
+
+def _indices(rows: Floats, period: int, seasonal: Booleans, positive: Booleans) -> _Season:
+    """Those of the classical decomposition, for the rows that are `seasonal`."""
     n, shape = rows.shape[1], (len(rows), period)
     season = _Season(np.ones(shape), np.zeros(shape))
-    if period == 1 or n <= 2 * period:
-        return season
-    r, _ = autocorrelations(rows, period)
-    bartlett_error = np.sqrt((1 + 2 * np.square(r[:, :-1]).sum(axis=1)) / n)
-    seasonal = np.abs(r[:, -1]) > _SEASON_THRESHOLD * bartlett_error
-    positive = rows.min(axis=1) > 0
 
     # A centred moving average over one period, whose ends share a weight if the period is even.
     half = period // 2
@@ -117,10 +145,10 @@ def _season_of(rows: Floats, period: int) -> _Season:
 
 @dataclass
 class _ThetaFits(Fits):
-    """`smoothing` has been run over `n` adjusted points."""
+    """`smoothing` has been run over the adjusted `rows`."""
 
     smoothing: Fits
-    n: int
+    rows: Floats
     season: _Season
     alpha: Floats
     sigma: Floats
@@ -129,6 +157,16 @@ class _ThetaFits(Fits):
 
     def __post_init__(self) -> None:
         self.failure = self.smoothing.failure
+
+    @property
+    def n(self) -> int:
+        return self.rows.shape[1]
+
+    @property
+    def _age(self) -> Integers | int:
+        """How many of the last points are missing, in a column."""
+        stale = np.count_nonzero(np.isnan(self.rows[:, -1]))
+        return through_gaps.latest(self.rows, 1)[1] if stale else 0
 
     def outputs(self) -> Outputs:
         seasonal = ((self.season.factor != 1) | (self.season.shift != 0)).any(axis=1)
@@ -143,7 +181,8 @@ class _ThetaFits(Fits):
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
         factor, shift = self.season.at(self.n + np.arange(h))
         mean = self.smoothing.forecast(h, ()).mean + self._drift(h)
-        deviation = self.sigma[:, None] * np.sqrt(1 + np.outer(self.alpha**2, np.arange(h)))
+        steps = np.arange(h) + self._age
+        deviation = self.sigma[:, None] * np.sqrt(1 + self.alpha[:, None] ** 2 * steps)
         return normal_intervals(mean * factor + shift, deviation * factor, levels)
 
     def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
@@ -153,7 +192,7 @@ class _ThetaFits(Fits):
 
     def apply(self, rows: Floats) -> Fits:
         smoothing = self.smoothing.apply(self.season.removed(rows))
-        return replace(self, smoothing=smoothing, n=rows.shape[1])
+        return replace(self, smoothing=smoothing, rows=rows)
 
     def describe(self, row: int) -> str:
         estimates = self.outputs()
@@ -167,4 +206,5 @@ class _ThetaFits(Fits):
         return self.slope[:, None] * -np.expm1(seen * np.log1p(-alpha)) / alpha
 
     def _drift(self, h: int) -> Floats:
-        return self._lag(np.array([self.n])) + np.outer(self.slope, np.arange(h))
+        age = self._age
+        return self._lag(np.array([self.n]) - age) + self.slope[:, None] * (np.arange(h) + age)

@@ -2,66 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, Protocol, overload
+from dataclasses import dataclass
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simstudy.core.arrays import Booleans, Causes, Floats, Outputs
+from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.calendars import future_index, unbroken_index
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.core.protocol import Checked
-from simstudy.methods.failures import gaps, only_row, or_later, require_length, worked
+from simstudy.methods.failures import only_row
 from simstudy.methods.forecasting.base import Forecaster
-from simstudy.methods.forecasting.by_column import Columns
-from simstudy.methods.forecasting.error_parts import ErrorParts
 from simstudy.methods.forecasting.fits import Forecasts
+from simstudy.methods.missing import unusable
 from simstudy.methods.shapes import as_numbers, as_rows, is_pair
-
-Estimates = dict[str, Floats]
-"""What a transform learnt from each row, by name. Each is 2-D, with a row for each."""
-
-
-class Source(Protocol):
-    """What a step needs of the models whose forecasts it undoes."""
-
-    def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts: ...
-
-    def error_parts(self, rows: Floats, h: int) -> ErrorParts: ...
-
-
-class Transformation(NamedTuple):
-    """A batch before and after one step, with a series in each row; one that failed is then zero.
-
-    `failure` is for each replicate, which may have several `columns`, and so several rows here.
-    """
-
-    step: "Step"
-    estimates: Estimates
-    before: Floats
-    after: Floats
-    failure: Causes
-    columns: Columns
-
-    @property
-    def values(self) -> Floats:
-        """The transformed data, in the shape that they came in."""
-        return self.columns.together(self.after)
-
-    def failure_or(self, later: Causes) -> Causes:
-        return or_later(self.failure, later, f"after {self.step!r}, ")
-
-    def outputs(self) -> Outputs:
-        outputs = self.step.outputs(self.estimates)
-        if not self.columns.variables:
-            return outputs
-        variables = pd.RangeIndex(self.columns.variables, name="variable")
-        return {
-            name: pd.DataFrame(self.columns.together(values), columns=variables)
-            for name, values in outputs.items()
-        }
+from simstudy.methods.transforms.composed import compose
+from simstudy.methods.transforms.filters import flatten_rounding
+from simstudy.methods.transforms.operations import Estimates, Operation, Source, Transformation
 
 
 @dataclass(frozen=True)
@@ -112,9 +70,9 @@ class Transform(ABC):
         return self._run(as_numbers(data), single=False)[-1].values
 
     def _run(self, rows: Floats, single: bool) -> tuple[Transformation, ...]:
-        _refuse(gaps(rows), single)
         done = []
         for step in self.steps:
+            _refuse(unusable((rows,), step.keeps_gaps), single)
             done.append(step.run(rows))
             _refuse(done[-1].failure, single)
             rows = done[-1].values
@@ -134,8 +92,6 @@ class Transform(ABC):
         A function of your own is a method where the result is called, and a forecaster where it
         is fitted, backtested or raced.
         """
-        from simstudy.methods.transforms.composed import compose
-
         if isinstance(following, Transform):
             return Chain(self.steps + following.steps)
         for step in reversed(self.steps):
@@ -158,103 +114,37 @@ class Chain(Transform):
 
 
 @dataclass(frozen=True, repr=False)
-class Step(Checked, Transform):
-    """A single transform. Its methods work on a batch, with each row independent of the others."""
-
-    def __repr__(self) -> str:
-        chosen = (f.name for f in fields(self) if getattr(self, f.name) != f.default)
-        shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in chosen)
-        return f"{type(self).__name__}({shown})"
+class Step(Operation, Transform):
+    """A single transform."""
 
     @property
     def steps(self) -> tuple["Step", ...]:
         return (self,)
 
-    @property
-    def dropped(self) -> int:
-        """How many of the first points have no transformed value."""
-        return 0
 
-    @property
-    def differences(self) -> int:
-        """How many ordinary differences it takes."""
-        return 0
-
-    @property
-    def linear(self) -> bool:
-        """Whether a regression of y on X still holds when both are transformed."""
-        return True
-
-    @property
-    def local(self) -> bool:
-        """Whether a point and the `dropped` before it settle its value, and the way back.
-
-        Only such a transform can be given a training set with holes in it.
-        """
-        return False
-
-    def refusals(self, rows: Floats) -> Causes:
-        """A failure for each row that this transform cannot take."""
-        return np.full(len(rows), None, dtype=object)
-
-    def estimate(self, rows: Floats) -> Estimates:
-        return {}
-
-    def outputs(self, estimates: Estimates) -> Outputs:
-        """The estimates that are worth reporting."""
-        return {}
+@dataclass(frozen=True, repr=False)
+class Subtraction(Step):
+    """A transform that takes away a function of time, which it estimates and can extend."""
 
     @abstractmethod
+    def subtracted(self, estimates: Estimates, first: int, count: int) -> Floats:
+        """That function at `count` points from `first`, as a new array."""
+
     def forward(self, rows: Floats, estimates: Estimates) -> Floats:
-        """The transformed rows, as a new array."""
+        values = self.subtracted(estimates, 0, rows.shape[1])
+        np.subtract(rows, values, out=values)
+        flatten_rounding(values, rows)
+        return values
 
-    @abstractmethod
     def backward(self, values: Floats, past: Floats, estimates: Estimates) -> Floats:
-        """The points that follow `past`, from their transformed values.
+        return values + self.subtracted(estimates, past.shape[1], values.shape[1])
 
-        `past` and `estimates` may be those of one row, shared by many rows of `values`.
-        """
-
-    @abstractmethod
     def forecast(
         self, fits: Source, done: Transformation, h: int, levels: tuple[float, ...]
     ) -> Forecasts:
-        """Forecasts on the original scale, from models fitted to `done.after`."""
-
-    def integrate(self, rows: Floats) -> Floats:
-        """How the inverse sums changes over time; for most transforms, not at all."""
-        return rows
-
-    def errors(self, residuals: Floats, done: Transformation) -> Floats:
-        """One-step errors on the original scale, from those on the transformed one."""
-        return residuals
-
-    def run(self, rows: Floats, estimates: Estimates | None = None) -> Transformation:
-        """Transform rows, with these estimates or their own. Only a `local` step takes gaps."""
-        if self.dropped:
-            require_length(rows, self.dropped + 1, repr(self))
-        columns = Columns.of(rows)
-        rows = columns.apart(rows)
-        failure = self.refusals(rows)
-        with np.errstate(all="ignore"):
-            estimates = self.estimate(rows) if estimates is None else estimates
-            after = self.forward(rows, estimates)
-        if not np.isfinite(after).all():
-            stray = np.isnan(after).any(axis=1) & ~np.isnan(rows).any(axis=1)
-            lost = (stray | np.isinf(after).any(axis=1)) & worked(failure)
-            failure[lost] = f"{self!r} overflows on this series: divide it by a constant"
-        after[~worked(failure)] = 0.0
-        return Transformation(self, estimates, rows, after, columns.first_failure(failure), columns)
-
-    def made_up(self, filled: Booleans) -> Booleans:
-        """Which transformed values are not real, given the points that were filled in."""
-        return filled[:, self.dropped :]
-
-    def on_regressors(self, X: Floats | None, trained: int) -> Floats | None:
-        """A forecaster's regressors, with any estimates taken from the first `trained` points."""
-        if X is None or not self.linear:
-            return X
-        return self.run(X, self.estimate(Columns.of(X).apart(X[:, :trained]))).values
+        mean, lower, upper = fits.forecast(h, levels)
+        ahead = self.subtracted(done.estimates, done.before.shape[1], h)
+        return Forecasts(mean + ahead, lower + ahead[:, None], upper + ahead[:, None])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -313,7 +203,7 @@ class FittedTransform:
 
     def _matching(self, values: ArrayLike) -> tuple[Floats, bool]:
         rows, single = as_rows(values)
-        _refuse(gaps(rows), single)
+        _refuse(unusable((rows,), all(not one.step.dropped for one in self.done)), single)
         if not self.single and len(rows) != len(self.done[0].before):
             raise UnusableSeriesError(
                 f"the transform was fitted to {len(self.done[0].before)} rows, not {len(rows)}"

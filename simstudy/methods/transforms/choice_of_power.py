@@ -12,12 +12,23 @@ from simstudy.numerics.sums import ROUNDING
 def guerrero(rows: Floats, block: int, lower: float, upper: float) -> Floats:
     """The lambda for which deviation / mean^(1 - lambda) varies least over the last full blocks."""
     means, deviations = _summarise_blocks(rows, block)
-    return _minimise(np.log(means), deviations, lower, upper)
+    return _of_observed(np.log(means), deviations, lower, upper)
 
 
 def maximum_likelihood(logs: Floats, lower: float, upper: float) -> Floats:
     """The lambda for which the transformed values are the likeliest normal sample."""
-    return _minimise(logs, np.empty((len(logs), 0)), lower, upper)
+    return _of_observed(logs, np.empty((len(logs), 0)), lower, upper)
+
+
+def _of_observed(logs: Floats, deviations: Floats, lower: float, upper: float) -> Floats:
+    """`_minimise`, without the points or blocks that have a missing value."""
+    gappy = np.flatnonzero(np.isnan(logs.min(axis=1)))
+    seen = [(row, ~np.isnan(logs[row]), logs[row].copy()) for row in gappy]
+    estimates = _minimise(logs, deviations, lower, upper)
+    for row, kept, own in seen:
+        spreads = deviations[row, kept[: deviations.shape[1]]]
+        estimates[row] = _minimise(own[kept][None], spreads[None], lower, upper)[0]
+    return estimates
 
 
 @kernel

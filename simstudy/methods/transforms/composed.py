@@ -18,11 +18,11 @@ from simstudy.methods.forecasting.base import Context, Forecaster, ForecasterWit
 from simstudy.methods.forecasting.custom import Custom, as_forecaster, name_of
 from simstudy.methods.forecasting.fits import Fits
 from simstudy.methods.forecasting.fitted_model import FittedModel
-from simstudy.methods.transforms.base import Step
+from simstudy.methods.transforms.operations import Operation
 from simstudy.methods.transforms.undoing import TransformedFits
 
 
-def compose(transform: Step, method: Any) -> Callable[..., Any]:
+def compose(transform: Operation, method: Any) -> Callable[..., Any]:
     if isinstance(method, Forecaster):
         return TransformedForecaster(transform, method)
     if isinstance(method, Method):
@@ -44,10 +44,14 @@ def _of_method(declaration: str) -> Any:
 class TransformedMethod(Method):
     """`method`, applied to the transformed data: to every column, and to both y and X."""
 
-    transform: Step
+    transform: Operation
     method: Any
     takes, random, tail = map(_of_method, ("takes", "random", "tail"))
     null_restricts, takes_filled = map(_of_method, ("null_restricts", "takes_filled"))
+
+    @property
+    def takes_gaps(self) -> bool:
+        return self.transform.takes_gaps_before(self.method)
 
     @property
     def null_differences(self) -> int | None:
@@ -59,14 +63,16 @@ class TransformedMethod(Method):
 
     def compute(self, *data: Floats, **named: Any) -> Outputs:
         done, *regressors = (self.transform.run(part) for part in data)
+        if self.method.takes_gaps:  # a difference may leave no value at all
+            done.failure[:] = done.failure_or(self.method.unusable((done.values,)))
         for X in regressors:
             done.failure[:] = or_later(done.failure, X.failure, "in X, ")
         if not (usable := worked(done.failure)).any():
             return {"failure": done.failure}
         if self.random:
             named["rngs"] = Context(rngs=named["rngs"]).of(usable).rngs
-        if self.takes_filled and "filled" in named:
-            named["filled"] = self.transform.made_up(named["filled"][usable])
+        if self.takes_filled and (filled := done.made_up(named.get("filled"))) is not None:
+            named["filled"] = filled[usable]
         parts = (one.values if usable.all() else one.values[usable] for one in (done, *regressors))
         with _naming(self.transform):
             outputs = self.method.compute(*parts, **named)
@@ -89,14 +95,14 @@ class TransformedForecaster(ForecasterWithContext):
     Its outputs, such as `aicc`, are those of the model on the transformed scale.
     """
 
-    transform: Step
+    transform: Operation
     method: Any
     takes, takes_filled = map(_of_method, ("takes", "takes_filled"))
     random, uses_dates = map(_of_method, ("random", "uses_dates"))
 
     @property
     def takes_gaps(self) -> bool:
-        return self.method.takes_gaps and self.transform.local
+        return self.transform.takes_gaps_before(self.method)
 
     def fit_with(self, rows: Floats, context: Context) -> Fits:
         done, dropped = self.transform.run(rows), self.transform.dropped
@@ -107,7 +113,7 @@ class TransformedForecaster(ForecasterWithContext):
             labels[dropped:] if self.uses_dates else None,
             self.transform.on_regressors(context.X, rows.shape[1]),
             context.rngs,
-            None if context.filled is None else self.transform.made_up(context.filled),
+            done.made_up(context.filled),
         )
         with _naming(self.transform):
             return TransformedFits(done, self.method.fit_with(done.values, inner), rows.shape[1])
@@ -143,7 +149,7 @@ class TransformedForecaster(ForecasterWithContext):
 class TransformedFunction:
     """A function of your own behind a transform: a method if called, a forecaster if fitted."""
 
-    transform: Step
+    transform: Operation
     method: Callable[..., Any]
 
     def __call__(self, y: Any, /, **named: Any) -> Any:
@@ -190,7 +196,7 @@ def _takes_only_batches(function: Any) -> bool:
 
 
 @contextmanager
-def _naming(transform: Step) -> Iterator[None]:
+def _naming(transform: Operation) -> Iterator[None]:
     try:
         yield
     except UnusableSeriesError as error:

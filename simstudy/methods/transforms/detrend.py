@@ -5,17 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy.core import options
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Causes, Floats
 from simstudy.methods.failures import require_length
-from simstudy.methods.forecasting.fits import Forecasts
-from simstudy.methods.transforms.base import Estimates, Source, Step, Transformation
-from simstudy.methods.transforms.filters import flatten_rounding
+from simstudy.methods.missing import too_few_observed
+from simstudy.methods.transforms.base import Subtraction
+from simstudy.methods.transforms.operations import Estimates
+from simstudy.methods.transforms.seasonal_fit import least_squares
 from simstudy.numerics.compiling import kernel
 from simstudy.numerics.sums import dot
 
 
 @dataclass(frozen=True, repr=False)
-class Detrend(Step):
+class Detrend(Subtraction):
     """The residuals from a least-squares polynomial in time.
 
     In front of a forecaster it extends the trend, which the intervals take as known. A test does
@@ -38,29 +39,19 @@ class Detrend(Step):
     def check_options(self) -> None:
         options.whole_number("degree", self.degree, 0, 6)
 
-    def estimate(self, rows: Floats) -> Estimates:
+    def refusals(self, rows: Floats) -> Causes:
         require_length(rows, int(self.degree) + 2, repr(self))
+        return too_few_observed(rows, int(self.degree) + 2, repr(self))
+
+    def estimate(self, rows: Floats) -> Estimates:
         n = rows.shape[1]
-        coefficients = _project(rows, _polynomials(int(self.degree), n, 0, n))
+        basis = _polynomials(int(self.degree), n, 0, n)
+        coefficients = _project(rows, basis)
+        if (gappy := np.isnan(coefficients[:, 0])).any():  # where they are no longer orthogonal
+            coefficients[gappy] = least_squares(rows[gappy], basis.T.copy())
         return {"coefficients": coefficients, "n": np.full((len(rows), 1), n)}
 
-    def forward(self, rows: Floats, estimates: Estimates) -> Floats:
-        values = self._trend(estimates, 0, rows.shape[1])
-        np.subtract(rows, values, out=values)
-        flatten_rounding(values, rows)
-        return values
-
-    def backward(self, values: Floats, past: Floats, estimates: Estimates) -> Floats:
-        return values + self._trend(estimates, past.shape[1], values.shape[1])
-
-    def forecast(
-        self, fits: Source, done: Transformation, h: int, levels: tuple[float, ...]
-    ) -> Forecasts:
-        mean, lower, upper = fits.forecast(h, levels)
-        trend = self._trend(done.estimates, done.before.shape[1], h)
-        return Forecasts(mean + trend, lower + trend[:, None], upper + trend[:, None])
-
-    def _trend(self, estimates: Estimates, first: int, count: int) -> Floats:
+    def subtracted(self, estimates: Estimates, first: int, count: int) -> Floats:
         n = int(estimates["n"][0, 0]) if len(estimates["n"]) else count
         return _combine(estimates["coefficients"], _polynomials(int(self.degree), n, first, count))
 

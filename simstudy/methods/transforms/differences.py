@@ -9,8 +9,9 @@ from simstudy.core import options
 from simstudy.core.arrays import Booleans, Floats
 from simstudy.methods.forecasting.error_parts import along_steps
 from simstudy.methods.forecasting.fits import Forecasts
-from simstudy.methods.transforms.base import Estimates, Source, Step, Transformation
-from simstudy.methods.transforms.filters import convolve, flatten_rounding
+from simstudy.methods.transforms.base import Step
+from simstudy.methods.transforms.filters import DIRECT, convolve, flatten_rounding
+from simstudy.methods.transforms.operations import Estimates, Source, Transformation
 from simstudy.numerics import arma
 
 
@@ -153,6 +154,10 @@ class FractionalDifference(_Filter):
     @property
     def local(self) -> bool:
         return self.window is not None
+
+    @property
+    def keeps_gaps(self) -> bool:
+        return self.window is not None and self.window < DIRECT
 
     def forward(self, rows: Floats, estimates: Estimates) -> Floats:
         weights = self._weights(rows.shape[1])

@@ -1,5 +1,7 @@
 """The loops of the linear transforms."""
 
+import math
+
 import numpy as np
 
 from simstudy.core.arrays import Floats
@@ -40,6 +42,23 @@ def _convolve_directly(rows: Floats, backwards: Floats, first: int, end: int, ou
 
 
 @kernel
+def interpolated(rows: Floats) -> Floats:
+    """With a straight line across each gap, and the nearest value in a gap at either end."""
+    filled = rows.copy()
+    for y in filled:
+        last = -1
+        for t in range(len(y)):
+            if not math.isnan(y[t]):
+                start = y[last] if last >= 0 else y[t]
+                for s in range(last + 1, t):
+                    y[s] = start + (y[t] - start) * (s - last) / (t - last)
+                last = t
+        for s in range(last + 1, len(y)):
+            y[s] = y[last]
+    return filled
+
+
+@kernel
 def flatten_rounding(values: Floats, original: Floats) -> None:
     """Make constant each row that varies by no more than the rounding error of its original.
 
@@ -47,14 +66,14 @@ def flatten_rounding(values: Floats, original: Floats) -> None:
     """
     for row in range(len(values)):
         z, rounding = values[row], ROUNDING * _largest(original[row])
-        flat = True
-        for t in range(len(z)):
-            if not abs(z[t] - z[0]) <= rounding:
-                flat = False
+        first = np.nan
+        for value in z:
+            first = value if math.isnan(first) else first
+            if abs(value - first) > rounding:
                 break
-        if flat:
+        else:
             for t in range(len(z)):
-                z[t] = z[0]
+                z[t] = first if math.isfinite(z[t]) else z[t]
 
 
 @subroutine
@@ -62,5 +81,6 @@ def _largest(y: Floats) -> float:
     # The bits of positive floats sort as integers do, and an integer maximum vectorises.
     bits, largest = y.view(np.int64), 0
     for t in range(len(bits)):
-        largest = max(largest, bits[t] & 0x7FFFFFFFFFFFFFFF)
+        size = bits[t] & 0x7FFFFFFFFFFFFFFF
+        largest = max(largest, size if size < 0x7FF0000000000000 else 0)  # not NaN
     return np.int64(largest).view(np.float64)

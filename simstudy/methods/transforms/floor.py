@@ -6,7 +6,8 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.methods.forecasting.fits import Forecasts
-from simstudy.methods.transforms.base import Estimates, Source, Step, Transformation
+from simstudy.methods.transforms.base import Step
+from simstudy.methods.transforms.operations import Estimates, Source, Transformation
 
 
 def stops_at_zero(y: Floats) -> bool:

@@ -10,8 +10,9 @@ from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.errors import OptionError
 from simstudy.methods.failures import require_length
 from simstudy.methods.forecasting.fits import Forecasts
-from simstudy.methods.transforms.base import Estimates, Source, Step, Transformation
+from simstudy.methods.transforms.base import Step
 from simstudy.methods.transforms.choice_of_power import guerrero, maximum_likelihood
+from simstudy.methods.transforms.operations import Estimates, Source, Transformation
 
 ONE_DEVIATION = 68.26894921370859  # the percentage of a normal within one standard deviation
 

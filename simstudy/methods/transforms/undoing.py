@@ -10,7 +10,7 @@ from simstudy.methods.failures import worked
 from simstudy.methods.forecasting.by_column import Columns
 from simstudy.methods.forecasting.error_parts import ErrorParts
 from simstudy.methods.forecasting.fits import Fits, Forecasts, after_blanks
-from simstudy.methods.transforms.base import Transformation
+from simstudy.methods.transforms.operations import Transformation
 
 
 @dataclass
