@@ -155,7 +155,8 @@ def test_bad_periods_and_short_series_are_refused():
 def test_theta_adjusts_just_where_bartletts_test_finds_a_season():
     rows = dgp.arima([np.random.default_rng(seed) for seed in range(200)], n=48, phi=0.7, mean=9)
     rows += 0.15 * np.resize(PATTERN, 48)
-    bands = [sm.tsa.acf(y, nlags=4, alpha=0.1)[1][4] for y in rows]
-    wanted = [low > 0 or high < 0 for low, high in bands]
+    r = np.array([sm.tsa.acf(y, nlags=4) for y in rows])
+    variance = (1 + 2 * (r[:, 1] ** 2 + r[:, 2] ** 2 + r[:, 3] ** 2)) / 48
+    wanted = (np.abs(r[:, 4]) > 1.64485 * np.sqrt(variance)).tolist()
     assert 0.2 < np.mean(wanted) < 0.8
     assert methods.Theta(4)(rows)["seasonal"].tolist() == wanted
