@@ -63,8 +63,8 @@ class ResidualCheck:
     def __repr__(self) -> str:
         mean, deviation = self.residuals.mean(), self.residuals.std()
         return (
-            f"{self.residuals.count()} residuals ({self.model}): mean {mean:.4g}, standard deviation "
-            f"{deviation:.4g}\n{self.verdict}"
+            f"{self.residuals.count()} residuals ({self.model}): mean {mean:.4g}, standard "
+            f"deviation {deviation:.4g}\n{self.verdict}"
         )
 
 
