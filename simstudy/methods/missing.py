@@ -41,9 +41,7 @@ def unusable(batch: Batch, takes_gaps: bool) -> Causes:
 def too_few_observed(rows: Floats, needed: int, purpose: str) -> Causes:
     """A failure for each row with fewer than `needed` values that are not missing."""
     failure = np.full(len(rows), None, dtype=object)
-    if rows.shape[1] >= needed and not np.isnan(
-        rows.min(initial=0)
-    ):
+    if rows.shape[1] >= needed and not np.isnan(rows.min(initial=0)):
         return failure
     observed = rows.shape[1] - np.isnan(rows).sum(axis=1)
     for row in np.flatnonzero(observed < needed):
