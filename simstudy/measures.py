@@ -11,6 +11,7 @@ from simstudy.analysis.measures.estimators import (
     Quantile,
     RelativeBias,
 )
+from simstudy.analysis.measures.failures import Failed
 from simstudy.analysis.measures.intervals import BiasEliminatedCoverage, Coverage, Width
 from simstudy.analysis.measures.paired import Difference, Ratio
 from simstudy.analysis.measures.power import SizeAdjustedPower
@@ -28,6 +29,7 @@ __all__ = [
     "Custom",
     "Difference",
     "EmpiricalSE",
+    "Failed",
     "Mean",
     "Measure",
     "Median",

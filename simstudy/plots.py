@@ -1,7 +1,7 @@
 """A study's figures. `results.plot(description)` draws one and returns the matplotlib figure."""
 
 from simstudy.reporting.plots.base import Plot
-from simstudy.reporting.plots.estimates import Curves, Heatmap, NestedLoop, Shares
+from simstudy.reporting.plots.estimates import Curves, Heatmap, Lollipop, NestedLoop, Shares
 from simstudy.reporting.plots.pvalues import PValues, SizePower
 from simstudy.reporting.plots.replicates import Distribution, Scatter, Zip
 from simstudy.reporting.plots.sample_series import ACF, PACF, SamplePaths
@@ -12,6 +12,7 @@ __all__ = [
     "Curves",
     "Distribution",
     "Heatmap",
+    "Lollipop",
     "NestedLoop",
     "PValues",
     "Plot",

@@ -1,8 +1,12 @@
 """Measures, plots and published values as JSON, and back again without the user's code."""
 
+import ast
 import dataclasses
+import inspect
+import linecache
 from collections.abc import Mapping
 from dataclasses import dataclass
+from types import CodeType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -43,7 +47,30 @@ class LostFunction(Described):
 def function_name(function: Any) -> str:
     if isinstance(function, LostFunction):
         return function.name
-    return getattr(function, "__name__", type(function).__name__)
+    name = getattr(function, "__name__", type(function).__name__)
+    return (name == "<lambda>" and lambda_text(inspect.unwrap(function).__code__)) or name
+
+
+def lambda_text(code: CodeType) -> str:
+    """A lambda as it was written, on one line. It is empty if the source is not at hand."""
+    try:
+        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
+    except SyntaxError:
+        return ""
+    # One line may hold several lambdas. Ours is the innermost whose body holds its instructions.
+    starts = {(line, start) for line, _, start, end in code.co_positions() if end}
+    found = [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno
+        if starts and all(_holds(node.body, *start) for start in starts)
+    ]
+    return ast.unparse(found[-1]) if found else ""
+
+
+def _holds(node: Any, line: Any, column: Any) -> bool:
+    first, last = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
+    return first <= (line, column) < last
 
 
 def encode(value: Any) -> Any:

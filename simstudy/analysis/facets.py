@@ -9,11 +9,15 @@ import numpy as np
 
 from simstudy.analysis.indexed import ABSENT, Indexed
 from simstudy.analysis.levels import shortened, spread, text
+from simstudy.core.phrases import joined
 
 MOST_PANELS = 60
 _THINNED_PANELS = 36
 _MOST_COLUMNS = 8
 _MOST_ROWS = 12
+_WORTH_A_NOTE = 0.01
+"""The least share of replicates that does not round to 0%."""
+_MOST_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -97,10 +101,20 @@ class Facets:
         return replace(self, panels=panels)
 
 
-def left_out_note(failed: np.ndarray, used: np.ndarray) -> list[str]:
+def left_out_note(rows: Indexed, naming: Naming) -> list[str]:
     """The note for a figure that leaves out enough replicates to matter."""
-    share = np.max(failed / np.maximum(failed + used, 1))
-    return [f"Up to {share:.0%} of replicates failed or gave no value"] if share >= 0.01 else []
+    share = rows["failed"] / np.maximum(rows["failed"] + rows["replicates"], 1)
+    if not (share >= _WORTH_A_NOTE).any():
+        return []
+    if "method" not in rows.levels:
+        return [f"Up to {share.max():.0%} of replicates failed or gave no value"]
+    methods = rows.texts("method")
+    most = {name: share[methods == name].max() for name in set(methods[share >= _WORTH_A_NOTE])}
+    first, *others = sorted(most, key=lambda name: (-most[name], name))
+    further = [f"{most[name]:.0%} for {naming(name)}" for name in others[:_MOST_NAMED]]
+    further += ["fewer for others"] if len(others) > _MOST_NAMED else []
+    note = f"Up to {most[first]:.0%} of replicates failed or gave no value for {naming(first)}"
+    return [joined([note, *further])]
 
 
 def unshown(rows: Indexed, shown: Sequence[str]) -> list[str]:
@@ -108,7 +122,7 @@ def unshown(rows: Indexed, shown: Sequence[str]) -> list[str]:
     needed: list[str] = []
     for name in sorted(rows.varying(), key=lambda name: name not in ("method", "measure", "dgp")):
         taken = [*shown, *needed]
-        if name not in taken and (name == "method" or not _follows(rows, name, taken)):
+        if name not in taken and (name in ("method", "measure") or not _follows(rows, name, taken)):
             needed.append(name)
     return needed
 

@@ -14,6 +14,8 @@ class Omissions:
         """By measure and method, what the method lacks."""
         self.withheld: dict[tuple[str, str], dict[str, set[int]]] = defaultdict(dict)
         """By measure and reason, each method's cells that have no figure."""
+        self.unfiltered: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        """By method and measure, the outputs that it lacks for the measure's `where`."""
         self.texts: dict[tuple[str, str], str] = {}
         """By method and output, why an output that is text has no default measure."""
 
@@ -33,6 +35,12 @@ class Omissions:
             methods = joined(list(by_method))
             notes.append(
                 f"The measure {measure!r} has no figure for {methods} at {place}: {reason}."
+            )
+        for method, lacking in self.unfiltered.items():
+            outputs = dict.fromkeys(repr(name) for own in lacking.values() for name in own)
+            notes.append(
+                f"{method} does not give {joined(list(outputs))}, so where= keeps all its "
+                f"replicates in {joined(list(map(repr, lacking)))}."
             )
         for (method, output), reason in self.texts.items():
             notes.append(f"{method}'s output {output!r} has no default measure: it {reason}")

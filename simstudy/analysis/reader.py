@@ -25,6 +25,11 @@ class Reader(Described):
         return list(self.where or {})
 
     @property
+    def dimension_or_measure(self) -> str:
+        """The one of its `dimensions`, if any, that may name a measure instead."""
+        return ""
+
+    @property
     def named_methods(self) -> list[str]:
         return listed((self.where or {}).get("method", []))
 

@@ -26,7 +26,7 @@ class Source:
     skipped: Sequence[str] = ()
     """The measures that need a function from a study file which is not at hand."""
     omissions: Sequence[str] = ()
-    """Which methods and cells have no figure, and why."""
+    """Which methods and cells have no figure and why, and which figures a few replicates make."""
 
     @property
     def unfinished(self) -> str:

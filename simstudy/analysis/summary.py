@@ -19,6 +19,7 @@ from simstudy.analysis.measures.estimators import Mean
 from simstudy.analysis.measures.rates import Rate, Share
 from simstudy.analysis.measures.view import Remarks, is_boolean, is_text, names_in, not_a_number
 from simstudy.analysis.omissions import Omissions
+from simstudy.analysis.wild import Wild
 from simstudy.core.arrays import Booleans, Integers
 from simstudy.core.errors import StudyError
 from simstudy.core.grid import TABLE_COLUMNS, cell_frame
@@ -103,18 +104,20 @@ class Tally:
     """Applies measures to blocks. With none given: a rate or a mean for each output.
 
     `subsample` picks replicates by their numbers, for estimates that serve only to judge errors.
+    `wild` is shown each estimate.
     """
 
     def __init__(
         self,
         measures: Mapping[str, Measure] | None,
         subsample: Callable[[Integers], Booleans] | None = None,
+        wild: Wild | None = None,
     ) -> None:
         self.measures = dict(measures or {})
         self.cells: dict[int, dict[str, Any]] = {}
         self.skipped: list[str] = []
         """The measures whose function is lost, as it is when they are read from a manifest."""
-        self._automatic, self._subsample = not measures, subsample
+        self._automatic, self._subsample, self._wild = not measures, subsample, wild
         self._sizes: dict[str, list[Groups]] = defaultdict(list)
         self._found: dict[tuple[str, str], _Found] = defaultdict(_Found)
         self._worked: set[str] = set()
@@ -200,6 +203,8 @@ class Tally:
         if lacking := measure.lacks(block, method):
             self._omissions.lacking[name, method] = lacking
             return
+        if lacking_for_where := measure.lacks_for_where(block, method):
+            self._omissions.unfiltered[method][name] = lacking_for_where
         rows, view = block.methods[method], None
         for view, output in measure.views(block, method):
             found, label = self._found[name, method], tuple(view.label.items())
@@ -207,6 +212,8 @@ class Tally:
             used = view.subsample(self._subsample(view.rows.replicate)) if self._subsample else view
             for own, estimate in measure.estimate(used, output):
                 found.parts[label, tuple(own.items())].append((view.groups.cells, estimate))
+                if self._wild and not own:
+                    self._wild.look(name, measure, view, output, estimate)
                 if label and not estimate.replicates.all():
                     given = replace(view, kept=None).output(output).notna().to_numpy()
                     found.given[label].update(
@@ -224,7 +231,8 @@ class Tally:
             others = [found for (other, _), found in self._found.items() if other == name]
             if measure.allows(method):
                 like = others[0].parts if others else [((), ())]
-                self._found[name, method].parts.update({labels: [] for labels in like})
+                for labels in list(like):
+                    self._found[name, method].parts.setdefault(labels, [])
 
     def _rows(self, name: str, method: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
         """Rows that are the same however the cells fell into blocks."""

@@ -14,6 +14,7 @@ from simstudy.analysis.findings import overview
 from simstudy.analysis.published import Published
 from simstudy.analysis.source import Source, skipping
 from simstudy.analysis.summary import Tally, expected
+from simstudy.analysis.wild import Wild
 from simstudy.api.specification import Analysis
 from simstudy.store.stored import StoredRun
 
@@ -55,15 +56,22 @@ class Analysed:
             compact, digest = self._saved
             omissions = digest.get("omissions", ())
             return Source(self.stored, decode(digest["measures"]), compact, (), omissions)
-        measures = self._analysis.measures
-        tally = Tally(measures).of(self.stored.blocks(expected=expected(measures)))
-        return Source(self.stored, tally.measures, tally.compact(), tally.skipped, tally.notes())
+        measures, wild = self._analysis.measures, Wild()
+        tally = Tally(measures, wild=wild).of(self.stored.blocks(expected=expected(measures)))
+        compact, notes = tally.compact(), [*tally.notes(), *wild.notes(self.stored.manifest)]
+        return Source(self.stored, tally.measures, compact, tally.skipped, notes)
 
     @cached_property
     def _published(self) -> _AgainstPublished:
-        found = _AgainstPublished([], [], [])
+        found, manifest = _AgainstPublished([], [], []), self.stored.manifest
         for published in self._analysis.published_list:
             with skipping(f"the comparison with {str(published)!r}", found.notes):
+                if manifest.settings:  # which may have taken away the cells that it is about
+                    Analysis(published=published).check(
+                        manifest.cells,
+                        manifest.parameters,
+                        [*manifest.methods, *published.named_methods],
+                    )
                 if isinstance(published, Published):
                     found.comparisons.append(compare(published, self._source))
                     found.verdicts.append(found.comparisons[-1].verdict)

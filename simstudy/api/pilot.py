@@ -63,12 +63,14 @@ class Pilot:
             if callable(plot.density):
                 self._check_names(arguments(plot.density, skip=1), ["method"])
 
-    def check_dimensions(self, reader: Reader, measures: Iterable[Measure]) -> None:
-        labels = [name for measure in measures for name in measure.own_labels]
+    def check_dimensions(self, reader: Reader, measures: Mapping[str, Measure]) -> None:
+        labels = [name for measure in measures.values() for name in measure.own_labels]
         named = write_labels(dict.fromkeys([*self._labels, *labels]))
         known = [*self.parameters, "method", "measure", *read_labels([named], self.parameters)[0]]
         sure = all(map(self._worked, self.methods))  # another may give a vector with a new label
         for name in (name for name in reader.dimensions if name not in known):
+            if name == reader.dimension_or_measure and name in measures:
+                continue
             if sure or difflib.get_close_matches(name, known):
                 raise StudyError(f"{name!r} is not a parameter or label. {suggest(name, known)}")
         if isinstance(reader, Published) and sure and self._covers("dgp"):

@@ -158,7 +158,7 @@ class Analysis:
                     pilot.check_measure(Measure(name))
                 if not self.measures and all(name in measures for name in reader.measure_names):
                     reader.check(measures)
-                pilot.check_dimensions(reader, measures.values())
+                pilot.check_dimensions(reader, measures)
 
     def _readers(self) -> list[Reader]:
         return [*self.plot_list, *self.published_list]

@@ -113,7 +113,7 @@ def test_where_and_common_choose_the_replicates():
         b=rows([4], x=[np.nan, 20, 40, 90]),
         other=rows([1], y=[0.0]),
     )
-    assert counts(summary(measures.Mean("x", where="ok"), three)) == [[1.5, 2, 2]]
+    assert counts(summary(measures.Mean("x", where="ok"), three)) == [[1.5, 2, 2], [50, 3, 1]]
     by_method = measures.Mean("x", where={"a": "ok"})
     assert counts(summary(by_method, three)) == [[1.5, 2, 2], [50, 3, 1]]
     assert counts(summary(replace(by_method, common=True), three)) == [[2, 1, 3], [20, 1, 3]]

@@ -9,10 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from simstudy.analysis import groups
-from simstudy.analysis.descriptions import Described, NotStoredError, function_name
+from simstudy.analysis.descriptions import Described, LostFunction, NotStoredError, function_name
 from simstudy.analysis.groups import Estimate, Groups
 from simstudy.analysis.levels import is_number, names, text
 from simstudy.analysis.measures import calibration
+from simstudy.analysis.measures.conditions import Condition, holds, outputs_in
 from simstudy.analysis.measures.view import Remarks, View, labels_of
 from simstudy.core import options
 from simstudy.core.arrays import Booleans, Floats
@@ -43,9 +44,10 @@ class Measure(Described):
         method uses the first that it has, or a dict from method to output.
     methods : str or list of str, optional
         The methods to measure. By default, all that give what the measure needs.
-    where : str or dict, optional
-        A boolean output, or a dict from method to one. Only the replicates where it holds are
-        used, and the rest count as `failed`.
+    where : str, callable or dict, optional
+        A boolean output, or a function of one replicate's outputs such as `lambda se: se < 100`.
+        Only the replicates where it holds are used, and the rest count as `failed`. A method that
+        lacks those outputs keeps all its replicates. A dict gives a condition for each method.
     common : bool, default False
         Use only the replicates on which every method measured gave a value.
 
@@ -67,15 +69,17 @@ class Measure(Described):
     output: Output
     _: KW_ONLY
     methods: str | Sequence[str] | None = None
-    where: str | Mapping[str, str] | None = None
+    where: Condition | Mapping[str, Condition] | None = None
     common: bool = False
 
     is_rate: ClassVar[bool] = False
     """Whether estimates are binomial proportions."""
 
     def __post_init__(self) -> None:
-        named = isinstance(self.output, str | Sequence | Mapping | Measure) and self.output_names
-        if not named or not all(isinstance(name, str) for name in named):
+        named = isinstance(self.output, str | Sequence | Mapping) and self.output_names
+        if not (isinstance(self.output, Measure) and self.baselines) and not (
+            named and all(isinstance(name, str) for name in named)
+        ):
             raise OptionError(
                 f"The first argument of {type(self).__name__} names an output, "
                 f"and cannot be {self.output!r}."
@@ -84,6 +88,9 @@ class Measure(Described):
             raise OptionError(
                 f'{type(self).__name__} takes further outputs by name, as in where="converged".'
             )
+        for condition in self._conditions:
+            if not (outputs_in(condition) or isinstance(condition, LostFunction | None)):
+                raise OptionError("A function for where= asks for outputs, as `lambda se: se < 9`.")
         options.one_of("common", self.common, (False, True))
         require_truths(type(self).__name__, self.truths)
 
@@ -100,9 +107,11 @@ class Measure(Described):
     @property
     def conditions(self) -> list[str]:
         """The outputs that `where` names."""
-        if isinstance(self.where, Mapping):
-            return list(self.where.values())
-        return [] if self.where is None else [self.where]
+        return [name for condition in self._conditions for name in outputs_in(condition)]
+
+    @property
+    def _conditions(self) -> list[Condition | None]:
+        return list(self.where.values()) if isinstance(self.where, Mapping) else [self.where]
 
     @property
     def truths(self) -> list[Any]:
@@ -156,13 +165,21 @@ class Measure(Described):
         if self.subclass:
             raise NotStoredError(f"It needs the study's class {self.subclass}.")
         given = block.methods[method].outputs
-        output = self.output_of(block, method)
-        output = output or [*names(of_method(self.output, method)), *self.output_names][0]
-        for name in (output, *self.other_outputs, *names(of_method(self.where, method))):
+        needed = list(self.other_outputs)
+        if not self.output_of(block, method):
+            needed.insert(0, [*names(of_method(self.output, method)), *self.output_names][0])
+        if isinstance(self.where, Mapping):  # which asks it of this very method
+            needed += outputs_in(self.where.get(method))
+        for name in needed:
             if name not in given:
                 near = [other for other in given if _alike(other, name)]
                 return f"the output {name!r}" + (f" (there is {near[0]!r})" if near else "")
         return ""
+
+    def lacks_for_where(self, block: Block, method: str) -> list[str]:
+        """The outputs for lack of which `where` passes the method over, and keeps all of it."""
+        given = block.methods[method].outputs
+        return [name for name in outputs_in(of_method(self.where, method)) if name not in given]
 
     def views(self, block: Block, method: str) -> Iterator[tuple[View, str]]:
         """A view of the replicates to use, with the output's name, for each of its labels."""
@@ -171,7 +188,7 @@ class Measure(Described):
         block, output = self.narrowed(block, method), str(self.output_of(block, method))
         rows = block.methods[method]
         whole = View(block, method, Groups.of(rows.cell), measured=output)
-        for label in labels_of(rows.outputs[output]) if len(rows.cell) else ():
+        for label in labels_of(rows.outputs.get(output)) if len(rows.cell) else ():
             yield self.chosen(replace(whole, label=label, remarks=Remarks())), output
 
     def narrowed(self, block: Block, method: str) -> Block:
@@ -225,7 +242,9 @@ class Measure(Described):
 
     def _where(self, view: View) -> View:
         condition = of_method(self.where, view.method)
-        return view.only(view.events(condition, "where=") == 1) if condition else view
+        if not condition or Measure.lacks_for_where(self, view.block, view.method):
+            return view
+        return view.only(holds(condition, view))
 
     def _peers(self, block: Block, method: str) -> list[str]:
         """With `common`, the other methods that are measured, or would be had they ever worked."""
@@ -236,12 +255,16 @@ class Measure(Described):
             if not (rows.outputs and self.lacks(block, name))
         ]
 
+    @property
+    def options_given(self) -> dict[str, str]:
+        """The options that differ from their defaults, as they would be written."""
+        shown = {o: _shown(getattr(self, o.name)) for o in dataclasses.fields(self)[1:]}
+        return {o.name: written for o, written in shown.items() if written != _shown(o.default)}
+
     def __str__(self) -> str:
-        first, *others = dataclasses.fields(self)
-        parts = [_shown(getattr(self, first.name))]
-        for option in others:
-            if (shown := _shown(getattr(self, option.name))) != _shown(option.default):
-                parts.append(f"{option.name}={shown}")
+        required = dataclasses.fields(self)[0].default is dataclasses.MISSING
+        parts = [_shown(self.output)] if required else []
+        parts += [f"{option}={written}" for option, written in self.options_given.items()]
         return f"{self.subclass or type(self).__name__}({', '.join(parts)})"
 
 

@@ -78,6 +78,9 @@ class Paired(Measure):
                 return lacking + whose
         return ""
 
+    def lacks_for_where(self, block: Block, method: str) -> list[str]:
+        return super().lacks_for_where(block, method) + self.paired.lacks_for_where(block, method)
+
     def narrowed(self, block: Block, method: str) -> Block:
         block = super().narrowed(self.paired.narrowed(block, method), method)
         ours, others = block.methods[method], {n: block.methods[n] for n in self.baselines}

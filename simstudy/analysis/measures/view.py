@@ -111,10 +111,10 @@ class Remarks:
             dict.fromkeys(cells, min(doubts)) if (doubts := self.doubts - self.cleared) else {}
         )
         for cell in cells:
-            if cell in self.without_truth:
-                reasons[cell] = f"there is no truth {self.without_truth[cell]}"
-            elif cell in self.withheld:
+            if cell in self.withheld:
                 reasons[cell] = self.withheld[cell]
+            elif cell in self.without_truth:
+                reasons[cell] = f"there is no truth {self.without_truth[cell]}"
         return reasons
 
 
@@ -203,12 +203,15 @@ class View:
 
     def _at_label(self, name: str, values: Values | None) -> pd.Series:
         if values is not None and (names := label_names(values)):
-            for label in (label for label in names if label not in self.label):
-                raise StudyError(
-                    f"{name!r} has a value for each {label}, "
-                    "and the output that it is compared with does not."
+            if lacking := [label for label in names if label not in self.label]:
+                reason = (
+                    f"{name!r} has a value for each {' and '.join(lacking)}, "
+                    "and the output that it is compared with does not"
                 )
-            place = tuple(self.label[label] for label in names)
+                if lacking == names:
+                    raise StudyError(f"{reason}.")
+                self.withhold(self.groups.cells, f"{reason}. Label it by {', '.join(names)}")
+            place = tuple(self.label.get(label) for label in names)
             entry, entries = place if len(names) > 1 else place[0], values.columns
             values = values.iloc[:, entries.get_loc(entry)] if entry in entries else None
         return pd.Series(np.full(len(self.rows.cell), np.nan)) if values is None else values

@@ -20,13 +20,13 @@ from simstudy.reporting.plots.estimates import Curves, NestedLoop, Scale, Shares
 
 
 def curves(plot: Curves, source: Source, gathered: None) -> Figure:
+    if plot.has_measure_on_x(source):
+        return _against_a_measure(plot, source)
     estimates, scale = plot.estimates(source), plot.scale(source)
     colour = plot.colour_by(estimates, plot.colour, [plot.x])
     facets = plot.facets(source, estimates, [plot.x, *colour])
     rows, colouring = facets.rows, Colouring(plot, facets, colour)
-    # Measures in panels of their own have scales of their own.
-    together = len(plot.measure_names) == 1 or "measure" in (plot.x, *colour, *names(plot.over))
-    apart = {name: plot.scale(source, name) for name in plot.measure_names if not together}
+    apart = plot.scales_apart(source, [plot.x, *colour])
     codes = rows.used(plot.x)
     levels = [rows.levels[plot.x][code] for code in codes]
     numeric = len(levels) > 1 and all(is_number(v) and np.isfinite(v) for v in levels)
@@ -70,6 +70,48 @@ def curves(plot: Curves, source: Source, gathered: None) -> Figure:
         canvas.notes.append(f"{'Bands' if numeric else 'Bars'} are 95% Monte Carlo intervals")
     title = f"{scale.label} by {plot.naming(plot.x)}"
     return canvas.finish(title, plot.naming(plot.x), "" if apart else scale.label)
+
+
+def _against_a_measure(plot: Curves, source: Source) -> Figure:
+    points, scale = plot.points(source), plot.scale(source)
+    along = names(plot.along) or _longest_numeric(points, plot.placed)
+    colour = plot.colour_by(points, plot.colour, along)
+    facets = plot.facets(source, points, [*along, *colour])
+    rows, colouring = facets.rows, Colouring(plot, facets, colour)
+    apart, across = plot.scales_apart(source, colour), plot.scale(source, plot.x)
+    canvas = Canvas(plot, facets, share_y=plot.share_y and not apart)
+    for axes, panel in canvas:
+        lines = list(colouring.split(panel.rows))
+        for number, line in lines:
+            line, pen = line.take(np.argsort(line.group_numbers(along))), colouring.pens[number]
+            x, y = line["x"], np.where(_has_place(line, plot.log_y), line["estimate"], np.nan)
+            axes.plot(x, y, **pen._asdict(), label=colouring.labels[number])
+            if plot.bands:
+                axes.vlines(x, line["lower"], line["upper"], color=pen.color, lw=0.8, alpha=0.6)
+                axes.hlines(y, line["x_lower"], line["x_upper"], color=pen.color, lw=0.8, alpha=0.6)
+            if along:  # a ring tells which way the line runs
+                axes.plot(x[:1], y[:1], "o", color=pen.color, fillstyle="none", ms=10, mew=0.8)
+        measure = panel.rows.record(0).get("measure", "")
+        alike = rows.where({"measure": measure} if apart else {})
+        _scale_y(axes, alike if plot.share_y else panel.rows, apart.get(measure, scale), plot.log_y)
+        ends = np.concatenate([rows["x"], rows["x_lower"], rows["x_upper"]])
+        axes.set(xscale="log" if plot.log_x else "linear", xlim=padded(ends, bool(plot.log_x)))
+        axes.xaxis.set_major_formatter(style.number_format(across.percent))
+    colouring.add_legend(canvas)
+    _note_unplaced(canvas, plot.log_y)
+    for name in along:
+        levels = facets.naming.codes(rows, name, rows.used(name))
+        canvas.notes.append(f"{plot.naming(name)} runs from {levels[0]} (ringed) to {levels[-1]}")
+    if plot.bands:
+        canvas.notes.append("Bars are 95% Monte Carlo intervals")
+    x_label = across.label + (f" at {plot.naming.settings(plot.null)}" if plot.null else "")
+    return canvas.finish(f"{scale.label} against {x_label}", x_label, "" if apart else scale.label)
+
+
+def _longest_numeric(rows: Indexed, taken: list[str]) -> list[str]:
+    free = [name for name in rows.varying() if name not in taken]
+    numeric = [name for name in free if all(map(is_number, rows.levels[name]))]
+    return sorted(numeric, key=lambda name: len(rows.used(name)))[-1:]
 
 
 def shares(plot: Shares, source: Source, gathered: None) -> Figure:

@@ -6,9 +6,17 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from simstudy.analysis.source import Source
-from simstudy.reporting.figures import curves, heatmap, pvalues, replicates, sample_series, style
+from simstudy.reporting.figures import (
+    curves,
+    heatmap,
+    lollipop,
+    pvalues,
+    replicates,
+    sample_series,
+    style,
+)
 from simstudy.reporting.plots.base import Plot
-from simstudy.reporting.plots.estimates import Curves, Heatmap, NestedLoop, Shares
+from simstudy.reporting.plots.estimates import Curves, Heatmap, Lollipop, NestedLoop, Shares
 from simstudy.reporting.plots.pvalues import LevelPlot
 from simstudy.reporting.plots.replicates import Distribution, Scatter, Zip
 from simstudy.reporting.plots.sample_series import ACF, SamplePaths
@@ -18,6 +26,7 @@ _DRAWINGS: dict[type, Callable[..., Figure]] = {
     Shares: curves.shares,
     NestedLoop: curves.nested_loop,
     Heatmap: heatmap.heatmap,
+    Lollipop: lollipop.lollipop,
     Distribution: replicates.histograms,
     Zip: replicates.zips,
     Scatter: replicates.scatter,

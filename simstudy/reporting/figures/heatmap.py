@@ -13,7 +13,7 @@ from matplotlib.colors import ListedColormap, Normalize, TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from simstudy.analysis.facets import Facets
+from simstudy.analysis.facets import Facets, left_out_note
 from simstudy.analysis.indexed import Indexed
 from simstudy.analysis.levels import is_number
 from simstudy.analysis.source import Source
@@ -31,10 +31,11 @@ def heatmap(plot: Heatmap, source: Source, gathered: None) -> Figure:
     rows, scale = plot.estimates(source), plot.scale(source)
     if len({tuple(plot.scale(source, name).references) for name in plot.measure_names}) > 1:
         scale = replace(scale, references=[])  # one measure's centre is not another's
+    of_shares = all(map(source.is_share, plot.measure_names))
     if plot.difference:
         label = f"{scale.label}: {' less '.join(map(plot.naming, plot.difference))}"
         scale = replace(scale, label=label, references=[plot.centre or 0.0])
-    elif all(map(source.is_share, plot.measure_names)) and "category" not in plot.dimensions:
+    elif of_shares and "category" not in plot.dimensions and not plot.baseline:
         return _categories(plot, plot.facets(source, _most_frequent(rows), plot.shown), scale)
     elif scale.percent and not scale.references and not scale.limits:
         scale = replace(scale, limits=(0, 1))
@@ -45,7 +46,7 @@ def _numbers(plot: Heatmap, facets: Facets, scale: Scale) -> Figure:
     values = facets.rows["estimate"]
     finite = values[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)
-    is_rate = bool(facets.rows["rate"].all()) and not plot.difference
+    is_rate = bool(facets.rows["rate"].all())
     colours = _colours(low, high, scale, is_rate)
     bottom, top = colours.get_clim()
     if plot.black_and_white:  # greys have no two sides
@@ -145,6 +146,7 @@ def _draw(
             hatches = [mpl.colors.to_rgba(style.ink_on(fills[i]), 0.4) for i in failing]
             axes.add_collection(PatchCollection(boxes, edgecolor=hatches, **_HATCH))
     if _many_failed(rows).any():
+        canvas.notes.extend(left_out_note(rows, facets.naming))
         label = f"over {_MANY_FAILURES:.0%} of replicates failed or gave no value"
         canvas.legend([Patch(edgecolor=style.MUTED, **_HATCH)], [label])
     canvas.label_levels("x", plot.x, xs)
@@ -183,7 +185,7 @@ def _texts(rows: Indexed, percent: bool, whole: Indexed) -> list[str]:
 
 def _finish(canvas: Canvas, plot: Heatmap, scale: Scale) -> Figure:
     naming = plot.naming
-    if plot.title and plot.difference:
+    if plot.title and (plot.difference or plot.baseline):
         canvas.notes.insert(0, scale.label)
     return canvas.finish(scale.label, naming(plot.x), naming(plot.y))
 

@@ -59,11 +59,15 @@ class ReplicatePlot(Plot):
         rows, notes = thin(rows, unshown(rows, self.shown), self.naming)
         wanted = {found[row] for row in rows["place"]}
         read = self._read(source, measure, np.unique(rows["cell"]).tolist())
-        values, counts = {}, []
+        values, failed = {}, {}
         for place, numbers, left_out in (part for part in read if part[0] in wanted):
-            values[place] = numbers
-            counts.append((left_out, len(numbers)))
-        notes += left_out_note(*np.transpose(counts))
+            values[place], failed[place] = numbers, left_out
+        shown = [found[row] for row in rows["place"]]
+        counts = {
+            "failed": [failed[p] for p in shown],
+            "replicates": [len(values[p]) for p in shown],
+        }
+        notes += left_out_note(rows.with_values(**counts), self.naming)
         places, digests = [], []
         for panel in self.facets(source, rows, self.shown).panels:
             own = [found[row] for row in panel.rows["place"]]
