@@ -18,6 +18,7 @@ from simstudy.core.binding import name_of
 from simstudy.core.errors import StudyError, suggest
 from simstudy.core.fingerprints.home import Home
 from simstudy.core.grid import Grid, cell_identity
+from simstudy.core.phrases import joined
 from simstudy.core.protocol import Scored
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.precision import MAX_REPLICATES, Precision
@@ -117,7 +118,7 @@ class Study:
         author = next(each for each in callers if each is not vars(dataclasses))  # as by `replace`
         file = author.get("__file__")
         processes, methods = _named("process", self.dgp), _named("method", self.methods)
-        grid = _with_processes(self.grid, processes, named=isinstance(self.dgp, Mapping))
+        grid = with_processes(self.grid, processes, named=isinstance(self.dgp, Mapping))
         seed = options.whole_number("seed", self.seed)
         cells, parameters = (grid.cells, grid.parameters) if grid else ([{}], [])
         derived = {
@@ -127,11 +128,13 @@ class Study:
                 *(cells, parameters, processes, methods, seed),
                 bool(self.common_random_numbers),
                 _files_by_user(self.depends_on or (), [*processes, *methods]),
-                where=_cells_by_method(self.where, grid, methods),
+                where=cells_by_method(self.where, grid, methods),
             ),
             "analysis": Analysis(self.measures, self.plots, self.published),
         }
         vars(self).update(derived)
+        for name in (name for name, own in self.design.where.items() if not own):
+            raise StudyError(f"where leaves the method {name!r} out of every cell.")
         self._belongs_to(Path(file).resolve() if file else None)
         if self.replicates is None:
             vars(self)["replicates"] = self.design.most_replicates or _USUAL_REPLICATES
@@ -323,6 +326,12 @@ class Study:
         self, methods: str | Iterable[str] | None, override: Replicates | None, resources: Resources
     ) -> running.Request:
         design = self.design.only(methods)
+        # After `--set`, a method's `where` may hold in no cell.
+        if not (
+            running_somewhere := [name for name in design.methods if design.where.get(name, True)]
+        ):
+            raise StudyError(f"where leaves {joined(list(design.methods))} out of every cell.")
+        design = design.only(running_somewhere)
         wanted: Any = self.replicates if override is None else override
         if isinstance(wanted, Precision):
             if self.measures and wanted.measure not in self.measures:
@@ -379,7 +388,7 @@ def _named(role: str, given: Any) -> dict[str, Any]:
     return dict(given)
 
 
-def _with_processes(grid: Grid | None, processes: dict[str, Any], *, named: bool) -> Grid | None:
+def with_processes(grid: Grid | None, processes: dict[str, Any], *, named: bool) -> Grid | None:
     """The grid, in which a cell that names no process stands for a cell with each of them."""
     if grid is not None and not isinstance(grid, Grid):
         raise StudyError(
@@ -408,7 +417,7 @@ def _require_methods(option: str, given: Any, methods: Collection[str]) -> None:
         raise StudyError(f"{option} names {name!r}, which is no method. {suggest(name, methods)}")
 
 
-def _cells_by_method(
+def cells_by_method(
     where: Any, grid: Grid | None, methods: Collection[str]
 ) -> dict[str, frozenset[int]]:
     _require_methods("where", where, methods)
@@ -419,8 +428,6 @@ def _cells_by_method(
                 f"where needs a grid, and for {name!r} a function such as `lambda n: n < 500`."
             )
         kept = set(map(cell_identity, grid.where(keep)))
-        if not kept:
-            raise StudyError(f"where leaves the method {name!r} out of every cell.")
         found[name] = frozenset(n for n, cell in enumerate(grid) if cell_identity(cell) in kept)
     return found
 

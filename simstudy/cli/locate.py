@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simstudy import shipped
+from simstudy.cli import values
 from simstudy.core.errors import SimstudyError, StudyError, suggest
 
 if TYPE_CHECKING:
@@ -57,7 +58,9 @@ def default_folder(name: str) -> Path:
     return (own or [folder for folder in folders if not other_owner(folder, file)] or folders)[0]
 
 
-def load(name: str) -> "Study":
+def load(name: str, axes: list[str] | None = None, seed: int | None = None) -> "Study":
+    """The study, with what was given to `--set` and `--seed` in place of its own."""
+    from simstudy.api import variants
     from simstudy.api.loading import study_in
 
     file = find(name)
@@ -68,7 +71,13 @@ def load(name: str) -> "Study":
     if study is None:
         raise StudyError(f"{file} must define `study = Study(...)`.")
     object.__setattr__(study, "file", name)
-    return study
+    if not axes and seed is None:
+        return study
+    typed = dict(sorted(values.pairs("--set", axes).items()))
+    settings = [f"--set={axis}={text}" for axis, text in typed.items()]
+    settings += [] if seed is None else [f"--seed={seed}"]
+    given = {axis: values.axis(axis, text, study.design.cells) for axis, text in typed.items()}
+    return variants.varied(study, given, seed, settings)
 
 
 def _explain(error: BaseException, file: Path) -> str:

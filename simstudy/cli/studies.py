@@ -1,16 +1,15 @@
 """Commands that take a study."""
 
-import ast
 import functools
 import re
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from simstudy.cli import locate, show
+from simstudy.cli import locate, show, values
 from simstudy.core.errors import StudyError
 from simstudy.core.terminal import printable
 
@@ -24,6 +23,15 @@ Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes. [defaul
 At = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="A parameter's value; give one for each.")
 ]
+Set = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="NAME=VALUES",
+        help="Replace an axis of the grid, as in n=60,120; may be repeated.",
+    ),
+]
+Seed = Annotated[int | None, Option(metavar="N", help="Replace the study's seed.")]
 
 
 def list_studies() -> None:
@@ -47,9 +55,9 @@ def new(name: Annotated[str, Argument(metavar="NAME")]) -> None:
     print(f"Wrote {file}. Run it with: simstudy run {name}")
 
 
-def check(study: StudyName, jobs: Jobs = None) -> None:
+def check(study: StudyName, axes: Set = None, seed: Seed = None, jobs: Jobs = None) -> None:
     """Try a few replicates, estimate time and disk, and look for mistakes."""
-    checkup = locate.load(study).check(jobs=jobs)
+    checkup = locate.load(study, axes, seed).check(jobs=jobs)
     show.say(checkup)
     raise typer.Exit(1 if checkup.problems else 0)
 
@@ -60,6 +68,8 @@ def run(
         list[str] | None, Option(metavar="NAME", help="Only this method; may be repeated.")
     ] = None,
     replicates: Annotated[int | None, Option(metavar="N", help="Replicates in each cell.")] = None,
+    axes: Set = None,
+    seed: Seed = None,
     jobs: Jobs = None,
     out: Out = None,
     scheduler: Annotated[
@@ -69,9 +79,16 @@ def run(
         float | None, Option(metavar="SECONDS", help="End a replicate that takes longer.")
     ] = None,
 ) -> None:
-    """Compute what is missing, and write the summary, figures and report."""
-    loaded, folder = locate.load(study), out or locate.default_folder(study)
+    """Compute what is missing, and write the summary, figures and report.
+
+    A run with --set or --seed writes to a folder of its own, under results/STUDY/variants.
+    """
+    from simstudy.api import variants
+
+    loaded, own = locate.load(study, axes, seed), locate.default_folder(study)
+    folder = variants.folder_for(loaded, own, out and out.expanduser())
     try:
+        variants.borrow(loaded, folder, [out or own, own] if loaded.settings else [folder])
         results = loaded.run(
             folder,
             jobs=jobs,
@@ -93,6 +110,8 @@ def replay(
     method: Annotated[str, Option(metavar="NAME", help="The method to call.")],
     replicate: Annotated[int, Option(metavar="R", help="The replicate's number, from 0.")] = 0,
     at: At = None,
+    axes: Set = None,
+    seed: Seed = None,
     pdb: Annotated[
         bool, Option("--pdb", help="Open the debugger where it fails, or else at its first line.")
     ] = False,
@@ -101,7 +120,7 @@ def replay(
     from simstudy.api import replaying
     from simstudy.runner.worker.notes import users_traceback
 
-    loaded, cell = locate.load(study), _values(at)
+    loaded, cell = locate.load(study, axes, seed), values.one_each(at)
     call = functools.partial(replaying.replay, loaded.design, method, replicate, cell)
     try:
         if pdb:
@@ -135,14 +154,14 @@ def solve(
     jobs: Jobs = None,
 ) -> None:
     """Find the value of a parameter at which a measure reaches a target."""
-    ends = between and (_literal(between[0]), _literal(between[1]))
+    ends = between and (values.literal(between[0]), values.literal(between[1]))
     solution = locate.load(study).solve(
         measure,
         target,
         parameter,
         ends,
         method=method,
-        at=_values(at),
+        at=values.one_each(at),
         replicates=replicates,
         jobs=jobs,
     )
@@ -173,24 +192,16 @@ def verify(
     share: Annotated[
         float, Option(metavar="FRACTION", help="How much of each cell to compute.")
     ] = 1,
+    axes: Set = None,
+    seed: Seed = None,
     jobs: Jobs = None,
     out: Out = None,
 ) -> None:
     """Compute stored replicates afresh and compare them. Nothing stored is changed."""
-    found = locate.load(study).verify(out or locate.default_folder(study), share=share, jobs=jobs)
+    from simstudy.api import variants
+
+    loaded = locate.load(study, axes, seed)
+    folder = variants.folder_for(loaded, locate.default_folder(study), out)
+    found = loaded.verify(folder, share=share, jobs=jobs)
     show.say(found)
     raise typer.Exit(0 if found else 1)
-
-
-def _values(pairs: list[str] | None) -> dict[str, Any]:
-    if malformed := [pair for pair in pairs or () if "=" not in pair]:
-        raise StudyError(f"--at takes NAME=VALUE, not {malformed[0]!r}.")
-    split = (pair.split("=", 1) for pair in pairs or ())
-    return {name.strip(): _literal(value) for name, value in split}
-
-
-def _literal(text: str) -> Any:
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return float(text) if text in ("inf", "-inf") else text

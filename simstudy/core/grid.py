@@ -5,7 +5,7 @@ import itertools
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,35 @@ TABLE_COLUMNS = (
     *("measure", "estimate", "mcse", "lower", "upper", "replicates", "failed"),
 )
 _DIGITS = 12  # a value within rounding error of a decimal this short is that decimal
+
+
+class _Part(NamedTuple):
+    """One term of a sum of grids, as it was written: rows, crossed with axes, and then filtered."""
+
+    rows: list[Cell]
+    axes: dict[str, list[Any]]
+    tests: tuple[Callable[[Cell], Any], ...] = ()
+
+    def cells(self) -> list[Cell]:
+        _limit(len(self.rows) * math.prod(map(len, self.axes.values())))
+        cells = [
+            row | dict(zip(self.axes, values, strict=True))
+            for row in self.rows
+            for values in itertools.product(*self.axes.values())
+            if row or values
+        ]
+        for test in self.tests:
+            cells = list(filter(test, cells))
+        return cells
+
+    def with_axes(self, axes: dict[str, list[Any]], known: list[str]) -> "_Part":
+        rows = self.rows
+        for name, values in axes.items():
+            if any(name in row for row in rows):
+                each = ([row | {name: v} for v in values] if name in row else [row] for row in rows)
+                rows = Grid.of(itertools.chain.from_iterable(each)).cells
+        own = {name: v for name, v in axes.items() if name in self.axes or name not in known}
+        return _Part(rows, self.axes | own, self.tests)
 
 
 class Grid:
@@ -56,13 +85,9 @@ class Grid:
                 raise StudyError(f"A parameter cannot be called {name!r}: simstudy uses that name.")
         given = {name: _values(name, axis) for name, axis in axes.items()}
         _limit(len(listed) * math.prod(map(len, given.values())))
-        levels = [_levels(name, values) for name, values in given.items()]
-        self.cells = [
-            cell | dict(zip(axes, row, strict=True))
-            for cell in listed
-            for row in itertools.product(*levels)
-            if cell or row
-        ]
+        levels = {name: _levels(name, values) for name, values in given.items()}
+        self._parts = [_Part(listed, levels)]
+        self.cells = self._parts[0].cells()
 
     def where(self, keep: Callable[..., Any]) -> "Grid":
         """The cells for which `keep` is true, as in `grid.where(lambda n, lags: lags < n / 4)`.
@@ -79,12 +104,50 @@ class Grid:
                     f"where() asks for {name!r}, which is not a parameter of the grid. "
                     + suggest(name, self.parameters)
                 )
-        return Grid.of(cell for cell in self.cells if keep(**{n: cell.get(n) for n in names}))
+
+        def test(cell: Cell) -> Any:
+            return keep(**{name: cell.get(name) for name in names})
+
+        grid = Grid.of(filter(test, self.cells))
+        grid._parts = [part._replace(tests=(*part.tests, test)) for part in self._parts]
+        return grid
+
+    def with_axes(self, axes: Mapping[str, list[Any]]) -> "Grid":
+        """The grid as it would be had these values been written wherever their axes are named.
+
+        Each `where` is applied again. An axis that the grid lacks is crossed with all its cells.
+
+        Examples
+        --------
+        >>> from simstudy import Grid
+        >>> grid = Grid(n=[20, 100], lags=[1, 10]).where(lambda n, lags: lags < n / 4)
+        >>> grid.with_axes({"n": [30]}).cells
+        [{'n': 30, 'lags': 1}]
+        """
+        if Grid.of(cell for part in self._parts for cell in part.cells()).cells != self.cells:
+            raise StudyError(
+                "The grid's axes cannot be replaced, because a function given to where() no longer "
+                "keeps the same cells. Does it use a variable that has since changed?"
+            )
+        levels = {name: _levels(name, _values(name, axis)) for name, axis in axes.items()}
+        parts = [part.with_axes(levels, self.parameters) for part in self._parts]
+        grid = Grid.of(cell for part in parts for cell in part.cells())
+        grid._parts = parts
+        return grid
 
     def __add__(self, other: "Grid") -> "Grid":
         if not isinstance(other, Grid):
             return NotImplemented
-        return Grid.of([*self.cells, *other.cells])
+        grid = Grid.of([*self.cells, *other.cells])
+        grid._parts = [*self._parts, *other._parts]
+        return grid
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has the cells alone, since the functions that chose them may not pickle."""
+        return {"parameters": self.parameters, "cells": self.cells}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _parts=[_Part(state["cells"], {})])
 
     def __radd__(self, other: int) -> "Grid":
         """For `sum(grids)`, which starts from 0."""
@@ -99,6 +162,7 @@ class Grid:
         _limit(len(distinct))
         grid = cls()
         grid.cells = list(distinct.values())
+        grid._parts = [_Part(grid.cells, {})]
         grid.parameters = list(dict.fromkeys(name for cell in grid.cells for name in cell))
         return grid
 
