@@ -17,6 +17,7 @@ from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.reader import require_dicts
 from simstudy.analysis.summary import expand
 from simstudy.analysis.surface import Surface, surface
+from simstudy.analysis.write_up import paragraph
 from simstudy.api.presenting import Presenting
 from simstudy.api.specification import Analysis
 from simstudy.core import options
@@ -173,6 +174,22 @@ class Results(Presenting):
         lines += [(subject, f"{verdict}. {why}") for subject, verdict, why in digest["verdicts"]]
         return pd.DataFrame(lines, columns=["subject", "finding"])
 
+    def describe(self) -> str:
+        """The methods paragraph of a paper.
+
+        It gives the aims, processes, grid, methods, replicates, measures, largest Monte Carlo
+        errors, failures, seed and versions. The aims are the first paragraph of the study's
+        question, and a function of yours is explained by the first paragraph of its docstring.
+
+        Examples
+        --------
+        >>> from simstudy import from_table
+        >>> table = {"method": "t", "replicate": range(400), "reject": [True] * 20 + [False] * 380}
+        >>> print(from_table(table).describe())  # doctest: +ELLIPSIS
+        We ran ... The largest Monte Carlo standard error was 0.011 for reject. No method failed...
+        """
+        return paragraph(self._source)
+
     def verdicts(self) -> pd.DataFrame:
         """Whether each published table agrees with ours, and each published finding holds."""
         marker = " From an unfinished run." if self.unfinished else ""
@@ -284,7 +301,7 @@ class Results(Presenting):
     def _repr_html_(self) -> str:
         from simstudy.reporting.html.study_report import notebook_view
 
-        return notebook_view(self)
+        return notebook_view(self, self._source)
 
     def __repr__(self) -> str:
         manifest = self.manifest

@@ -14,15 +14,20 @@ from simstudy.analysis.indexed import Indexed
 from simstudy.analysis.levels import shortened, text
 from simstudy.analysis.source import Source
 from simstudy.analysis.wording import rounded, with_errors
+from simstudy.analysis.write_up import paragraph
 from simstudy.core.errors import StudyError
 from simstudy.core.phrases import counted
 from simstudy.reporting.figures import style
 from simstudy.reporting.figures.agreement import agreement
+from simstudy.reporting.html.explorer import explorer
 from simstudy.reporting.html.page import MOST_ROWS, Cell, Listing, Picture, cell, render
 from simstudy.reporting.html.reported import Reported
 from simstudy.reporting.pivoting import Pivot
+from simstudy.reporting.plots.base import Plot
 from simstudy.store.tallies import by_cause
 
+_MOST_LEADING = 4
+"""Of each kind of finding at the head of the report."""
 _FEWEST_CELLS, _MOST_EFFECTS = 8, 4
 _STYLES = {"Agrees": "good", "Holds": "good", "Differs": "bad", "Does not hold": "bad"}
 
@@ -32,7 +37,11 @@ def contents(results: Reported, source: Source, comparisons: list[Comparison]) -
     manifest, failures = results.manifest, results.failures()
     question, *paragraphs = re.split(r"\n\s*\n", manifest.question.strip())
     verdicts = [Verdict(*parts) for parts in results.verdicts().to_numpy()]
-    measures = source.made
+    measures, lines = source.made, overview(source)
+    # Those that go against what was published come first.
+    judged = [(verdict, _STYLES.get(verdict.verdict, "")) for verdict in verdicts]
+    judged.sort(key=lambda pair: pair[1] != "bad")
+    processes, methods = map(_informative, (manifest.processes, manifest.methods))
     return dict(  # noqa: C408
         title=manifest.name,
         manifest=manifest,
@@ -40,8 +49,18 @@ def contents(results: Reported, source: Source, comparisons: list[Comparison]) -
         paragraphs=paragraphs,
         size=_size(results),
         notes=results.notes,
-        overview=[(f"{name}, {method}", line) for name, method, line in overview(source)],
-        verdicts=[(verdict, _STYLES.get(verdict.verdict, "")) for verdict in verdicts],
+        warnings=[
+            note
+            for note in results.notes
+            if note not in source.omissions and not note.startswith("Skipped")
+        ],
+        leading=_leading(lines, results.plots),
+        leading_verdicts=judged[:_MOST_LEADING],
+        other_verdicts=judged[_MOST_LEADING:],
+        overview=[(f"{name}, {method}", line) for name, method, line in lines],
+        explorer=explorer(source, results.plots),
+        description=paragraph(source),
+        built_in={"Processes": processes, "Methods": methods},
         effects=_effects(results, source),
         comparisons=list(map(_comparison, comparisons)),
         false_alarm=f"{FALSE_ALARM:.0%}",
@@ -53,16 +72,34 @@ def contents(results: Reported, source: Source, comparisons: list[Comparison]) -
     )
 
 
-def notebook_view(results: Reported) -> str:
-    """The findings, the first figure and the start of the summary."""
+def _leading(lines: list[tuple[str, str, str]], plots: list[Plot]) -> list[tuple[str, str]]:
+    """A few lines on the measure of the first figure, or else on the first measure."""
+    names = [name for name, _, _ in lines]
+    drawn = (name for plot in plots[:1] for name in plot.measure_names if name in names)
+    first = next(drawn, names[0] if names else "")
+    own = [(f"{name}, {method}", line) for name, method, line in lines if name == first]
+    if len(own) > _MOST_LEADING + 1:
+        own[_MOST_LEADING:] = [("...", "more under Ranges")]
+    return own
+
+
+def _informative(described: dict[str, str]) -> list[tuple[str, str]]:
+    """Nothing is gained by describing a function by its own name. Its source is shown."""
+    return [(name, own) for name, own in described.items() if own not in (name, "<lambda>")]
+
+
+def notebook_view(results: Reported, source: Source) -> str:
+    """The findings, the first figure, the explorer and the start of the summary."""
     try:
         pictures = [
             Picture(style.render(results.plot(p), "png"), str(p)) for p in results.plots[:1]
         ]
     except StudyError:
         pictures = []
+    found = explorer(source, results.plots)
     return render(
         "notebook.html",
+        frame=found and render("framed.html", explorer=found),
         manifest=results.manifest,
         size=_size(results),
         notes=results.notes,

@@ -1,0 +1,118 @@
+import html
+import re
+from functools import partial
+
+import numpy as np
+import pytest
+
+import simstudy
+from simstudy import Grid, Scored, Study, compiled, dgp, load, measures, methods, plots
+from simstudy.api.listings import listings
+
+SHIFT, PASSWORD = 0.25, "not for the report"
+
+
+def its(rng, n, level, sd=2):
+    """Noise about a level.
+
+    More than a paper needs.
+    """
+    return rng.normal(level + SHIFT, sd, n)
+
+
+def centre(y):
+    return y.mean() if PASSWORD else 0
+
+
+def fit(y):
+    if len(y) == 5 and y[0] > 1:
+        raise ValueError("no fit")
+    return {"b": centre(y), "se": y.std(ddof=1) / np.sqrt(len(y))}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("write_up") / "results"
+    Study(
+        its,
+        Grid(n=[5, 20], level=[0, 1]),
+        {"fit": fit, "drift": methods.DriftTest(), "top": lambda y: {"b": y.max(), "se": 1.0}},
+        replicates={"fit": 100, "drift": 100, "top": 50},
+        seed=7,
+        measures={
+            "covered": measures.Coverage("b", se="se", truth="level", df=lambda n: n - 1),
+            "bias": measures.Bias(
+                "b", truth=lambda level: level + SHIFT, where=lambda se: se < 1.1
+            ),
+        },
+        plots=[plots.Curves("bias", "n")],
+        question="Is the mean\nany good?\n\nMore.",
+    ).run(folder, jobs=1, quiet=True)
+    return folder
+
+
+def test_the_paragraph_has_every_part_of_a_design(folder):
+    results = load(folder)
+    text, summary = results.describe(), results.summary()
+    failed = (
+        results.replicates().query("method == 'fit'").groupby(["n", "level"])["failure"].count()
+    )
+    largest = summary.groupby("measure")["mcse"].max()
+    for part in (
+        "question: Is the mean any good? Data",
+        "its (Noise about a level; sd = 2)",
+        "n (5, 20) and level (0, 1) in a full factorial design of 4 scenarios",
+        "3 methods: fit, drift (DriftTest(",
+        "top (lambda y: {'b': y.max(), 'se': 1.0})",
+        "Each scenario had 100 replicates. The method top had 50 replicates in 4 scenarios.",
+        "against level with degrees of freedom n - 1",
+        "the bias of b against level + SHIFT in the replicates with se < 1.1",
+        f"error was {largest['covered']:.2g} for covered and {largest['bias']:.2g} for bias",
+        f"fit failed in {failed.sum()} of 400 replicates",
+        f"up to {failed.max()}% in one scenario",
+        "left out of bias because",
+        f"seed 7, and simstudy {simstudy.__version__}",
+        f"numpy {np.__version__}",
+    ):
+        assert part in text
+    assert "\n" not in text
+
+
+def test_the_report_opens_with_its_answer_and_shows_the_code(folder):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    marks = ("<h1>", "<img", 'id="findings"', 'id="explorer"', 'id="ranges"', 'id="design"')
+    assert [page.index(mark) for mark in marks] == sorted(map(page.index, marks))
+    body = re.sub(r"<(script|style).*?</\1>", "", page, flags=re.S)
+    text = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+    for part in (load(folder).describe(), "df=lambda n: n - 1", "def its(rng", "def centre(y)"):
+        assert part in text
+    assert "SHIFT = 0.25" in text
+    for part in ("its its", "a function", PASSWORD):
+        assert part not in text
+
+
+class Trimmed:
+    def __call__(self, y):
+        return centre(y[1:])
+
+
+def test_source_is_found_behind_wrappers_and_only_for_the_users_code():
+    def score(found, truth):
+        return found
+
+    wrapped = {
+        "a": partial(compiled(fit)),
+        "b": Scored(Trimmed(), score),
+        "c": methods.ADF(),
+        "d": np.median,
+    }
+    found = listings(Study(dgp.random_walk, Grid(n=20), wrapped).design)
+    assert found.keys() == {"fit", "centre", "Trimmed", "score"}
+    assert found["score"] == "def score(found, truth):\n    return found"
+
+
+def test_each_of_several_lambdas_on_a_line_is_given_as_itself():
+    first, second = lambda a: lambda b: a + b, lambda c: 2
+    shown = [str(measures.Bias("x", truth)) for truth in (first, first(1), second)]
+    written = ["lambda a: lambda b: a + b", "lambda b: a + b", "lambda c: 2"]
+    assert shown == [f"Bias('x', truth={text})" for text in written]
