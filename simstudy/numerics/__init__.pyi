@@ -1,6 +1,9 @@
 from .least_squares import ols as ols
 from .long_run import automatic_bandwidth as automatic_bandwidth
 from .long_run import long_run_variance as long_run_variance
+from .optimising.scalar import minimize_scalar as minimize_scalar
+from .optimising.scalar import root as root
+from .optimising.vector import minimize as minimize
 from .searches import break_ols as break_ols
 from .searches import nested_ols as nested_ols
 from .searches import recursive_ols as recursive_ols

@@ -1,0 +1,1 @@
+"""Minima and roots of a user's function, without its derivatives."""
