@@ -52,7 +52,7 @@ _OPTIONS_IN_WORDS = {
     "below": "below {}",
     "outside": "outside {}",
     "function": "given by {}",
-    "truth": "against {}",
+    "truth": "for the true value {}",
     "level": "at the level {}",
     "df": "with degrees of freedom {}",
     "null": "under the null {}",
@@ -243,4 +243,4 @@ def _percent(share: float) -> str:
 def _reproducing(manifest: Manifest) -> Iterator[str]:
     if manifest.versions:
         used = [f"{'Python' if n == 'python' else n} {v}" for n, v in manifest.versions.items()]
-        yield f"The study used the seed {manifest.seed}, and {joined(used)}."
+        yield f"The seed was {manifest.seed}, and the software was {joined(used)}."

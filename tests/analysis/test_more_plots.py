@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from simstudy import SimstudyError, measures, plots
+from simstudy.reporting.figures.lollipop import BRACKETS
 from tests.analysis.z_study import make_study, run
 
 
@@ -19,8 +20,8 @@ def test_a_lollipop_has_a_stem_from_the_reference_and_brackets_at_the_interval(r
         assert stems[:, :, 0].tolist() == [[start, end] for end in values(results, own)]
         names = {tick.get_position()[1]: tick.get_text() for tick in axes.get_yticklabels()}
         assert [names[y] for y in stems[:, 0, 1]] == ["z", "fragile"]
-        for marker, end in (("$($", "lower"), ("$)$", "upper")):
-            ends = [line.get_xdata()[0] for line in axes.lines if line.get_marker() == marker]
+        for end, marker in BRACKETS.items():
+            ends = [line.get_xdata()[0] for line in axes.lines if line.get_marker() is marker]
             assert ends == values(results, own, end).tolist()
     assert figure.axes[0].get_xlim()[1] < 0.5 < figure.axes[1].get_xlim()[0]
 

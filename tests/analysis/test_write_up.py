@@ -65,13 +65,13 @@ def test_the_paragraph_has_every_part_of_a_design(folder):
         "3 methods: fit, drift (DriftTest(",
         "top (lambda y: {'b': y.max(), 'se': 1.0})",
         "Each scenario had 100 replicates. The method top had 50 replicates in 4 scenarios.",
-        "against level with degrees of freedom n - 1",
-        "the bias of b against level + SHIFT in the replicates with se < 1.1",
+        "for the true value level with degrees of freedom n - 1",
+        "the bias of b for the true value level + SHIFT in the replicates with se < 1.1",
         f"error was {largest['covered']:.2g} for covered and {largest['bias']:.2g} for bias",
         f"fit failed in {failed.sum()} of 400 replicates",
         f"up to {failed.max()}% in one scenario",
         "left out of bias because",
-        f"seed 7, and simstudy {simstudy.__version__}",
+        f"seed was 7, and the software was simstudy {simstudy.__version__}",
         f"numpy {np.__version__}",
     ):
         assert part in text

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 
 from simstudy.analysis.levels import names
 from simstudy.analysis.source import Source
@@ -14,6 +15,11 @@ from simstudy.reporting.figures.colouring import Colouring
 from simstudy.reporting.figures.ticks import padded
 from simstudy.reporting.plots.estimates import Lollipop
 
+_BOW = [Path.MOVETO, Path.CURVE3, Path.CURVE3]
+BRACKETS = {
+    "lower": Path([(0.3, -1), (-0.3, 0), (0.3, 1)], _BOW),
+    "upper": Path([(-0.3, -1), (0.3, 0), (-0.3, 1)], _BOW),
+}
 _STEM = 0.24
 """The inches that each stem takes: a line of text, and space."""
 
@@ -36,8 +42,8 @@ def lollipop(plot: Lollipop, source: Source, gathered: None) -> Figure:
             y, colour = codes.index(stem.code(plot.y)[0]), colouring.pens[number].color
             axes.hlines(y, start, stem["estimate"], color=colour, linewidth=1.2)
             axes.plot(stem["estimate"], y, "o", color=colour, markersize=5)
-            for end, bracket in (("lower", "$($"), ("upper", "$)$")):
-                axes.plot(stem[end], y, marker=bracket, color=style.INK, ms=8, mew=0, ls="")
+            for end, bracket in BRACKETS.items():
+                axes.plot(stem[end], y, marker=bracket, mec=style.INK, mfc="none", ms=9, mew=0.8)
         axes.axvline(start, **style.REFERENCE)
         values = np.concatenate([alike["estimate"], alike["lower"], alike["upper"], [start]])
         axes.set(xlim=own.limits or padded(values, False), ylim=(-0.6, len(codes) - 0.4))

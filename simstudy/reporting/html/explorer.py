@@ -93,12 +93,13 @@ def _measure(name: str, rows: Indexed, source: Source, dimensions: list[str]) ->
 
 def _start(source: Source, plots: Sequence[Plot], dimensions: list[str]) -> dict[str, Any]:
     """The view that opens: like the study's first heatmap or curves."""
-    suitable = (p for p in plots if isinstance(p, Heatmap | Curves) and p.subject in source.made)
+    kinds = [plot for plot in plots if isinstance(plot, Heatmap | Curves)]
+    suitable = (plot for plot in kinds if plot.measure_names[0] in source.made)
     plot = next(suitable, None) or default_plot(source.made[0], source)
     shown = plot.shown if isinstance(plot, Heatmap | Curves) else []
     roles = {"x": shown, "second": shown[1:], "col": names(plot.col), "row": names(plot.row)}
     return {
-        "measure": source.made.index(plot.subject),
+        "measure": source.made.index(plot.measure_names[0]),
         "kind": "Heatmap" if isinstance(plot, Heatmap) else "Curves",
     } | {
         role: dimensions.index(given[0]) if given and given[0] in dimensions else -1

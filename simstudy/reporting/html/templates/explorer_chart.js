@@ -121,9 +121,9 @@ function chart(view, selection, width) {
   };
   const data = panels.flatMap((panel, i) => {
     const n = i ? i + 1 : "", x = left + (i % columns) * (wide + gap), y = top + Math.floor(i / columns) * (heading + tall) + heading;
-    const first = i % columns === 0, last = i + columns >= panels.length, bare = { showticklabels: false, title: {} };
+    const first = i % columns === 0, last = i + columns >= panels.length, bare = { showticklabels: false, ticks: "", title: {} };
     const vertical = isHeatmap ? yAxis.options
-      : { range: [low - spare, high + spare], tickformat, zeroline: false, title: { text: cut(label, tall + heading), standoff: 6 } };
+      : { range: [low - spare, high + spare], tickformat, ticklabelstandoff: 4, zeroline: false, title: { text: cut(label, tall + heading), standoff: 6 } };
     layout[`xaxis${n}`] = { ...xAxis.options, showline: !isHeatmap, anchor: `y${n}`, domain: [x / width, (x + wide) / width], ...(!last && bare) };
     if (last && i < (lines - 1) * columns) layout[`xaxis${n}`].title = {}; // the next line's headings are in the way
     layout[`yaxis${n}`] = { ...vertical, anchor: `x${n}`, domain: [1 - (y + tall) / height, 1 - y / height], ...(!first && bare) };
