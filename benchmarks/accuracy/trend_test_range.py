@@ -9,25 +9,35 @@ from benchmarks.trendless import COMMON, OTHERS, WHITE, Maker, seasonal, walk
 from simstudy import methods
 
 SERIES, IN_THE_TAIL, BATCH = 3000, 100_000, 10_000
+PERSISTENT = ("AR(0.8) steps", "AR(2) steps", "seasonal AR(0.6) steps")
+"""Steps with a longer memory than an AR(0.5), which the default null does not cover."""
 
 
-def _largest_size(makers: dict[str, Maker], n: int, period: int) -> Figure:
+def _largest_sizes(makers: dict[str, Maker], n: int, period: int) -> Iterator[Figure]:
     rng, test = np.random.default_rng([n, period]), methods.TrendTest(period=period)
-    sizes = {name: test(make(rng, SERIES, n))["reject"].mean() for name, make in makers.items()}
-    return Figure(
-        f"TrendTest, n = {n}, period {period}: the largest size under {len(sizes)} noises",
-        max(sizes.values()),
-        at_most=0.08,
-        form="{:.1%}",
-        detail=f"under {max(sizes, key=sizes.get)}",
-    )
+    found = {name: test(make(rng, SERIES, n)) for name, make in makers.items()}
+    # Under 60 points or cycles, autoregressive steps are hard to tell from a drift.
+    bounds = {"pvalue_persistent": 0.08, "pvalue": 0.08 if n >= 60 * period else 0.15}
+    for output, bound in bounds.items():
+        sizes = {
+            name: (own[output] < 0.05).mean()
+            for name, own in found.items()
+            if output == "pvalue_persistent" or name not in PERSISTENT
+        }
+        yield Figure(
+            f"TrendTest's {output}, n = {n}, period {period}: the largest of {len(sizes)} sizes",
+            max(sizes.values()),
+            at_most=bound,
+            form="{:.1%}",
+            detail=f"under {max(sizes, key=sizes.get)}",
+        )
 
 
 def measure() -> Iterator[Figure]:
     for n in (12, 30, 90, 200, 2000):
-        yield _largest_size(COMMON | OTHERS, n, 1)
+        yield from _largest_sizes(COMMON | OTHERS, n, 1)
     for n, period in ((36, 12), (60, 12), (120, 12), (480, 12), (40, 4), (260, 52)):
-        yield _largest_size(seasonal(period), n, period)
+        yield from _largest_sizes(seasonal(period), n, period)
     rng, test = np.random.default_rng(1), methods.TrendTest()
     for name, make in {"a walk": walk(WHITE), "a noisy walk": walk(WHITE, 0.2, WHITE)}.items():
         batches = (make(rng, BATCH, 120) for _ in range(IN_THE_TAIL // BATCH))
