@@ -62,7 +62,7 @@ study = Study(
     ],
     published=[
         Finding("TrendTest finds few false trends, whatever the noise", "detected",
-                where={"method": "TrendTest", "slope": 0}, about=0.03, within=0.04,
+                where={"method": "TrendTest", "slope": 0}, about=0.04, within=0.04,
                 whatever=["noise", "n"]),
     ],
 )  # fmt: skip

@@ -82,7 +82,7 @@ def _other_verdicts(rng: np.random.Generator) -> Iterator[Figure]:
         name: _rate(trial(rng.spawn(FEWER), n), "pvalue_stationary")
         for name, trial in trials.items()
     }
-    yield _largest('"moved" or more on the stationary battery, n = 120: the largest', sizes, 1)
+    yield _largest('"moved" or more on the stationary battery, n = 120: the largest', sizes, 0.12)
     yield _largest("The same: the fourth largest", sizes, 0.08, skip=3)
     rows = WHITE(rng, FEWER, n) + np.linspace(0, 2, n)
     missed = 1 - _rate(rows, "pvalue_stationary")

@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.doubts import (
+    BY_CONSTRUCTION,
+    NOT_JUDGED,
+    default_margin,
+    error_of,
+    failures_in,
+    is_fixed,
+    reach_of_failures,
+)
 from simstudy.analysis.facets import Naming, unshown
+from simstudy.analysis.groups import Z
 from simstudy.analysis.indexed import ABSENT, Indexed
 from simstudy.analysis.levels import key, text
 from simstudy.analysis.published import Published
@@ -21,6 +31,7 @@ from simstudy.core.phrases import counted, joined
 FALSE_ALARM = 0.01
 """The chance that a test calls a right table, or a true finding, wrong."""
 _UNMATCHED = -2
+_LEAST_RATE_MARGIN = 0.025  # that of a size of 5%; without it no power of 100% could be confirmed
 
 
 class Verdict(NamedTuple):
@@ -56,7 +67,8 @@ def compare(published: Published, source: Source) -> Comparison:
     )
     theirs = value / out_of
     slack = (rounding / 2 + tolerance) / out_of
-    z = _standardised(ours, theirs, slack, replicates)
+    fixed = is_fixed(ours, source)
+    z = np.where(fixed, np.nan, _standardised(ours, theirs, slack, replicates))
     judged = ~np.isnan(z)
     limit = critical_value(judged.sum())
     notes = published.rows.get("note", pd.Series("", index=published.rows.index))
@@ -64,12 +76,17 @@ def compare(published: Published, source: Source) -> Comparison:
         published=theirs,
         slack=slack,
         their_replicates=replicates,
+        fixed=fixed,
+        reach=np.maximum(*reach_of_failures(ours, source)),
         z=z,
         verdict=np.where(judged, np.where(abs(z) > limit, "differs", "agrees"), "not judged"),
         note=notes.fillna("").astype(str).to_numpy()[line],
     )
     unmatched = int(published.numbers("value").notna().sum()) - len(np.unique(line))
-    return Comparison(rows, limit, _verdict(published, rows, limit, unmatched))
+    verdict = _verdict(published, rows, limit, unmatched)
+    if verdict.verdict == "Unclear":
+        rows = rows.with_values(verdict=np.where(judged, "unclear", rows["verdict"]))
+    return Comparison(rows, limit, verdict)
 
 
 def as_frame(comparisons: list[Comparison]) -> pd.DataFrame:
@@ -173,22 +190,51 @@ def _overall(rows: Indexed) -> float:
     return float(np.sign(difference.sum()) * beyond / error) if error else 0.0
 
 
+def _could_differ(rows: Indexed, reach: Floats) -> bool:
+    """Whether the errors, with the `reach` of failures, would have let a difference show.
+
+    Our 95% interval must be within the margin for most values, except those with as many
+    replicates as the table had. So must that of each measure's total, with their errors too.
+    """
+    n, m, error = rows["replicates"], rows["their_replicates"], error_of(rows)
+    margin = np.maximum(default_margin(rows["published"], rows["rate"]), rows["slack"])
+    margin = np.maximum(margin, _LEAST_RATE_MARGIN * rows["rate"])
+    if np.mean(np.where(n >= m, 0, Z * error) + reach <= margin) <= 0.5:
+        return False
+    for own in (rows.code("measure") == code for code in rows.used("measure")):
+        ours = np.bincount(rows["stream"][own], error[own])  # errors on the same data may add up
+        total = np.sqrt(np.sum(ours**2) + np.sum((error**2 * n / m)[own]))
+        if Z * total + reach[own].sum() > margin[own].sum():
+            return False
+    return True
+
+
 def _verdict(published: Published, rows: Indexed, limit: float, unmatched: int) -> Verdict:
     alone = [
         texts[0] for name in ("measure", "method") if len(texts := np.unique(rows.texts(name))) == 1
     ]
     subject = ": ".join(filter(None, [published.source, ", ".join(alone)]))
     judged = rows.take(rows["verdict"] != "not judged")
+    fixed = int(rows["fixed"].sum())
     left_out = [
         f" {counted(count, 'value')} {reason}."
         for count, reason in (
-            (len(rows) - len(judged), "had too few replicates"),
+            (fixed, f"could not differ, since {BY_CONSTRUCTION}"),
+            (len(rows) - len(judged) - fixed, "had too few replicates"),
             (unmatched, "had no cell here"),
         )
         if count
     ]
+    sharp = len(judged) > 0 and _could_differ(judged, np.zeros(len(judged)))
+    # A value that failures left without an estimate could have been anything.
+    lost = (rows["verdict"] == "not judged") & ~rows["fixed"] & (rows["failed"] > 0)
+    decisive = sharp and (lost.sum() >= len(judged) or not _could_differ(judged, judged["reach"]))
+    differs = (judged["verdict"] == "differs").any() or abs(_overall(judged)) > critical_value(1)
+    if failures := failures_in(rows, bool(decisive and not differs)):
+        left_out.append(f" {failures}.")
     if not len(judged):
-        return Verdict(subject, "Unclear", "".join(left_out).strip())
+        verdict = NOT_JUDGED if fixed == len(rows) else "Unclear"
+        return Verdict(subject, verdict, "".join(left_out).strip())
     worst, overall = int(np.argmax(abs(judged["z"]))), _overall(judged)
     outside = int((judged["verdict"] == "differs").sum())
     place = Naming().among(judged).of(judged.record(worst, judged.varying()))
@@ -197,11 +243,12 @@ def _verdict(published: Published, rows: Indexed, limit: float, unmatched: int) 
         f"(largest |z| {abs(judged['z'][worst]):.1f}{f' at {place}' if outside and place else ''}; "
         f"limit {limit:.1f})."
     )
-    if shifted := abs(overall) > critical_value(1):
+    if abs(overall) > critical_value(1):
         side = "higher" if overall > 0 else "lower"
         detail += f" Taken together, ours are {side} (z = {overall:.1f})."
     elif overall:
         detail += f" Taken together, z = {overall:.1f}."
-    return Verdict(
-        subject, "Differs" if outside or shifted else "Agrees", detail + "".join(left_out)
-    )
+    if not (differs or sharp):
+        detail += " The errors are too wide to show a difference of half a published value."
+    verdict = "Differs" if differs else "Agrees" if sharp and not decisive else "Unclear"
+    return Verdict(subject, verdict, detail + "".join(left_out))

@@ -1,40 +1,84 @@
 """Whether a finding that was published in words holds in our numbers."""
 
+import functools
+from collections.abc import Iterator
+
 import numpy as np
 
 from simstudy.analysis.agreement import Verdict, critical_value
+from simstudy.analysis.doubts import (
+    BY_CONSTRUCTION,
+    NOT_JUDGED,
+    default_margin,
+    error_of,
+    failures_in,
+    is_fixed,
+    reach_of_failures,
+)
 from simstudy.analysis.facets import Naming, crossed
-from simstudy.analysis.groups import Z
 from simstudy.analysis.indexed import ABSENT, Indexed
 from simstudy.analysis.levels import is_number, names, ordered, text
 from simstudy.analysis.published import Finding
 from simstudy.analysis.source import Source
 from simstudy.analysis.wording import spoken
-from simstudy.core.arrays import Floats
 from simstudy.core.phrases import joined
 
-_WORST_FIRST = ("Does not hold", "Unclear", "Holds")
+_WORST_FIRST = ("Does not hold", "Unclear", "Holds", NOT_JUDGED)
 
 
 def judge(finding: Finding, source: Source) -> list[Verdict]:
     """A verdict for each method: the worst of those on its estimands, which are never averaged."""
     rows = source.select(finding.measure, finding.where)
     finding.check_directions(rows)
-    percent = source.measure(finding.measure).in_percent
     named = {"method", *source.cells.levels, *(along.strip("|") for along in finding.directions)}
     labels = [name for name in rows.varying() if name not in named]
     verdicts = []
     for own in rows.split(["method"]):
-        estimands, found = list(own.split(labels)), []
-        for one in estimands:
-            tests = len(estimands)
-            parts = [_trend(one, *claim, percent, tests) for claim in finding.directions.items()]
-            outcomes, details = zip(*(parts or [_level(finding, one, percent, tests)]), strict=True)
-            subject = Naming().of(one.record(0, ["method", *labels]))
-            detail = f"{finding.measure}, {subject}: {'; '.join(details)}."
-            found.append(Verdict(finding.text, min(outcomes, key=_WORST_FIRST.index), detail))
+        estimands = list(own.split(labels))
+        found = [_judge_one(finding, one, source, labels, len(estimands)) for one in estimands]
         verdicts.append(min(found, key=lambda verdict: _WORST_FIRST.index(verdict.verdict)))
     return verdicts
+
+
+def _judge_one(
+    finding: Finding, rows: Indexed, source: Source, labels: list[str], estimands: int
+) -> Verdict:
+    subject = f"{finding.measure}, {Naming().of(rows.record(0, ['method', *labels]))}"
+    if (fixed := is_fixed(rows, source)).all():
+        return Verdict(finding.text, NOT_JUDGED, f"{subject}: {BY_CONSTRUCTION}.")
+    if not finding.directions:  # a rise may well start from such a cell
+        rows = rows.take(~fixed)
+    judged = functools.partial(
+        _claims, finding, source.measure(finding.measure).in_percent, estimands
+    )
+    outcome, details = judged(rows)
+    decisive = False
+    if outcome == "Holds" and rows["failed"].any():
+        decisive = any(judged(moved)[0] != "Holds" for moved in _at_worst(finding, rows, source))
+    details += filter(None, [failures_in(rows, decisive)])
+    outcome = "Unclear" if decisive else outcome
+    return Verdict(finding.text, outcome, f"{subject}: {'; '.join(details)}.")
+
+
+def _claims(
+    finding: Finding, percent: bool, estimands: int, rows: Indexed
+) -> tuple[str, list[str]]:
+    parts = [_trend(rows, *claim, percent, estimands) for claim in finding.directions.items()]
+    outcomes, details = zip(*(parts or [_level(finding, rows, percent, estimands)]), strict=True)
+    return min(outcomes, key=_WORST_FIRST.index), list(details)
+
+
+def _at_worst(finding: Finding, rows: Indexed, source: Source) -> Iterator[Indexed]:
+    """The rows as they would be if the failed replicates had all gone against the claim."""
+    down, up = reach_of_failures(rows, source)
+    moves = [] if finding.directions else [-down, up]
+    for along, sign in finding.directions.items():
+        code = _folded(rows, along).code(along.strip("|"))
+        first, last = code == code[code != ABSENT].min(), code == code.max()
+        should_be_low, should_be_high = (first, last)[::sign]
+        moves.append(up * should_be_low - down * should_be_high)
+    for move in moves:
+        yield rows.with_values(**{v: rows[v] + move for v in ("estimate", "lower", "upper")})
 
 
 def _by(rows: Indexed, along: str) -> Indexed:
@@ -52,24 +96,33 @@ def _folded(rows: Indexed, along: str) -> Indexed:
     return rows.relevelled(name, ordered(sizes), old=sizes)
 
 
-def _error(rows: Indexed) -> Floats:
-    """The error, or for a rate near 0 or 1 the larger one that its interval implies."""
-    return np.maximum(rows["mcse"], (rows["upper"] - rows["lower"]) / (2 * Z))
-
-
 def _level(finding: Finding, rows: Indexed, percent: bool, estimands: int) -> tuple[str, str]:
-    whole = rows.pooled(list(rows.levels))
+    """It holds if every interval lies within the margin, so that it could have failed."""
+    about, whole = float(finding.about or 0), rows.pooled(list(rows.levels))
+    margin = finding.within or float(default_margin(about, rows["rate"].all()))
     parts = [whole, *(_by(rows, name) for name in names(finding.whatever))]
-    distance = abs(np.concatenate([part["estimate"] for part in parts]) - finding.about)
-    error = np.concatenate(list(map(_error, parts)))
+    estimate, lower, upper = (
+        np.concatenate([part[value] for part in parts]) - about
+        for value in ("estimate", "lower", "upper")
+    )
+    error = np.concatenate(list(map(error_of, parts)))
     detail = spoken(whole, percent)[0]
     for name, part in zip(names(finding.whatever), parts[1:], strict=True):
         ends = spoken(part.take(np.argsort(part["estimate"])[[0, -1]]), percent, errors=False)
         detail += f", {ends[0]} to {ends[1]} by {name}"
-    if (distance > finding.within + critical_value(len(error) * estimands) * error).any():
+    if (abs(estimate) > margin + critical_value(len(error) * estimands) * error).any():
         return "Does not hold", detail
-    vague = finding.within and distance[0] + Z * error[0] > finding.within
-    return "Unclear" if vague or np.isnan(error).any() else "Holds", detail
+    if np.isnan(error).any():
+        return "Unclear", detail
+    if not margin:
+        return "Unclear", f"{detail}, but an exact value can never be confirmed: give within="
+    if max(-lower.min(), upper.max()) > margin:
+        ends = [
+            f"{100 * end:.4g}%" if percent else f"{end:.4g}"
+            for end in (about - margin, about + margin)
+        ]
+        return "Unclear", f"{detail}, which is not surely between {joined(ends)}"
+    return "Holds", detail
 
 
 def _trend(rows: Indexed, along: str, sign: int, percent: bool, estimands: int) -> tuple[str, str]:
@@ -85,7 +138,7 @@ def _trend(rows: Indexed, along: str, sign: int, percent: bool, estimands: int) 
     first, last = (text(steps.record(row)[name]) for row in (0, -1))
     detail = f"from {ends[0]} to {ends[1]} as {along} goes from {first} to {last}"
     earlier, later = np.triu_indices(len(steps), 1)
-    error, estimate = _error(steps), sign * steps["estimate"]
+    error, estimate = error_of(steps), sign * steps["estimate"]
     with np.errstate(all="ignore"):
         z = (estimate[later] - estimate[earlier]) / np.hypot(error[later], error[earlier])
     if (against := z < -critical_value(len(z) * estimands)).any():

@@ -1,6 +1,7 @@
 """The few lines that sum up a run.
 
-They never average cells or labels, which might mix a size with a power, or two estimands.
+They never average labels, which would mix two estimands, and they average cells only if those
+differ by no more than noise.
 """
 
 import itertools
@@ -8,6 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from simstudy.analysis.agreement import FALSE_ALARM
+from simstudy.analysis.doubts import is_fixed
 from simstudy.analysis.facets import Naming
 from simstudy.analysis.indexed import Indexed, Where
 from simstudy.analysis.measures.base import Measure
@@ -19,6 +22,7 @@ from simstudy.core.phrases import counted, joined
 
 _MOST_LINES = 60
 _SHORT = 14
+_LIKE_ERRORS = 3  # beyond this ratio of errors, an average would bury the more precise cells
 
 
 def overview(source: Source) -> list[tuple[str, str, str]]:
@@ -80,29 +84,68 @@ def _line(rows: Indexed, measure: Measure, null: Where | None, source: Source) -
     left_out = rows["failed"].sum() / (rows["failed"].sum() + rows["replicates"].sum())
     caveats = [f"{float(f'{100 * left_out:.2g}'):g}% left out"] if left_out else []
     # A null cell's size-adjusted power is the level by construction, and so no finding.
-    nulls = [c for c, null in measure.null_cells(source.stored.layout).items() if c == null]
-    if (alternatives := ~np.isin(rows["cell"], nulls)).any():
+    if (alternatives := ~is_fixed(rows, source)).any():
         rows = rows.take(alternatives)
     blank = np.isnan(rows["estimate"])
     if blank.all():
         return "the values give no estimate"
     if blank.any():
         caveats.append(f"no figure in {counted(len(np.unique(rows['cell'][blank])), 'cell')}")
-    return "; ".join([_sentence(rows.take(~blank), measure, null), *caveats])
+    return "; ".join([_sentence(rows.take(~blank), measure, null, source), *caveats])
 
 
-def _sentence(rows: Indexed, measure: Measure, null: Where | None) -> str:
-    percent = measure.in_percent
+def _sentence(rows: Indexed, measure: Measure, null: Where | None, source: Source) -> str:
+    percent, parameters = measure.in_percent, list(source.cells.levels)
     if isinstance(measure, Share):
         return _commonest(rows)
     if len(rows) == 1:
         return spoken(rows, percent)[0]
     at_null = np.isin(rows["cell"], rows.where(null)["cell"])
     if at_null.all() or not at_null.any():
-        return _range(rows, percent, rows)
+        return _range(rows, percent, rows, parameters)
     place = Naming().among(rows).of(rows.record(int(at_null.argmax()), null)) or "the null"
-    rest = _range(rows.take(~at_null), percent, rows)
-    return f"{_span(rows.take(at_null), percent)} at {place}; elsewhere {rest}"
+    rest = _range(rows.take(~at_null), percent, rows, parameters)
+    sizes, note = _without_noise(rows.take(at_null), parameters)
+    size = spoken(sizes, percent)[0] if note and len(sizes) == 1 else _span(sizes, percent)
+    return f"{size} at {place}{note and f', {note}'}; elsewhere {rest}"
+
+
+def _without_noise(rows: Indexed, parameters: list[str]) -> tuple[Indexed, str]:
+    """The rows, averaged over all parameters or all but one if those move them by noise alone.
+
+    The least and greatest of many cells would otherwise be taken for a real range. With the rows
+    comes a note on what was averaged.
+    """
+    varying, errors = rows.varying(), rows["mcse"]
+    comparable = rows["rate"].all() or 0 < errors.max() <= _LIKE_ERRORS * errors.min()
+    if comparable and np.ptp(rows["estimate"]) and set(varying) <= set(parameters):
+        for kept in ([], *([name] for name in varying)):
+            over = [name for name in varying if name not in kept]
+            if rows.count(kept) < len(rows) and not _differ(rows, kept, over):
+                return rows.pooled(over), f"pooled over {joined(over)}"
+    return rows, ""
+
+
+def _differ(rows: Indexed, kept: list[str], over: list[str]) -> bool:
+    """Whether cells that share the `kept` parameters differ, by chi-squared tests.
+
+    One test is of the cells themselves, and one of their averages by each of the other parameters,
+    which finds a small effect that many cells share.
+    """
+    from scipy.special import chdtrc
+
+    group, estimate = rows.group_numbers(kept), rows["estimate"]
+    weight = rows.effective_replicates() if rows["rate"].all() else rows["mcse"] ** -2.0
+    common = (np.bincount(group, weight * estimate) / np.bincount(group, weight))[group]
+    if rows["rate"].all():
+        weight = weight / np.maximum(common * (1 - common), np.finfo(float).eps)
+    splits = [over, *([name] for name in over if len(over) > 1)]
+    for split in splits:
+        part = rows.group_numbers([*kept, *split])
+        q = np.bincount(part, weight * (estimate - common)) ** 2 / np.bincount(part, weight)
+        if chdtrc(max(part.max() - group.max(), 1), q.sum()) < FALSE_ALARM / len(splits):
+            return True
+    return False
 
 
 def _commonest(rows: Indexed) -> str:
@@ -134,13 +177,16 @@ def _span(rows: Indexed, percent: bool) -> str:
     return " to ".join(dict.fromkeys(spoken(_ends(rows), percent, errors=False)))
 
 
-def _range(rows: Indexed, percent: bool, among: Indexed) -> str:
+def _range(rows: Indexed, percent: bool, among: Indexed, parameters: list[str]) -> str:
+    rows, note = _without_noise(rows, parameters)
+    if note and len(rows) == 1:
+        return f"{spoken(rows, percent)[0]}, {note}"
     ends = _ends(rows)
     low, high = spoken(ends, percent, errors=False)
     if len(rows) > 1 and not ends.varying():
         return f"{low} throughout"
-    naming = Naming().among(among)
-    places = [naming.of(ends.record(end, among.varying())) or "others" for end in (0, 1)]
+    naming, shown = Naming().among(among), [name for name in among.varying() if name in rows.levels]
+    places = [naming.of(ends.record(end, shown)) or "others" for end in (0, 1)]
     if len(rows) == 1:
         return f"{low} ({places[0]})"
-    return f"from {low} ({places[0]}) to {high} ({places[1]})"
+    return f"from {low} ({places[0]}) to {high} ({places[1]}){note and f', {note}'}"

@@ -34,7 +34,9 @@ class Finding(Reader):
     where : dict, optional
         For any parameter, label or `"method"`, the value or list of values that it concerns.
     about, within : float, optional
-        The average is claimed to be `about` a value, to `within` a margin.
+        The average is claimed to be `about` a value, to `within` a margin. By default that is half
+        the value or, for a rate above 50%, half of what it lacks of 100%. So `about=0` alone can
+        be contradicted, but never holds.
     whatever : str or list of str, optional
         Parameters at each of whose values that claim is made too.
     rises_with, falls_with : str or list of str, optional
@@ -43,12 +45,13 @@ class Finding(Reader):
 
     Returns
     -------
-    In `Results.verdicts`, "Holds", "Does not hold" or "Unclear" for each method.
+    In `Results.verdicts`, "Holds", "Does not hold" or "Unclear" for each method. A claim about a
+    value that is fixed by construction is "Not judged".
 
     Examples
     --------
     >>> from simstudy import Finding, from_table
-    >>> table = {"method": "t", "replicate": range(1000), "reject": [True] * 90 + [False] * 910}
+    >>> table = {"method": "t", "replicate": range(1000), "reject": [True] * 120 + [False] * 880}
     >>> claim = Finding("The size is 5%", "reject", about=0.05)
     >>> from_table(table, published=claim).verdicts()["verdict"].item()
     'Does not hold'
@@ -131,14 +134,14 @@ class Published(Reader):
 
     Returns
     -------
-    In `Results.verdicts`, "Agrees", "Differs" or "Unclear"; in `Results.comparison`, each value
-    beside ours.
+    In `Results.verdicts`, "Agrees", "Differs", "Unclear" if the errors are too wide to tell, or
+    "Not judged"; in `Results.comparison`, each value beside ours.
 
     Examples
     --------
     >>> from simstudy import Published, from_table
     >>> table = {"method": "t", "replicate": range(1000), "reject": [True] * 58 + [False] * 942}
-    >>> theirs = Published({"value": [5.1]}, "reject", source="Table 2", replicates=500, out_of=100)
+    >>> theirs = Published({"value": [5.1]}, "reject", source="Paper", replicates=5000, out_of=100)
     >>> from_table(table, published=theirs).verdicts()["verdict"].item()
     'Agrees'
     """

@@ -40,7 +40,7 @@ def test_their_error_and_rounding_are_allowed_for():
         EXACT, table=EXACT.table.assign(value=(EXACT.table["value"] + 0.12).clip(0, 0.98))
     )
     assert verdict(off)["verdict"] == "Differs"
-    assert verdict(replace(off, replicates=3))["verdict"] == "Agrees"
+    assert verdict(replace(off, replicates=3))["verdict"] == "Unclear"
     assert verdict(replace(off, rounding=0.25))["verdict"] == "Agrees"
 
 
@@ -114,7 +114,7 @@ def test_a_comparison_that_needs_a_method_which_was_left_out_is_skipped():
 @pytest.mark.parametrize(
     ("claim", "expected"),
     [
-        ({"where": Z | {"mu": 0}, "about": 0.05, "within": 0.03, "whatever": "n"}, "Holds"),
+        ({"where": Z | {"mu": 0}, "about": 0.05, "within": 0.045, "whatever": "n"}, "Holds"),
         ({"where": Z | {"mu": 0}, "about": 0.05, "within": 0.001}, "Unclear"),
         ({"where": Z | {"mu": 0}, "about": 0.15, "within": 0.03}, "Does not hold"),
         ({"where": Z | {"mu": 0.5}, "about": 0.55, "within": 0.1}, "Holds"),
@@ -157,5 +157,5 @@ def test_values_for_another_setting_of_a_default_parameter_are_passed_over():
 
 
 def test_a_level_may_hold_whatever_an_absolute_value_is():
-    finding = Finding("", "covered", where=Z, about=0.95, whatever="|mu|")
+    finding = Finding("", "covered", where=Z, about=0.95, within=0.07, whatever="|mu|")
     assert verdict(finding, grid=Grid(mu=[-1, 0, 1], n=4))["verdict"] == "Holds"

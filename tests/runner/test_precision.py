@@ -3,7 +3,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 from scipy import optimize, stats
 
-from simstudy import Grid, Precision, dgp, measures, methods
+from simstudy import Grid, Precision, batched, dgp, measures, methods
 from simstudy.core.errors import NoSolutionError, StudyError
 from tests.runner.helpers import fresh, make
 
@@ -34,8 +34,22 @@ def test_replicates_that_are_already_stored_do_not_move_the_stopping_point(tmp_p
 
 
 def test_a_mean_needs_replicates_in_step_with_its_variance_up_to_the_cap():
-    study = make(grid=Grid(n=[1, 4, 16]), replicates=Precision("mean", mcse=0.02, at_most=1500))
-    assert fresh(study).summary()["replicates"].tolist() == pytest.approx([1500, 625, 156], rel=0.3)
+    study = make(grid=Grid(n=[1, 4, 16]), replicates=Precision("mean", mcse=0.01, at_most=4000))
+    counts = fresh(study).summary()["replicates"].tolist()
+    assert counts == [4000, pytest.approx(2500, rel=0.2), 1000]
+
+
+def test_a_mean_does_not_stop_before_its_rare_large_values_have_shown():
+    study = make(
+        dgp=batched(lambda rng, repeat: 100.0 * (np.array([g.random() for g in rng]) < 0.005)),
+        grid=Grid(repeat=range(200)),
+        methods={"m": batched(lambda values: values)},
+        measures={"mean": measures.Mean("value")},
+        replicates=Precision("mean", mcse=0.3),
+    )
+    summary = fresh(study).summary()
+    assert summary["replicates"].min() == 1000
+    assert ((summary["lower"] < 0.5) & (summary["upper"] > 0.5)).mean() > 0.8  # 87%, less its error
 
 
 def test_an_unknown_measure_is_refused():

@@ -12,9 +12,9 @@ import numpy as np
 
 from simstudy.analysis import groups
 from simstudy.analysis.measures.base import Average, Influence, Labelled, Measure
-from simstudy.analysis.measures.view import Truth, View, is_boolean
+from simstudy.analysis.measures.view import Truth, View
 from simstudy.core import options
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Booleans, Floats
 from simstudy.core.errors import OptionError
 
 
@@ -29,7 +29,7 @@ class Mean(Average):
 
     Returns
     -------
-    The mean, with Student's interval, or Wilson's if the output is boolean.
+    The mean, with Student's interval, or as a rate in a cell whose values are all 0 or 1.
 
     Examples
     --------
@@ -46,7 +46,20 @@ class Mean(Average):
         return view.numbers(output)
 
     def is_binary(self, view: View, output: str) -> bool:
-        return is_boolean(view.output(output))
+        return not _not_binary(self.terms(view, output)).any()
+
+    def estimate(self, view: View, output: str) -> Labelled:
+        [(labels, found)], terms = super().estimate(view, output), self.terms(view, output)
+        # Each cell is judged alone, so that it does not matter which others are read with it.
+        if (binary := view.groups.sum(_not_binary(terms)) == 0).any() and not binary.all():
+            rates = groups.rate(view.groups, np.where(_not_binary(terms), 0, terms))
+            for mean, rate in zip(found, rates, strict=True):
+                mean[binary] = rate[binary]
+        yield labels, found
+
+
+def _not_binary(values: Floats) -> Booleans:
+    return (values != 0) & (values != 1) & ~np.isnan(values)
 
 
 @dataclass(frozen=True)

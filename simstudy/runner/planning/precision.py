@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 MAX_REPLICATES = 1_000_000_000
 _FIRST_ROUND = 100
+# An unbounded measure may hang on rare, large values. This many replicates nearly always show
+# those that come in one replicate of 200.
+_LEAST_UNBOUNDED = 1000
+# Smaller rounds would be too many, and larger ones would trust an early error too far.
 _LEAST_GROWTH, _MOST_GROWTH = 1.1, 4
 
 
@@ -20,10 +24,11 @@ _LEAST_GROWTH, _MOST_GROWTH = 1.1, 4
 class Precision:
     """As a study's `replicates`, run each cell until a measure's Monte Carlo error is small enough.
 
-    Each cell starts with 100 replicates and grows in rounds, until every method meets the target.
-    A rate is judged at the least favourable end of its interval, so that a run of zeros does not
-    end a cell early and stopping adds next to no bias. A cell that serves as the null of others,
-    as for size-adjusted power, grows with them.
+    Each cell grows in rounds, until every method meets the target. A rate gets at least 100
+    replicates, and is judged at the least favourable end of its interval, so that a run of zeros
+    does not end a cell early and stopping adds next to no bias. Any other measure gets at least
+    1,000, since a few rare values may decide it. A cell that serves as the null of others, as for
+    size-adjusted power, grows with them.
 
     Parameters
     ----------
@@ -61,6 +66,8 @@ class Precision:
 
     def next_round(self, counts: list[int], summary: "pd.DataFrame", *, is_rate: bool) -> list[int]:
         """New counts, from the measure's summary so far. They stay the same in finished cells."""
+        if not is_rate and min(counts) < (least := min(_LEAST_UNBOUNDED, int(self.at_most))):
+            return [max(count, least) for count in counts]
         summary = summary[(summary["replicates"] > 0) & summary["estimate"].notna()]
         cell, used = summary["cell"].to_numpy(), summary["replicates"].to_numpy(float)
         error = likely = summary["mcse"].to_numpy(float)
