@@ -83,10 +83,7 @@ def compare(published: Published, source: Source) -> Comparison:
         note=notes.fillna("").astype(str).to_numpy()[line],
     )
     unmatched = int(published.numbers("value").notna().sum()) - len(np.unique(line))
-    verdict = _verdict(published, rows, limit, unmatched)
-    if verdict.verdict == "Unclear":
-        rows = rows.with_values(verdict=np.where(judged, "unclear", rows["verdict"]))
-    return Comparison(rows, limit, verdict)
+    return Comparison(rows, limit, _verdict(published, rows, limit, unmatched))
 
 
 def as_frame(comparisons: list[Comparison]) -> pd.DataFrame:

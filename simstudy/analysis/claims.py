@@ -99,7 +99,7 @@ def _folded(rows: Indexed, along: str) -> Indexed:
 def _level(finding: Finding, rows: Indexed, percent: bool, estimands: int) -> tuple[str, str]:
     """It holds if every interval lies within the margin, so that it could have failed."""
     about, whole = float(finding.about or 0), rows.pooled(list(rows.levels))
-    margin = finding.within or float(default_margin(about, rows["rate"].all()))
+    margin = finding.within or float(default_margin(about, bool(rows["rate"].all())))
     parts = [whole, *(_by(rows, name) for name in names(finding.whatever))]
     estimate, lower, upper = (
         np.concatenate([part[value] for part in parts]) - about

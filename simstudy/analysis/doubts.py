@@ -10,7 +10,8 @@ from simstudy.core.arrays import Booleans, Floats
 NOT_JUDGED = "Not judged"
 BY_CONSTRUCTION = "in a null cell this measure is fixed by construction"
 _FAILED_WITHIN = 3  # standard deviations; nothing bounds a failed value, so this is a convention
-_WORTH_NAMING = 0.01  # fewer failures move a rate by under a point
+# A smaller share of failures moves a rate by under a point, and so few would have settled nothing.
+_SHARE_NAMED, _FEWEST_NAMED = 0.01, 10
 
 
 def error_of(rows: Indexed) -> Floats:
@@ -49,7 +50,8 @@ def reach_of_failures(rows: Indexed, source: Source) -> tuple[Floats, Floats]:
 def failures_in(rows: Indexed, decisive: bool) -> str:
     """A clause that names the failures, if they are many or were `decisive` for a verdict."""
     failed, asked = rows["failed"], rows["failed"] + rows["replicates"]
-    if not (decisive or (failed > _WORTH_NAMING * asked).any()):
+    many = (failed > _SHARE_NAMED * asked).any() and failed.sum() >= _FEWEST_NAMED
+    if not (decisive or many):
         return ""
     clause = f"{failed.sum():,} of {asked.sum():,} replicates failed or were left out"
     return clause + ", which could change the answer" * decisive

@@ -114,7 +114,8 @@ def test_a_comparison_that_needs_a_method_which_was_left_out_is_skipped():
 @pytest.mark.parametrize(
     ("claim", "expected"),
     [
-        ({"where": Z | {"mu": 0}, "about": 0.05, "within": 0.045, "whatever": "n"}, "Holds"),
+        ({"where": Z | {"mu": 0}, "about": 0.05, "within": 0.03}, "Holds"),
+        ({"where": Z | {"mu": 0}, "about": 0.05, "within": 0.03, "whatever": "n"}, "Unclear"),
         ({"where": Z | {"mu": 0}, "about": 0.05, "within": 0.001}, "Unclear"),
         ({"where": Z | {"mu": 0}, "about": 0.15, "within": 0.03}, "Does not hold"),
         ({"where": Z | {"mu": 0.5}, "about": 0.55, "within": 0.1}, "Holds"),
