@@ -14,6 +14,7 @@ from simstudy.core.phrases import counted
 from simstudy.core.spacing import label
 from simstudy.evaluation.outlook import plot_forecast
 from simstudy.evaluation.races import RaceResult, horse_race
+from simstudy.evaluation.seasons import season_names
 from simstudy.evaluation.standard import COMBINATION, standard_forecasters
 from simstudy.reporting.figures.style import number_format, styled
 from simstudy.reporting.html.page import MOST_ROWS, Cell, Listing, cell, render
@@ -24,7 +25,7 @@ def run_race(
     y: pd.Series, file: str, horizon: int, folder: Folder, score: str, log: bool
 ) -> Account:
     if y.nunique() == 1:
-        raise UnusableSeriesError(f"the series is constant at {y.iloc[0]:g}: nothing to race on.")
+        raise UnusableSeriesError(f"the series is constant at {y.max():g}: nothing to race on.")
     with counting(len(standard_forecasters(y.attrs["period"])), "forecasters") as advance:
         race = horse_race(y, horizon, score=score, log=log, progress=lambda _: advance(1))
     forecast = race.forecast
@@ -51,6 +52,7 @@ def run_race(
         ),
     }
     notes = [*y.attrs["notes"], *(f"Not ranked: {n} ({why})." for n, why in race.failures.items())]
+    notes += filter(None, [race.why_beaten])
     try:
         check = race.check_residuals()
     except UnusableSeriesError as error:
@@ -116,6 +118,11 @@ def _answer(y: pd.Series, race: RaceResult, forecast: pd.DataFrame) -> str:
     else:
         sentences = [f"{opening}."]
     sentences += [*_what_is_real(race), _source(race)]
+    if race.seasons:
+        sentences.append(
+            f"The series has {season_names(race.seasons, unit)}, which ETS, ARIMA, Theta and the "
+            "regression allow for."
+        )
     return " ".join([*sentences, *_outlook(race, forecast, unit)])
 
 
@@ -136,6 +143,8 @@ def _source(race: RaceResult) -> str:
     if race.chosen == COMBINATION:
         why = "" if race.winner == COMBINATION else ", as nothing clearly beat it"
         return f"The forecast is that of the combination of ETS, ARIMA and Theta{why}."
+    if COMBINATION in race.contenders:
+        return f"The forecast is that of {race.chosen}."
     why = "could not be ranked" if COMBINATION in race.failures else "was clearly beaten"
     return f"The forecast is that of {race.chosen}, as the combination {why}."
 

@@ -41,7 +41,7 @@ class CollectionResult:
     scores : DataFrame
         The score of each forecaster on each series, or NaN.
     series : DataFrame
-        Each series' `points`, `period`, `winner`, `chosen` forecaster and `contenders`.
+        Each series' `points`, `period`, `seasons`, `winner`, `chosen` forecaster and `contenders`.
     failures : dict
         Why each of the other series has no forecast.
 
@@ -159,7 +159,7 @@ def race_collection(
 
 def _batches(
     series: Mapping[Any, Any], rules: Rules, period: int | None, failures: dict[Hashable, str]
-) -> list[tuple[HorseRace, list[_Entry]]]:
+) -> list[tuple[Kind, list[_Entry]]]:
     """Series of one kind together, the longest first. The unusable ones go into `failures`."""
     races: dict[Kind, HorseRace] = {}
     alike = defaultdict(list)
@@ -174,24 +174,24 @@ def _batches(
     batches = []
     for kind, entries in sorted(alike.items(), reverse=True):
         size = 1 if races[kind].uses_dates else min(_BATCH_ROWS, _BATCH_POINTS // kind.n + 1)
-        batches += [(races[kind], entries[at : at + size]) for at in range(0, len(entries), size)]
+        batches += [(kind, entries[at : at + size]) for at in range(0, len(entries), size)]
     return batches
 
 
 def _race(
-    rules: Rules, pooled: Score, levels: tuple[float, ...], race: HorseRace, entries: list[_Entry]
+    rules: Rules, pooled: Score, levels: tuple[float, ...], kind: Kind, entries: list[_Entry]
 ) -> dict[Hashable, _Raced | str]:
     """Each series' results, or the cause of its failure."""
     rows, context = np.vstack([entry.rows for entry in entries]), _joined(entries)
     try:
-        finish = rules.run(race, rows, context)
+        finish = rules.run(kind, rows, context)
         scores = np.column_stack([each.outcomes.score(pooled) for each in finish.trials.values()])
     except (OptionError, ImportError, MemoryError):
         raise
     except Exception as error:  # such as from a score of the user's own, on just one series
         if len(entries) == 1:
             return {entries[0].name: cause_of(error)}
-        alone = (_race(rules, pooled, levels, race, [entry]) for entry in entries)
+        alone = (_race(rules, pooled, levels, kind, [entry]) for entry in entries)
         return {name: each for done in alone for name, each in done.items()}
     _, forecasts, failure = guarded_forecast(lambda: finish.fits, rows.shape, rules.h, levels)
     names, columns = list(finish.trials), named_columns(forecasts, levels)
@@ -203,7 +203,8 @@ def _race(
         forecast = pd.DataFrame(when | {name: values[row] for name, values in columns.items()})
         facts = {
             "points": rows.shape[1],
-            "period": race.period,
+            "period": kind.period,
+            "seasons": ", ".join(f"{each:g}" for each in kind.seasons),
             "winner": names[finish.winner[row]],
             "chosen": names[finish.fits.winner[row]],
             "contenders": ", ".join(finish.contenders(row)),

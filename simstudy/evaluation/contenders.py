@@ -1,42 +1,107 @@
 """Which forecasters a backtest cannot tell from the best, given that its folds overlap."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import scipy
 
 from simstudy.core.arrays import Booleans, Floats, Integers
+from simstudy.evaluation.scores import Score, as_loss
 from simstudy.evaluation.trials import Trial
 
 LEVEL = 0.05
 _FEWEST_FOLDS = 3
 _FEWEST_INDEPENDENT = 1.5  # folds that are worth fewer than this reject far too often
 _FAVOURITES_SHARE = 0.75
+_GOLDEN = (5**0.5 - 1) / 2
 _ROUNDING = 1e-9  # a relative difference below this is none
 
 
-def pvalues(losses: Floats, fold_losses: Floats, overlap: "Overlap", favourite: Booleans) -> Floats:
+def unmet_surprise(rows: Floats, trials: Sequence[Trial], period: int) -> Floats:
+    """How much more surprising each series is as a whole than at the test points, as a deviation.
+
+    Twenty points of a series of rare events may hold none, and then favour whichever forecaster
+    ignores them. It is judged by changes, over one step or one period, whichever shows less, and by
+    the share of them that no forecaster foresaw.
+    """
+    position, variable = trials[0].position, trials[0].outcomes.variable
+    least = np.fmin.reduce([trial.outcomes.score("mse") for trial in trials])[:, None]
+    lacking = []
+    for lag in {1, period if period <= position.max() else 1}:
+        changes = rows[:, lag:] - rows[:, :-lag]
+        tested = changes[:, np.unique(position[position >= lag]) - lag]
+        # A change holds two surprises. With several series, each has its own variance.
+        whole, met = (_variance(part).reshape(len(rows), -1) / 2 for part in (changes, tested))
+        unforeseen = np.where(met > least, least / np.where(met > 0, met, 1), 1)
+        lacking.append(np.maximum(whole - met, 0) * unforeseen)
+    return np.sqrt(np.min(lacking, axis=0))[:, variable]
+
+
+def _variance(changes: Floats) -> Floats:
+    count = np.maximum((~np.isnan(changes)).sum(axis=1), 1)
+    centred = changes - (np.nansum(changes, axis=1) / count)[:, None]
+    return np.nansum(centred**2, axis=1) / count
+
+
+def fold_losses(trial: Trial, score: Score, unmet: Floats) -> Floats:
+    """Each fold's share of the overall loss, and how far the `unmet` surprises would move it.
+
+    The shape is (2, rows, folds).
+    """
+
+    def losses(actual: Floats) -> Floats:
+        loss = as_loss(score, replace(trial.outcomes, actual=actual).score_by(score, trial.fold))
+        return loss**2 if score in ("rmse", "rmsse") else loss  # it is the squares that add up
+
+    actual = trial.outcomes.actual
+    if callable(score):  # which may not accept values that the series cannot take
+        return np.stack([found := losses(actual), np.zeros_like(found)])
+    # Signs that are as good as random, but the same in every race.
+    surprise = unmet * np.where(np.arange(actual.shape[1]) ** 2 * _GOLDEN % 1 < 0.5, 1, -1)
+    moved = (losses(actual + surprise) - losses(actual - surprise)) / 2
+    return np.stack([losses(actual), np.nan_to_num(moved)])
+
+
+def pvalues(
+    losses: Floats, by_fold: Floats, moved: Floats, overlap: "Overlap", favourite: Booleans
+) -> Floats:
     """For each forecaster, the p-value of the hypothesis that it is the best; NaN if not ranked.
 
-    `fold_losses` has shape (forecasters, folds). Each forecaster meets every other whose overall
-    loss is lower in a one-sided t test, and Bonferroni's rule shares the level among its rivals. So
-    the set above `LEVEL` is a confidence set for the best forecaster. A `favourite`, named before
-    the race, gets most of the level, as few folds leave little power to spare. The tests are of
-    relative differences in loss, which are far nearer to normal than the losses are.
+    `by_fold` and `moved` are from `fold_losses`, with shape (forecasters, folds). Each forecaster
+    meets every other whose overall loss is lower in a one-sided t test of their mean losses, and
+    Bonferroni's rule shares the level among its rivals. So the set above `LEVEL` is a confidence
+    set for the best forecaster. A `favourite`, named before the race, gets most of the level, as
+    few folds leave little power to spare.
     """
     members = np.flatnonzero(np.isfinite(losses))
     found = np.where(np.isfinite(losses), 1.0, np.nan)
-    folds = np.flatnonzero(np.isfinite(fold_losses[members]).all(axis=0))
+    folds = np.flatnonzero(np.isfinite(by_fold[members]).all(axis=0))
     if len(folds) < _FEWEST_FOLDS or len(members) < 2:
         return found
     inflation, freedom = overlap.allowance(folds)
+    by_fold, moved = by_fold[:, folds], moved[:, folds]
     for member in members:
         rivals = members[members != member]
-        own, others = fold_losses[member, folds], fold_losses[np.ix_(rivals, folds)]
-        size = np.abs(own) + np.abs(others)
-        gaps = (own - others) / np.where(size > 0, size, 1)
-        t = gaps.mean(axis=1) / np.sqrt(inflation * (gaps.var(axis=1) + _ROUNDING**2))
+        size = (np.abs(by_fold[member]) + np.abs(by_fold[rivals])).mean(axis=1, keepdims=True)
+        gaps, unseen = (
+            (part[member] - part[rivals]) / np.where(size > 0, size, 1) for part in (by_fold, moved)
+        )
+        variance = gaps.var(axis=1) + np.square(unseen).mean(axis=1) + _ROUNDING**2
+        t = gaps.mean(axis=1) / np.sqrt(inflation * variance)
+        skewness = ((gaps - gaps.mean(axis=1, keepdims=True)) ** 3).mean(axis=1) / variance**1.5
+        t = _without_skew(t, skewness * np.sqrt(min(inflation, 1)))
         adjusted = scipy.special.stdtr(freedom, -t) / _shares(favourite[rivals])
         found[member] = adjusted.min(where=losses[rivals] < losses[member], initial=1)
     return found
+
+
+def _without_skew(t: Floats, skewness: Floats) -> Floats:
+    """Hall's transformation of a t ratio, given the skewness of the mean in it.
+
+    A poor forecaster's few huge losses swell the variance, and would otherwise hide its defeat.
+    """
+    return t + skewness * (2 * t**2 + 1) / 6 + skewness**2 * t**3 / 27
 
 
 def _shares(favourite: Booleans) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from simstudy.core.phrases import joined
 from simstudy.evaluation.backtests import BacktestResult, one_replicate
 from simstudy.evaluation.racing import Field, Rules
 from simstudy.evaluation.residuals import ResidualCheck, check_residuals
@@ -31,7 +32,8 @@ class RaceResult:
         Those that the backtest cannot tell from the best, at 95%, with the winner first.
     chosen : str
         The one that gives `model` and `forecast`. In the default field it is the combination,
-        unless that is no contender. Otherwise it is the winner.
+        unless that is no contender, or the series is stationary about a line and its `seasons`.
+        Otherwise it is the winner.
     model : FittedModel
         The chosen forecaster, fitted to the whole series.
     forecast : DataFrame
@@ -43,6 +45,8 @@ class RaceResult:
     failures : dict
         Why each of the others is not ranked.
     backtests : dict of BacktestResult
+    seasons : tuple of float
+        The periods that the default field's models had removed, as `find_seasons` gives them.
 
     Examples
     --------
@@ -64,6 +68,21 @@ class RaceResult:
     model: FittedModel
     forecast: pd.DataFrame
     period: int
+    seasons: tuple[float, ...] = ()
+
+    @property
+    def why_beaten(self) -> str | None:
+        """Why a forecaster is no contender though one that scored worse is, if that happens."""
+        order = list(self.ranking.index)
+        last = self.contenders[-1]
+        if not (beaten := [n for n in order[: order.index(last)] if n not in self.contenders]):
+            return None
+        verb, they = ("is", "it") if len(beaten) == 1 else ("are", "they")
+        return (
+            f"Although {last} scored worse, {joined(beaten)} {verb} clearly beaten and {last} is "
+            f"not: {they} fell behind a rival steadily, trial after trial, while the results of "
+            f"{last} swung too widely to rule it out."
+        )
 
     def check_residuals(self, lags: int | None = None) -> ResidualCheck:
         """The residual check of `model`."""
@@ -78,6 +97,7 @@ class RaceResult:
                 *(f"Not ranked: {name} ({cause})" for name, cause in self.failures.items()),
                 f"Winner: {self.winner}",
                 f"Cannot be told from the best, at 95%: {', '.join(self.contenders)}",
+                *filter(None, [self.why_beaten]),
                 f"Forecast by {self.chosen}: {self.model.summary().splitlines()[0]}",
             ]
         )
@@ -112,11 +132,13 @@ def horse_race(
         How many steps ahead.
     forecasters : dict or list, optional
         By default `standard_forecasters(period)`. These then stay at or above 0 on a series that is
-        never negative, and is in whole numbers or holds zeros.
+        never negative, and is in whole numbers or holds zeros. If `find_seasons` finds a longer
+        season, the models are fitted behind `Deseasonalize`.
     period : int, optional
         The number of points in a season: by default the one that `read_series` found, or else 1.
     split : splitter, optional
         By default an expanding window of up to 20 folds of `h` steps, in the series' second half.
+        Beyond 1,000 points, the default field is estimated afresh at only some of them.
     score : str or function
         A name from `accuracy`, or a loss `f(actual, forecast)`.
     benchmark : str, optional
@@ -152,7 +174,7 @@ def horse_race(
         y, X_future = series, None
     rows, context = one_replicate(race, y, rng)
     extended(context.X, X_future, rules.h)  # refuses before the work is done
-    finish = rules.run(race, rows, context, progress)
+    finish = rules.run(kind, rows, context, progress)
     only_row({"failure": finish.fits.failure})
     names, (group,) = list(finish.trials), finish.fits.groups
     backtests = {
@@ -174,6 +196,7 @@ def horse_race(
         model=model,
         forecast=model.forecast(h, rules.levels, X_future=X_future),
         period=kind.period,
+        seasons=kind.seasons,
     )
 
 

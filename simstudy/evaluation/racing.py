@@ -13,15 +13,18 @@ from simstudy.core.calendars import observed, period_of
 from simstudy.core.errors import OptionError, UnusableSeriesError, suggest
 from simstudy.core.protocol import Param
 from simstudy.evaluation import contenders
+from simstudy.evaluation.folds import folds_of
 from simstudy.evaluation.one_forecast import one_series
-from simstudy.evaluation.scores import Score, as_loss
+from simstudy.evaluation.scores import Score
+from simstudy.evaluation.seasons import find_seasons, is_steady
 from simstudy.evaluation.selectors import SelectedFits, Selector
 from simstudy.evaluation.standard import COMBINATION, standard_field, standard_split
-from simstudy.evaluation.trials import Trial
+from simstudy.evaluation.trials import Trial, real_values
 from simstudy.methods.failures import worked
 from simstudy.methods.forecasting.base import Context, Forecaster
 from simstudy.methods.forecasting.custom import as_forecaster, name_of
 from simstudy.methods.shapes import as_several
+from simstudy.methods.transforms.deseasonalize import Deseasonalize
 from simstudy.methods.transforms.floor import FloorAtZero, stops_at_zero
 from simstudy.methods.transforms.powers import Log
 
@@ -105,11 +108,16 @@ def _by_name(forecasters: Any) -> dict[str, Any]:
 
 
 class Kind(NamedTuple):
-    """What settles a series' field and folds. Series of one kind can be raced as a batch."""
+    """What settles a series' field and folds. Series of one kind can be raced as a batch.
+
+    A `steady` series is stationary noise about a line and its long `seasons`.
+    """
 
     n: int
     period: int
     floored: bool
+    seasons: tuple[float, ...] = ()
+    steady: bool = False
 
 
 class Finish(NamedTuple):
@@ -154,9 +162,15 @@ class Rules:
             raise UnusableSeriesError(
                 f"a race on logarithms needs values above zero, and the series has {np.nanmin(y):g}"
             )
-        return Kind(
-            len(y), period_of(series, period), self.forecasters is None and stops_at_zero(y)
-        )
+        if self.forecasters is not None:
+            return Kind(len(y), period_of(series, period), False)
+        modelled = np.log(series) if self.log else series
+        seasons = find_seasons(modelled, period)
+        if seasons and self.split is not None:
+            shortest = min(len(fold.train) for fold in folds_of(self.split, len(y)))
+            seasons = seasons if shortest >= Deseasonalize(seasons).fewest_points else ()
+        steady = bool(seasons) and is_steady(modelled, seasons)
+        return Kind(len(y), period_of(series, period), stops_at_zero(y), seasons, steady)
 
     def race(self, kind: Kind) -> HorseRace:
         def wrap(forecaster: Any) -> Any:
@@ -165,35 +179,41 @@ class Rules:
             return FloorAtZero().then(forecaster) if kind.floored else forecaster
 
         if self.forecasters is None:
-            field = standard_field(kind.period, wrap)
+            field = standard_field(kind.period, wrap, kind.seasons)
         else:
             field = {name: wrap(each) for name, each in _by_name(self.forecasters).items()}
-        split = standard_split(kind.n, self.h) if self.split is None else self.split
+        split = self.split
+        if split is None:  # a forecaster of the user's may be unable to go on without a new fit
+            split = standard_split(kind.n, self.h, may_reuse_fits=self.forecasters is None)
         return HorseRace(
             field, split=split, score=self.score, benchmark=self.benchmark, period=kind.period
         )
 
     def run(
         self,
-        race: HorseRace,
+        kind: Kind,
         rows: Floats,
         context: Context,
         progress: Callable[[str], object] = lambda name: None,
     ) -> Finish:
-        trials = {}
+        race, trials = self.race(kind), {}
         made = race.trials(rows, context, self.levels)
         for name, trial in zip(race.candidates(), made, strict=True):
             trials[name] = trial
             progress(name)
         scores, causes = race.judge(trials.values())
-        by_fold = [each.outcomes.score_by(self.score, each.fold) for each in trials.values()]
-        fold_losses = as_loss(self.score, np.stack(by_fold, axis=1))
+        real = real_values(rows, context)
+        unmet = contenders.unmet_surprise(real, list(trials.values()), kind.period)
+        by_fold = [contenders.fold_losses(each, self.score, unmet) for each in trials.values()]
+        fold_losses = np.stack(by_fold, axis=2)
         overlap = contenders.Overlap(trial)
-        usual = np.array([self.forecasters is None and name == COMBINATION for name in trials])
+        # Its members carry the latest noise forward, which is wrong far ahead on a steady series.
+        favoured = self.forecasters is None and not kind.steady
+        usual = np.array([favoured and name == COMBINATION for name in trials])
 
         def tested(row: int) -> Floats:
             losses = race.losses(scores[row], causes[row])
-            return contenders.pvalues(losses, fold_losses[row], overlap, usual)
+            return contenders.pvalues(losses, *fold_losses[:, row], overlap, usual)
 
         # The lowest score is often luck, so the combination stands unless it is clearly beaten.
         pvalues, ranked = np.array([tested(row) for row in range(len(rows))]), worked(causes)

@@ -9,6 +9,7 @@ from scipy import stats
 from simstudy import evaluation, methods, read_series
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.evaluation import ExpandingWindow, backtest, horse_race, race_collection
+from simstudy.evaluation.seasons import find_seasons
 
 SIMPLE = {"naive": methods.Naive(), "mean": methods.Mean(), "drift": methods.Drift()}
 MONTHS = pd.date_range("2010-01", periods=48, freq="MS", name="date")
@@ -28,17 +29,69 @@ def test_naive_stays_a_contender_on_walks_whoever_wins(h):
     assert found["contenders"].str.contains("naive").mean() > 0.95
 
 
+def test_the_best_is_kept_though_its_rival_is_usually_nearer():
+    counts = np.random.default_rng(0).poisson(0.1, (300, 120))
+    found = race_collection(dict(enumerate(counts)), 1, [methods.Mean(), methods.Naive()]).series
+    assert (found["winner"] == "Naive").mean() > 0.08
+    assert found["contenders"].str.contains("Mean").mean() > 0.95
+
+
+def test_a_better_score_that_is_beaten_beside_a_worse_one_that_is_not_is_explained():
+    def missing_by(errors):
+        return lambda y, h: np.full(h, errors[len(y) % len(errors)])
+
+    field = {"best": missing_by([1.7]), "steady": missing_by([1.75]), "wild": missing_by([0, 2.6])}
+    race = horse_race(np.zeros(60), 1, field)
+    assert race.contenders == ["best", "wild"]
+    assert "Although wild scored worse, steady is clearly beaten" in repr(race)
+    assert horse_race(np.arange(60.0), 1, SIMPLE).why_beaten is None
+
+
+def test_a_yearly_wave_in_daily_sales_is_found_and_forecast():
+    days, rng = pd.date_range("2021", periods=1096 + 180), np.random.default_rng(0)
+    signal = (
+        100 + 30 * np.sin(2 * np.pi * np.arange(len(days)) / 365.25) + 9 * (days.day_of_week > 4)
+    )
+    y = pd.Series(signal + rng.normal(0, 9, len(days)), days)[:1096]
+    race = horse_race(y, 180, period=7)
+    assert race.seasons == (7, 365.25)
+    assert np.sqrt(np.mean((race.forecast["mean"] - signal[1096:]) ** 2)) < 2.5
+    assert race.split.refit > 1
+
+
+@pytest.mark.parametrize(
+    ("freq", "n", "length", "wanted"),
+    [
+        ("h", 700, 168, (24, 168)),
+        ("30min", 1400, 336, (48, 336)),
+        ("W", 160, 52.18, (52.1786,)),
+        ("B", 800, 260.9, (5, 261.08)),
+        ("D", 600, 365.25, ()),
+    ],
+)
+def test_the_calendar_says_which_long_season_to_look_for(freq, n, length, wanted):
+    noise = pd.Series(np.random.default_rng(0).normal(size=n), pd.date_range("2021", None, n, freq))
+    y = (noise + 2 * np.sin(2 * np.pi * np.arange(n) / length)).mask(noise > 1.5)
+    assert find_seasons(y) == pytest.approx(wanted, abs=0.3)
+    assert find_seasons(y, period=1) == ()
+
+
+def test_walks_seldom_seem_to_have_a_yearly_season():
+    walks = np.random.default_rng(0).normal(size=(150, 1096)).cumsum(axis=1)
+    assert np.mean([bool(find_seasons(y, 7)) for y in walks]) <= 0.05
+
+
 def test_folds_that_are_nearly_one_exclude_nothing():
     assert len(horse_race(np.arange(30.0), 12, SIMPLE).contenders) == 3
     assert horse_race(np.arange(60.0), 12, SIMPLE).contenders == ["drift"]
 
 
-def test_without_overlap_the_pvalue_is_that_of_a_paired_t_test():
-    split = ExpandingWindow(horizon=2, step=2, folds=12)
-    race = horse_race(WALK + np.arange(48), 2, SIMPLE | {"mean": methods.Naive()}, split=split)
-    naive, drift = (race.backtests[name].by_fold["rmse"] for name in ("naive", "drift"))
-    paired = stats.ttest_1samp((naive - drift) / (naive + drift), 0, alternative="greater")
-    assert race.ranking.loc["naive", "pvalue"] == pytest.approx(2 * paired.pvalue)
+def test_without_overlap_or_skew_the_pvalue_is_that_of_a_paired_t_test():
+    y = np.r_[np.zeros(36), 1 + np.linspace(-2, 2, 12)]
+    field = {"zero": lambda y, h: np.zeros(h), "one": lambda y, h: np.ones(h)}
+    race = horse_race(y, 1, field, split=ExpandingWindow(folds=12))
+    paired = stats.ttest_rel(y[36:] ** 2, (y[36:] - 1) ** 2, alternative="greater")
+    assert race.ranking.loc["zero", "pvalue"] == pytest.approx(paired.pvalue)
 
 
 def test_the_default_forecast_is_the_combination_unless_it_is_clearly_beaten():
@@ -156,7 +209,7 @@ def test_a_function_is_a_score():
 
 def test_a_collection_is_ranked_across_series_and_a_bad_one_spoils_only_itself(tmp_path):
     filled = read(tmp_path, np.where(np.arange(48) == 40, np.nan, WALK), missing="fill", period=1)
-    series = {"a": WALK * 1000, "gap": [*WALK[:20], np.nan, 1], "b": WALK[:30], "text": ["x"] * 9}
+    series = {"a": WALK * 1000, "gap": [np.nan] * 22, "b": WALK[:30], "text": ["x"] * 9}
     series |= {"flat": np.ones(30), "filled": filled}
     result = race_collection(series, 2, SIMPLE, jobs=2)
     assert list(result.failures) == ["gap", "text"]

@@ -195,13 +195,14 @@ def test_gaps_reach_a_users_forecaster_and_are_never_scored():
     found = Backtest(last_known, split)(y)
     assert (found["mae"], found["mae_sd"]) == pytest.approx((expected.mean(), expected.std(ddof=1)))
     assert np.isfinite(found["mase"])
-    race = horse_race(y, 1, [methods.Naive(), average, last_known], split=split)
-    assert race.winner == "last_known"
+    lagged = methods.LagRegression(lags=1)
+    race = horse_race(y, 1, [lagged, average, last_known, methods.Naive()], split=split)
+    assert race.ranking["mae"].to_dict() == dict.fromkeys(["last_known", "Naive"], found["mae"])
     assert all(
-        "missing value (NaN) at position 5" in race.failures[n] for n in ("Naive", "average")
+        "missing value (NaN) at position 5" in race.failures[n] for n in (lagged.label, "average")
     )
     with pytest.raises(UnusableSeriesError, match="missing value"):
-        backtest(methods.Naive(), y, split)
+        backtest(lagged, y, split)
 
 
 def test_a_model_of_statsforecasts_kind_plugs_in_with_its_intervals():
@@ -332,5 +333,5 @@ def test_a_study_of_a_collection_does_not_score_filled_values(tmp_path):
     results = Study(dgp=process, methods=field).run(tmp_path, jobs=1)
     found = results.replicates().set_index("method")
     for name, output in {"backtest": "mae", "race": "score", "kept": "score"}.items():
-        assert_allclose(found.loc[name, output], [8 / 3, 2, np.nan, 8 / 3])
+        assert_allclose(found.loc[name, output], [8 / 3, 2, 8 / 3, 8 / 3])
     assert_allclose(found.loc["future", "mase"][:2], [7 / (10 / 5), 7 / (12 / 7)])
