@@ -110,7 +110,7 @@ def test_findings_keep_size_apart_from_power(results):
     size, others = (100 * rates.query(f"mu {sign} 0")["estimate"] for sign in ("==", ">"))
     findings = dict(results.findings().to_numpy())
     assert findings["rejected, z"] == (
-        f"{size.min():.0f}% to {size.max():.0f}% at mu = 0; elsewhere from "
+        f"{size.mean():.1f}% ± 0.9% at mu = 0, pooled over n; elsewhere from "
         f"{others.min():.0f}% (mu = 0.25, n = 4) to {others.max():.0f}% (mu = 0.5, n = 64)"
     )
     assert "% left out" in findings["rejected, fragile"]
