@@ -21,6 +21,7 @@ from .core.protocol import Param as Param
 from .core.protocol import Sample as Sample
 from .core.protocol import Scored as Scored
 from .core.protocol import batched as batched
+from .core.protocol import unrepeatable as unrepeatable
 from .files.reading import Collection as Collection
 from .files.reading import read_collection as read_collection
 from .files.reading import read_series as read_series

@@ -85,7 +85,7 @@ def check(request: Request) -> Checkup:
     if all_failed(block):
         stop_because_all_failed(stored)
     study.analysis.check_outputs(block, design.cells, list(design.methods))
-    latest = store.memory.keys() - earlier
+    latest = [name for name in store.footers.keys() - earlier if not store.footers[name].is_law]
     scale = {name: whole_run[name] / calls for name, calls in timed.items()}
     seconds = {name: spent[name] * times for name, times in scale.items()}
     each_call = {name: spent[name] / calls for name, calls in timed.items()}
@@ -102,7 +102,7 @@ def check(request: Request) -> Checkup:
         notes.append("every replicate of a cell has the same data. Does the process use `rng`?")
     return Checkup(
         *(sum(manifest.replicates), sum(counts), resources.workers),
-        sum(seconds.values()) / resources.workers,
+        (sum(seconds.values()) + execution.seconds_for_laws) / resources.workers,
         sum(len(store.memory[part]) * scale[store.footers[part].method] for part in latest),
         *(problems, [*notes, *_tallies(stored, "warning")]),
         {name or _DRAWING: own / (sum(seconds.values()) or 1) for name, own in seconds.items()},

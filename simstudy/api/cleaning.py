@@ -7,6 +7,7 @@ from simstudy.core.errors import StoreError
 from simstudy.core.fingerprints.home import Home
 from simstudy.runner.planning.plan import Plan
 from simstudy.runner.scheduling.stock import Stock
+from simstudy.store import set_aside
 from simstudy.store.folder import origin_of
 from simstudy.store.manifest import Manifest
 from simstudy.store.store import REPLICATES, Store
@@ -21,9 +22,13 @@ class Leftover(NamedTuple):
 def leftovers(folder: Path, manifest: Manifest, plan: Plan | None) -> list[Leftover]:
     """What neither the last run nor, given its plan, the study as it is now would read."""
     store = Store(folder)
-    stock = Stock(store, plan.design.home if plan else Home.of(origin_of(folder, manifest).parent))
-    last_keys = {key for keys in manifest.keys.values() for key in keys}
-    current_keys = {key for keys in plan.keys.values() for key in keys} if plan else set()
+    home = plan.design.home if plan else Home.of(origin_of(folder, manifest).parent)
+    declared = {manifest.fingerprints[method] for method in manifest.unrepeatable}
+    declared |= {plan.fingerprints[method] for method in plan.unrepeatable} if plan else set()
+    stock = Stock(store, home, declared)
+    current = {*manifest.fingerprints.values(), *(plan.fingerprints.values() if plan else ())}
+    wanted_keys = {key for keys in manifest.keys.values() for key in keys}
+    wanted_keys |= {key for keys in plan.keys.values() for key in keys} if plan else set()
     # Without the study, a method that the last run merely left out is taken to be current.
     others = {
         found[""] for title, found in manifest.ingredients.items() if title.startswith("method ")
@@ -40,8 +45,13 @@ def leftovers(folder: Path, manifest: Manifest, plan: Plan | None) -> list[Lefto
             found.append(Leftover(store.path(name), "damaged parts"))
             continue
         keys = {segment.key for segment in footer.segments}
-        if not keys & (last_keys | current_keys) or not stock.holds(name, footer):
+        wanted = name.partition("/")[0] in current if footer.is_law else keys & wanted_keys
+        if not wanted or stock.edited(footer):
             found.append(Leftover(store.path(name), f"earlier results of {footer.method}"))
+        elif stock.is_set_aside(name):
+            found.append(
+                Leftover(store.path(name), f"results of {footer.method} that are set aside")
+            )
     return found
 
 
@@ -49,5 +59,6 @@ def remove(unused: list[Leftover]) -> None:
     for leftover in unused:
         leftover.path.unlink(missing_ok=True)
     for folder in {leftover.path.parent for leftover in unused}:
-        if folder.parent.name == REPLICATES and not any(folder.iterdir()):
+        if folder.parent.name == REPLICATES and {*folder.iterdir()} <= {folder / set_aside.FILE}:
+            (folder / set_aside.FILE).unlink(missing_ok=True)
             folder.rmdir()

@@ -20,6 +20,7 @@ import pyarrow as pa
 
 import simstudy
 from simstudy import shipped
+from simstudy.api import wheels
 from simstudy.api.definition import Definition
 from simstudy.api.edits import edits_since
 from simstudy.api.results import Results
@@ -49,7 +50,8 @@ def pack(study: Definition, read_on_loading: Iterable[str], folder: Path, to: Pa
         draft = Path(scratch, "package")
         package.copy_files(draft)
         package.copy_results(stored, store, draft)
-        (draft / "requirements.txt").write_text(_requirements(package.files), encoding="utf-8")
+        lines = [_requirement(each, draft) for each in _packages(package.files)]
+        (draft / "requirements.txt").write_text("".join(lines), encoding="utf-8")
         (draft / "README.md").write_text(package.readme(stored.manifest), encoding="utf-8")
         if to.exists():
             to.rmdir()
@@ -175,19 +177,27 @@ def _paths(kind: str, name: str) -> list[str]:
     return [] if kind == "variable" or (kind == "exists" and Path(name).is_dir()) else [name]
 
 
-def _requirements(files: list[Path]) -> str:
+def _requirement(package: metadata.Distribution, to: Path) -> str:
+    """Its line of requirements.txt. One that no index has goes into the folder as a wheel."""
+    if not wheels.is_private(package):
+        return f"{package.name}=={package.version}\n"
+    return f"./wheels/{wheels.write_wheel(package, to / 'wheels').name}\n"
+
+
+def _packages(files: list[Path]) -> list[metadata.Distribution]:
     """simstudy, the packages that these files import, and all that those need, as installed."""
     from packaging.requirements import Requirement
 
     code = (file.read_bytes() for file in files if file.suffix == ".py")
     imported = {name.partition(".")[0] for text in code for name in sources.outline(text).imports}
+    imported -= {module.__name__ for module in packages.users_modules()}  # these are copied
     owners = metadata.packages_distributions()
     waiting = ["simstudy", *(name for module in imported for name in owners.get(module, ()))]
-    pins: dict[str, str] = {}
+    found: dict[str, metadata.Distribution] = {}
     while waiting:
         package = metadata.distribution(waiting.pop())
-        if package.name not in pins:
-            pins[package.name] = package.version
+        if package.name not in found:
+            found[package.name] = package
             needs = map(Requirement, package.requires or ())
             waiting += [n.name for n in needs if not n.marker or n.marker.evaluate({"extra": ""})]
-    return "".join(f"{name}=={pins[name]}\n" for name in sorted(pins, key=str.lower))
+    return [found[name] for name in sorted(found, key=str.lower)]

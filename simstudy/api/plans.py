@@ -1,4 +1,4 @@
-"""A plan that tells a study's constants that differ at every load from edited ones."""
+"""A plan that tells edited constants from those that differ by machine, or at every load."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from simstudy.api.definition import Definition
-from simstudy.core import sources
+from simstudy.core import machines, sources
 from simstudy.core.fingerprints import packages
 from simstudy.core.fingerprints.fingerprint import NAMED_PIECES, OWN_CODE, digest
 from simstudy.runner.planning.codes import Code
@@ -15,40 +15,57 @@ from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
 from simstudy.store.manifest import Manifest
 
-_SOURCE = "source"
+_SOURCE, _MACHINE, _ROUGHLY = "source", "machine", "roughly"
 _ASK_AGAIN = (
     "import sys; from simstudy.api import loading; loading.write_ingredients(*sys.argv[1:])"
 )
 
 
 def plan_for(study: Definition, design: Design, last: Manifest | None) -> Plan:
-    """A plan that keeps the last run's work if only a time, an address or the like has changed.
+    """A plan that keeps the last run's work if a constant has changed without an edit.
 
-    Such a constant is known by differing again when the unedited file is loaded once more. Whether
-    it affects the results is then left to the audit of the stored replicates.
+    One that is computed may round differently on another kind of machine. A time, an address or the
+    like differs again when the unedited file is loaded once more. Whether either affects the
+    results is left to the audit of the stored replicates.
     """
-    plan = Plan(design)
-    if not (study.file and study.source and plan.has_user_code):
-        return plan
-    source = _source_digest()
-    earlier = last.ingredients if last else {}
+    plan, earlier = Plan(design), last.ingredients if last else {}
+    file = study.source if study.file and plan.has_user_code else None
+    source = _source_digest() if file else ""
     changed = {
-        code: _differing(code, then)
+        code: pieces
         for code in plan.all_codes
-        if (then := earlier.get(code.entry, {})).get(_SOURCE) == source and then[""] != code.digest
+        if (then := earlier.get(code.entry)) and then[""] != code.digest
+        if all(map(_is_value, pieces := _differing(code, then)))
     }
-    changed = {code: pieces for code, pieces in changed.items() if all(map(_is_value, pieces))}
-    if changed and (again := _ingredients_elsewhere(study.source)):
-        plan.adopt(
-            {
-                code: earlier[code.entry][""]
-                for code, pieces in changed.items()
-                if code.entry in again and pieces <= _differing(code, again[code.entry])
-            }
-        )
+    kept = [code for code in changed if _only_rounds_differently(code, earlier[code.entry])]
+    unedited = [c for c in changed if c not in kept and earlier[c.entry].get(_SOURCE) == source]
+    if file and unedited and (again := _ingredients_elsewhere(file)):
+        found = (code for code in unedited if code.entry in again)
+        kept += [code for code in found if changed[code] <= _differing(code, again[code.entry])]
+    if kept:
+        plan.adopt({code: earlier[code.entry][""] for code in kept})
     for code in plan.all_codes:
-        plan.ingredients[code.entry][_SOURCE] = source
+        circumstances = {_SOURCE: source, _MACHINE: machines.kind(), _ROUGHLY: code.rough_digest}
+        plan.ingredients[code.entry] |= circumstances
     return plan
+
+
+def was_edited(code: Code, last: Manifest) -> bool:
+    """Whether the user's part of a code that `plan_for` gave is known to differ from the run's.
+
+    Another Python compiles the same text differently, and an earlier simstudy kept no such digest.
+    """
+    then, python = last.ingredients.get(code.entry, {}), "the version of python"
+    if _ROUGHLY not in then or then[""] == code.digest or then[python] != code.ingredients[python]:
+        return False
+    files = (piece for piece in _differing(code, then) if piece.startswith("the file"))
+    return then[_ROUGHLY] != code.rough_digest or any(files)
+
+
+def _only_rounds_differently(code: Code, then: dict[str, str]) -> bool:
+    """The second case is a later run on the machine that took the work over."""
+    moved = then.get(_MACHINE) != machines.kind() or not _differing(code, then)
+    return moved and then.get(_ROUGHLY) == code.rough_digest
 
 
 def _ingredients_elsewhere(file: Path) -> dict[str, dict[str, str]]:
@@ -60,7 +77,7 @@ def _ingredients_elsewhere(file: Path) -> dict[str, dict[str, str]]:
 
 
 def _differing(code: Code, then: dict[str, str]) -> set[str]:
-    pieces = (code.ingredients.keys() | then.keys()) - {"", _SOURCE}
+    pieces = (code.ingredients.keys() | then.keys()) - {"", _SOURCE, _MACHINE, _ROUGHLY}
     return {piece for piece in pieces if code.ingredients.get(piece) != then.get(piece)}
 
 

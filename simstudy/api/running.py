@@ -35,7 +35,7 @@ from simstudy.store.folder import MANIFEST, claim, other_owner
 from simstudy.store.manifest import Manifest
 from simstudy.store.store import Store
 from simstudy.store.stored import StoredRun
-from simstudy.store.writing import write_atomically
+from simstudy.store.writing import changing, write_atomically
 
 _FOR_DRAWING = (
     "simstudy.reporting.html.files",
@@ -110,6 +110,7 @@ class _Run:
             origin=_relative(self.study.source, self.folder),
             ingredients=(last.ingredients if last else {}) | plan.ingredients,
             timings=dict(last.timings) if last else {},
+            unrepeatable=plan.unrepeatable,
         )
         self.unchanged = False
 
@@ -174,10 +175,12 @@ class _Run:
         if self.folder:
             from simstudy.reporting.html import files
 
-            written = results.write(jobs=self.request.resources.workers)
+            with changing(self.folder):
+                written = results.write(jobs=self.request.resources.workers)
             manifest.written = [path.relative_to(self.folder).as_posix() for path in written]
             self._save()
-            files.forget_outdated(self.folder)
+            with changing(self.folder):
+                files.forget_outdated(self.folder)
         return results
 
     def _announce(self, missing: list[Span], edits: dict[str, str]) -> None:
@@ -213,7 +216,8 @@ class _Run:
         if self.folder and self.last:
             from simstudy.reporting.html import files
 
-            files.set_aside(self.folder)
+            with changing(self.folder):
+                files.set_aside(self.folder)
 
     def _pilot(self) -> None:
         """Find a study that cannot work on a few replicates, and not at its end."""

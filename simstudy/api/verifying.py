@@ -2,36 +2,48 @@
 
 import math
 import tempfile
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from simstudy.api.definition import Definition
+from simstudy.api.moved_estimates import MOST_MOVED, Estimates
+from simstudy.api.plans import plan_for, was_edited
 from simstudy.core import options
 from simstudy.core.errors import OptionError, StudyError
 from simstudy.core.grid import describe
-from simstudy.core.phrases import counted
+from simstudy.core.phrases import counted, joined
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.scheduling.discrepancies import differences
+from simstudy.runner.provenance import inputs
+from simstudy.runner.scheduling.auditing import tolerance_of
+from simstudy.runner.scheduling.discrepancies import Comparison
 from simstudy.runner.scheduling.execution import Execution, Resources
 from simstudy.runner.scheduling.progress import Progress
-from simstudy.runner.tasks import Span
+from simstudy.runner.scheduling.stock import Stock
 from simstudy.store.manifest import Manifest
 from simstudy.store.store import Store
 from simstudy.store.stored import StoredRun
 
-_ROUNDING = 1e-8
 _MOST_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Verification:
-    """`verdict` is "identical", "equal to rounding" or "different"; `places` say where."""
+    """`verdict` is "identical", "equal to rounding", "the same estimates" or "different"."""
 
     verdict: str
     fits: int
     stored: int
     places: list[str]
+    """What makes it "different"."""
+    differing: int
+    """How many of the fits differ by more than rounding."""
+    moved: float
+    """The largest move of an estimate, in its Monte Carlo errors."""
+    notes: list[str]
+    not_compared: list[str]
 
     def __bool__(self) -> bool:
         return self.verdict != "different"
@@ -41,7 +53,7 @@ class Verification:
         lines += [f"  {place}" for place in self.places[:_MOST_SHOWN]]
         if (more := len(self.places) - _MOST_SHOWN) > 0:
             lines.append(f"  and {more:,} more")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.notes, f"Not compared: {'; '.join(self.not_compared)}."])
 
 
 def verify(
@@ -54,8 +66,14 @@ def verify(
     if stored.unfinished:
         raise StudyError(f"{stored.unfinished} Finish it before verifying it.")
     old = next(iter(stored.readers.values())).store
-    plan = Plan(_design_of(manifest, study))
+    plan = plan_for(study, _design_of(manifest, study), manifest)
+    edited = _edited(plan, manifest, old)
     plan.keys = manifest.keys  # the code need not be the same, so long as its results are
+    everything = sum(span.work for span in plan.missing(Store(None), manifest.replicates))
+    # Only the run can excuse a method: a declaration that was added since proves nothing.
+    plan.keys = {m: keys for m, keys in manifest.keys.items() if m not in manifest.unrepeatable}
+    if not plan.keys:
+        raise StudyError("Every method is declared unrepeatable, so there is nothing to verify.")
     counts = [math.ceil(share * count) for count in manifest.replicates]
     progress = Progress(study.name, quiet=quiet)
     with (
@@ -65,12 +83,42 @@ def verify(
         progress.expect(sum(span.work for span in plan.missing(new, counts)))
         progress.show_bar()
         execution.fill(counts)
-        places = _accidents(new) or _places(execution, old, 0)
-        verdict = "different" if places else "identical"
-        if places and not (places := _accidents(new) or _places(execution, old, _ROUNDING)):
-            verdict = "equal to rounding"
-    everything = sum(span.work for span in plan.missing(Store(None), manifest.replicates))
-    return Verification(verdict, execution.fits.total(), everything, places)
+        versions = _other_versions(plan, manifest)
+        comparisons = {
+            method: _compared(plan, method, old, new, edited=method in edited, moved=bool(versions))
+            for method in plan.keys
+        }
+        total = sum((comparison.counts for comparison in comparisons.values()), Counter[str]())
+        estimates = Estimates(stored, study.analysis)
+        moves = estimates.moves(new, [m for m, each in comparisons.items() if each.first])
+    places = [place for m, each in comparisons.items() for place in _places(plan, m, each)]
+    places += [str(move) for move in moves if move.errors > MOST_MOVED] + estimates.misreported()
+    notes = [f"{total['differing']:,} of them differ by more than rounding."]
+    if moves:
+        notes.append(f"The estimate that moves most is {moves[0]}.")
+    else:
+        notes.append("No estimate moves.")
+    if any(comparison.travelled for comparison in comparisons.values()) and not versions:
+        notes.append("The stored results come from another kind of machine.")
+    notes += [f"These packages have other versions here: {joined(versions)}."] if versions else []
+    notes += [f"The code or data of {joined(edited)} changed after the run."] if edited else []
+    fits = execution.fits.total()
+    return Verification(
+        *(_verdict(places, total), fits, everything, places, int(total["differing"])),
+        *(moves[0].errors if moves else 0.0, notes),
+        [
+            *_not_compared(manifest, comparisons, fits - total["compared"], share),
+            *estimates.left_out,
+        ],
+    )
+
+
+def _verdict(places: list[str], total: Counter[str]) -> str:
+    if places:
+        return "different"
+    if total["differing"]:
+        return "the same estimates"
+    return "equal to rounding" if total["unequal"] else "identical"
 
 
 def _design_of(manifest: Manifest, study: Definition) -> Design:
@@ -86,30 +134,61 @@ def _design_of(manifest: Manifest, study: Definition) -> Design:
     return design
 
 
-def _accidents(store: Store) -> list[str]:
-    """What could not be computed has not been verified."""
-    troubled = (f for f in store.footers.values() if any(s.accident for s in f.segments))
-    causes = {
-        f.method: f.traceback.rpartition("\n")[2] or "a worker died or overran" for f in troubled
+def _edited(plan: Plan, manifest: Manifest, old: Store) -> list[str]:
+    """The methods whose code, process or data files are not those of the run."""
+    stock, codes = (
+        Stock(old, plan.design.home),
+        [c for c in plan.all_codes if was_edited(c, manifest)],
+    )
+    found = {code.name for code in codes if code.role == "method"}
+    found |= {
+        f.method for f in old.footers.values() if any(map(inputs.is_contents, stock.edited(f)))
     }
-    return [f"{method} could not be computed here: {cause}" for method, cause in causes.items()]
+    everywhere = any(code.role == "process" for code in codes)
+    return [method for method in manifest.methods if everywhere or method in found]
 
 
-def _places(execution: Execution, old: Store, tolerance: float) -> list[str]:
-    """The first difference of each method in each cell."""
-    plan, new = execution.plan, execution.store
-    owners = {
-        key: (method, cell)
-        for method, keys in plan.keys.items()
-        for key, cell in zip(keys, plan.design.cells, strict=True)
-    }
-    places: dict[str, str] = {}
-    for found in differences(old, map(new.read, new.footers), tolerance):
-        method, cell = owners[found.key]
-        span = Span(cell, {method: found.key}, found.replicate, found.replicate + 1)
-        if found.key not in places and not execution.auditor.is_timing(span, found):
-            where = ", ".join(
-                filter(None, [method, describe(cell), f"replicate {found.replicate}"])
-            )
-            places[found.key] = f"{where}: {found}"
-    return list(places.values())
+def _other_versions(plan: Plan, manifest: Manifest) -> list[str]:
+    label = "the version of "
+    return sorted(
+        {
+            piece.removeprefix(label) if piece.startswith(label) else "simstudy"
+            for code in plan.all_codes
+            for piece, then in manifest.ingredients.get(code.entry, {}).items()
+            if piece.startswith((label, "the simstudy code"))
+            if code.ingredients.get(piece, then) != then
+        }
+    )
+
+
+def _compared(
+    plan: Plan, method: str, old: Store, new: Store, *, edited: bool, moved: bool
+) -> Comparison:
+    """Other versions of packages round as another machine does. Neither excuses edited code."""
+    elsewhere = False if edited else True if moved else None
+    comparison = Comparison(old, tolerance_of(plan, method), elsewhere=elsewhere)
+    return comparison.add(new.read(name) for name, f in new.footers.items() if f.method == method)
+
+
+def _places(plan: Plan, method: str, comparison: Comparison) -> Iterator[str]:
+    """The first difference in each cell that rounding does not explain."""
+    if comparison.accident:  # what could not be computed has not been verified
+        yield f"{method} could not be computed here: {comparison.accident}"
+    cells = dict(zip(plan.keys[method], plan.design.cells, strict=True))
+    for found in comparison.changes():
+        where = [method, describe(cells[found.key]), f"replicate {found.replicate}"]
+        yield f"{', '.join(filter(None, where))}: {found}"
+
+
+def _not_compared(
+    manifest: Manifest, comparisons: dict[str, Comparison], accidents: int, share: float
+) -> Iterator[str]:
+    if share < 1:
+        yield "the other replicates of each cell, which enter the estimates as they are stored"
+    for method in manifest.unrepeatable:
+        yield f"the method {method}, which is declared unrepeatable"
+    if timings := sorted(set().union(*(each.timings for each in comparisons.values()))):
+        yield f"timings ({', '.join(timings)})"
+    if accidents:
+        yield f"{counted(accidents, 'fit')} that a machine failed to compute"
+    yield "the figures and the report"

@@ -25,7 +25,7 @@ def report(study: Where, out: Out = None, jobs: Jobs = None) -> None:
     from simstudy.api.results import Results
     from simstudy.store.folder import MANIFEST, claim, other_owner, require_manifest
     from simstudy.store.stored import StoredRun
-    from simstudy.store.writing import write_atomically
+    from simstudy.store.writing import changing, write_atomically
 
     processes = cpu_count() if jobs is None else options.whole_number("jobs", jobs, 1)
     require_manifest(folder := _folder(study, out))
@@ -41,7 +41,8 @@ def report(study: Where, out: Out = None, jobs: Jobs = None) -> None:
             edits = edits_since(current, stored)
             notes = [" ".join([_CHANGED, *edits])] if edits else []
             results = Results.revised(stored, current.analysis, notes)
-        written = results.write(jobs=processes)
+        with changing(folder):
+            written = results.write(jobs=processes)
         if current:
             stored.manifest.written = [path.relative_to(folder).as_posix() for path in written]
             write_atomically(folder / MANIFEST, stored.manifest.to_json())

@@ -3,16 +3,12 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from simstudy.core.errors import StudyError
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-METHOD_KEY: ContextVar[str] = ContextVar("METHOD_KEY", default="")
-"""In a run, a digest of the method being called, for one that keeps work on disk."""
 
 if TYPE_CHECKING:
     _AnyOption = Any  # lets a Param stand in for an option of any type
@@ -44,6 +40,60 @@ def batched(function: F) -> F:
     """
     function.batched = True  # type: ignore[attr-defined]
     return function
+
+
+def unrepeatable(method: Any) -> Any:
+    """Declare that a method may give other results on the same data.
+
+    A solver with a time limit does, and so does an output such as peak memory. A run refuses such
+    a method unless it is declared, since a warm start that leaks between replicates looks the
+    same. Declaring it recomputes nothing, and takes back the work that a refusal had set aside.
+    Its replicates are then never audited, so name in `depends_on` any file that it reads unseen.
+    The report and `verify` say that it was not checked.
+
+    Parameters
+    ----------
+    method : callable or Scored
+
+    Returns
+    -------
+    callable or Scored
+        It is called as `method` is.
+
+    Examples
+    --------
+    >>> import time
+    >>> from simstudy import Grid, Study, dgp, unrepeatable
+    >>> @unrepeatable
+    ... def hurried(y):
+    ...     deadline, steps = time.perf_counter() + 0.001, 0
+    ...     while time.perf_counter() < deadline:
+    ...         steps += 1
+    ...     return {"steps": steps}
+    >>> study = Study(dgp.white_noise, Grid(n=5), hurried, replicates=10)
+    >>> len(study.run(jobs=1, quiet=True).replicates())
+    10
+    """
+    if isinstance(method, Scored):
+        return dataclasses.replace(method, method=unrepeatable(method.method))
+    if isinstance(method, type) or not callable(method):
+        raise StudyError(f"unrepeatable takes a method, such as a function, not {method!r}.")
+    if isinstance(method, functools.partial):
+        declared = Unrepeatable(method.func, *method.args, **method.keywords)
+        vars(declared).update(vars(method))
+    else:
+        declared = Unrepeatable(method)
+    vars(declared).setdefault("method", method)
+    return declared
+
+
+class Unrepeatable(functools.partial[Any]):
+    """A `partial`, since a study sees through those. Its fingerprint is that of `method`."""
+
+    method: Any
+
+    def __repr__(self) -> str:
+        return repr(self.method)
 
 
 def is_batched(function: Callable[..., Any]) -> bool:

@@ -136,7 +136,8 @@ def _members_taken(tree: ast.AST, bound: dict[str, str]) -> Iterator[str]:
     for node in ast.walk(tree):
         steps: list[str] = []
         while isinstance(node, ast.Attribute):
-            node, steps = node.value, [node.attr, *steps]
+            steps.insert(0, node.attr)
+            node = node.value
         if steps and isinstance(node, ast.Name) and bound.get(node.id, "").startswith("simstudy"):
             yield ".".join([bound[node.id], *steps])
 

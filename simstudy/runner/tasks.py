@@ -6,6 +6,7 @@ from typing import NamedTuple
 from simstudy.core.arrays import Floats
 from simstudy.core.fingerprints.home import Home
 from simstudy.core.grid import Cell
+from simstudy.core.laws import Law
 from simstudy.runner.provenance.shipping import Shipment
 
 LONGEST_BUDGET = 1.5
@@ -22,6 +23,28 @@ class Span(NamedTuple):
     @property
     def work(self) -> int:
         return (self.stop - self.start) * len(self.keys)
+
+
+class Need(NamedTuple):
+    """A law for which the one replicate and method of `span` waits."""
+
+    span: Span
+    key: str
+    draws: int
+    refuted: str
+    """The version of it that the worker had, if its own draws differ from that."""
+
+    @property
+    def method(self) -> str:
+        return next(iter(self.span.keys))
+
+
+class StoredLaw(NamedTuple):
+    law: Law
+    version: str
+    machines: set[str]
+    inputs: dict[str, str | None]
+    """What was read for its draws, on which every replicate that it judges depends."""
 
 
 class Surroundings(NamedTuple):
@@ -61,7 +84,10 @@ class Task:
     """Part of a task that killed its worker or overran."""
     afresh: float | None = None
     """For an audit, about how many seconds to spend. Each span has one method."""
-    note_clocks: bool = False
+    needed_by: Need | None = None
+    """If it is given, the spans are draws of that law."""
+    laws: dict[str, dict[str, StoredLaw | None]] = field(default_factory=dict)
+    """By method and key. None leaves a simulation to the method itself."""
 
     @property
     def work(self) -> int:
@@ -84,7 +110,8 @@ class Outcome:
     """The inputs that the study itself writes."""
     again: list[bytes] = field(default_factory=list)
     """For an audit, part files to compare with those that are stored."""
-    read_clock: bool = False
+    needs: list[Need] = field(default_factory=list)
+    """The laws for which some of what is `left` waits."""
     kept_draws: bool = False
     """Whether the first replicate took other random numbers after other replicates than alone."""
 

@@ -7,7 +7,7 @@ from typing import Any
 from simstudy.core.errors import StoreError
 
 FORMAT = "simstudy results"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass
@@ -65,6 +65,8 @@ class Manifest:
     """The `--set` and `--seed` options by which the run differs from the study as written."""
     listings: dict[str, str] = field(default_factory=dict)
     """The source of the user's own processes and methods, and of their helpers, by name."""
+    unrepeatable: list[str] = field(default_factory=list)
+    """The methods that are declared not to repeat themselves, and so are not audited."""
 
     def replicates_of(self, method: str) -> list[int]:
         """How many replicates each cell asked of this method."""

@@ -14,6 +14,8 @@ from simstudy.core.arrays import Booleans, Integers
 from simstudy.core.errors import StudyError
 
 _FOOTER = b"simstudy"
+LAW = "law-"
+"""How the key of a simulated law begins, whose draws are stored as replicates are."""
 
 
 class Column(NamedTuple):
@@ -33,6 +35,10 @@ class Column(NamedTuple):
         return f"{self.role}.{self.name}"
 
     @property
+    def is_timing(self) -> bool:
+        return self.role == "out" and is_timing(self.name)
+
+    @property
     def place(self) -> dict[str, Any]:
         """The entry's value of each label."""
         if isinstance(self.label, tuple):
@@ -42,6 +48,11 @@ class Column(NamedTuple):
     def __str__(self) -> str:
         place = ", ".join(f"{label}={entry}" for label, entry in self.place.items())
         return f"{self.name}[{place}]" if place else self.name
+
+
+def is_timing(output: str) -> bool:
+    """Such an output need not repeat, and is never compared."""
+    return output in ("seconds", "fit_time") or output.endswith("_seconds")
 
 
 def most_labels(longest: int) -> int:
@@ -88,6 +99,14 @@ class Footer:
     """The digest of each file that was read; None if it was missing."""
     longest: dict[str, int] = field(default_factory=dict)
     """For each labelled output, the most values that one replicate gave."""
+    machine: str = ""
+    """The kind of machine that computed it; empty if that is not known."""
+    laws: list[str] = field(default_factory=list)
+    """The keys of the simulated laws by which its replicates were judged."""
+
+    @property
+    def is_law(self) -> bool:
+        return self.segments[0].key.startswith(LAW)
 
     @property
     def rows(self) -> int:

@@ -30,14 +30,15 @@ class Store:
     def names(self, fingerprints: Collection[str]) -> list[str]:
         """The parts of methods with these fingerprints."""
         if self.folder is None:
-            return sorted(name for name in self.memory if name.partition("/")[0] in fingerprints)
+            names = (name for name in self.memory if name.endswith(".parquet"))
+            return sorted(name for name in names if name.partition("/")[0] in fingerprints)
         paths = [p for each in set(fingerprints) for p in self.path(each).glob("[!.]*.parquet")]
         return sorted(f"{path.parent.name}/{path.name}" for path in paths)
 
     def footer(self, name: str) -> Footer:
         return parts.read_footer(self.read(name))
 
-    def set_aside(self, name: str) -> None:
+    def mark_damaged(self, name: str) -> None:
         self.path(name).replace(self.path(name).with_suffix(".damaged"))
 
     def include(self, name: str, footer: Footer) -> None:
@@ -47,29 +48,45 @@ class Store:
                 self._by_key[segment.key].append((name, segment))
 
     def exclude(self, names: Collection[str]) -> None:
-        """Take parts out of the index. Those in memory are forgotten."""
+        """Take parts out of the index."""
         unwanted = set(names)
         for name in unwanted:
             self.footers.pop(name, None)
-            self.memory.pop(name, None)
         for located in self._by_key.values():
             located[:] = [each for each in located if each[0] not in unwanted]
 
     def add(self, fingerprint: str, data: bytes) -> str:
         """Store a part, and give its name."""
         name = f"{fingerprint}/{parts.name_of(data)}"
-        if self.folder is None:
-            self.memory[name] = data
-        else:
-            write_atomically(self.path(name), data)
+        self.write_record(name, data)
         self.include(name, parts.read_footer(data))
         self._added.add(name)
         return name
 
+    def is_new(self, name: str) -> bool:
+        """Whether this run computed the part."""
+        return name in self._added
+
+    def parts_with(self, key: str) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in self._by_key.get(key, ())))
+
+    def write_record(self, name: str, data: bytes) -> None:
+        if self.folder is None:
+            self.memory.pop(name, None)  # so that it is the last to be forgotten
+            self.memory[name] = data
+        else:
+            write_atomically(self.path(name), data)
+
+    def read_record(self, name: str) -> bytes:
+        """Any file among the parts; empty if there is none."""
+        if self.folder is None:
+            return self.memory.get(name, b"")
+        return self.path(name).read_bytes() if self.path(name).is_file() else b""
+
     def read(self, name: str) -> bytes:
         if self.folder is None:
             return self.memory[name]
-        data = self.path(name).read_bytes() if self.path(name).is_file() else b""
+        data = self.read_record(name)
         if not name.endswith(parts.name_of(data)):
             raise StoreError(
                 f"{self.path(name)} is lost or damaged. Run the study again to recompute it."

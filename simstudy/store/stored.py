@@ -18,6 +18,7 @@ from simstudy.store.folder import require_manifest
 from simstudy.store.gathering import MethodReader
 from simstudy.store.manifest import Manifest
 from simstudy.store.parts import Column
+from simstudy.store.set_aside import SetAside
 from simstudy.store.store import Store
 from simstudy.store.tallies import tally
 
@@ -161,8 +162,7 @@ class StoredRun:
 
     def _open_store(self) -> Store:
         manifest, store = self.manifest, Store(self.folder)
-        on_disk = sorted({*store.names(manifest.fingerprints.values())} - {*manifest.outdated})
-        for name in manifest.parts if manifest.complete else on_disk:
+        for name in manifest.parts if manifest.complete else self._usable(store):
             try:
                 store.include(name, store.footer(name))
             except StoreError as error:
@@ -170,6 +170,15 @@ class StoredRun:
                     raise
                 warnings.warn(str(error), stacklevel=2)
         return store
+
+    def _usable(self, store: Store) -> list[str]:
+        names = set(store.names(self.manifest.fingerprints.values())) - {*self.manifest.outdated}
+        for method, fingerprint in self.manifest.fingerprints.items():
+            aside = SetAside.read(store, fingerprint)
+            names -= aside.parts - (
+                aside.refused if method in self.manifest.unrepeatable else set()
+            )
+        return sorted(names)
 
 
 def _plain(values: pd.Series) -> pd.Series:

@@ -1,7 +1,8 @@
 """Writing files so that a reader, or a crash, never meets half of one."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from simstudy.core.errors import StoreError
@@ -11,14 +12,28 @@ UNFINISHED = ".simstudy-tmp"
 
 def write_atomically(path: Path, data: bytes) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}{UNFINISHED}")
+    with changing(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(data)
+            draft.replace(path)
+        except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
+            error.filename = path
+            raise
+
+
+@contextmanager
+def changing(place: Path) -> Iterator[None]:
+    """Explain any failure to write, move or remove this file, or the files in this folder."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(data)
-        draft.replace(path)
+        yield
     except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
+        advice = "mend the cause"
+        if isinstance(error, PermissionError):
+            advice = "close the file if another program, such as Excel, has it open"
         raise StoreError(
-            f"Could not write {path}: {error.strerror}. What was stored is safe: mend the cause, "
-            "and the same command carries on."
+            f"Could not write {error.filename or place}: {error.strerror}. What was stored is "
+            f"safe: {advice}, and the same command carries on."
         ) from error

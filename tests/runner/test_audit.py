@@ -76,15 +76,18 @@ def test_pure_caches_and_real_timings_are_accepted():
         "clock": lambda y: {"fit_time": time.perf_counter()},
         "renamed_clock": lambda y: {"seconds": now()},
         "library": lambda y: {"seconds": timeit.Timer().timeit(1)},
-        "program": lambda y: {"elapsed": int(subprocess.check_output(["sh", "-c", "echo $$"]))},
+        "program": lambda y: {
+            "solver_seconds": int(subprocess.check_output(["sh", "-c", "echo $$"]))
+        },
         "rounding": batched(lambda y: y @ np.linspace(0, 1, y.shape[1])),
     }
     assert rows(methods=given, replicates=10)["failure"].isna().all()
 
 
-def test_a_clock_excuses_only_what_is_named_like_a_timing():
-    with pytest.raises(StudyError, match="estimate was"):
-        rows(methods={"m": lambda y: {"estimate": time.perf_counter()}})
+@pytest.mark.parametrize("name", ["estimate", "elapsed", "duration", "break_time", "seconds_left"])
+def test_only_the_declared_names_are_timings(name):
+    with pytest.raises(StudyError, match=f"{name} was .* must be named `seconds`"):
+        rows(methods={"m": lambda y: {"seconds": now(), name: time.perf_counter()}})
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,8 @@ def test_a_package_stands_alone_and_verifies_until_its_data_change(tmp_path, mon
     referee = Project((tmp_path / "package").rename(tmp_path / "moved"))
     files = [path for path in referee.folder.rglob("*") if path.is_file()]
     assert {path.name for path in files if "results" not in path.parts} == {
-        *("README.md", "requirements.txt", "demo.py", "helpers.py", "top.txt", "late.txt")
+        *("README.md", "requirements.txt", "demo.py", "helpers.py", "top.txt", "late.txt"),
+        f"simstudy-{simstudy.__version__}-py3-none-any.whl",
     }
     for secret in (str(tmp_path), sys.prefix, "hush-hush"):
         assert [path.name for path in files if secret.encode() in path.read_bytes()] == []

@@ -23,10 +23,12 @@ from typing import Any
 import numpy as np
 
 from simstudy.core import sources
+from simstudy.core.adapters import for_pandas
 from simstudy.core.fingerprints import bytecode, packages, patches, recipes, releases
 from simstudy.core.fingerprints.home import Home
 from simstudy.core.fingerprints.packages import Namespace
 from simstudy.core.fingerprints.reach import Reach
+from simstudy.core.protocol import Unrepeatable
 
 OWN_CODE = "its code or options"
 NAMED_PIECES = ("the function", "the constant")
@@ -40,6 +42,7 @@ _UNCHANGING = (
 _CONSTANTS = (*_SCALARS, str, tuple, list, dict, np.ndarray, np.generic, ModuleType)
 # The compiler has its own forms of these, which their versions describe.
 _NEVER_OPENED = {"simstudy", "numpy", "scipy", "numba", "statsmodels", *sys.stdlib_module_names}
+_BITS_KEPT, _NEGLIGIBLE = 26, 1e-14
 _CLASS_PLUMBING = re.compile(
     r"__(module|qualname|doc|dict|weakref|annotat\w+|firstlineno|static_attributes|slotnames"
     r"|classdictcell|orig_bases|dataclass_\w+|signature|pydantic_(?!fields__)\w+)__|_abc_impl"
@@ -50,7 +53,7 @@ _OPEN_NAMESPACES = {"f_globals", "__globals__", "getmodule"}
 _UNSTEADY = ("pandas", "statsmodels", "sklearn", "scipy", "arch")
 _WORKSPACES = "statsmodels.tsa.statespace._"  # compiled filters, whose buffers are never cleared
 # These fill as a table or a fitted model is displayed, or a `singledispatch` function is called.
-_CACHES = ("_cache", "_item_cache", "dispatch_cache", "cache_token")
+_CACHES = (*for_pandas.CACHES, "dispatch_cache", "cache_token")
 
 
 def digest(*parts: Any) -> str:
@@ -74,6 +77,7 @@ class Fingerprint:
     A worker imports installed code afresh, so its files say all about it. Machine code is made from
     what this process holds: with `as_loaded`, the installed functions that a compiler would read
     are followed in memory too, and so are the constants that are taken from installed modules.
+    Taken `roughly`, it leaves out the last bits of floats, in which machines differ.
     """
 
     def __init__(
@@ -83,9 +87,10 @@ class Fingerprint:
         texts: Iterable[str] = (),
         *,
         as_loaded: bool = False,
+        roughly: bool = False,
     ) -> None:
         self.reach = Reach()
-        self._as_loaded = as_loaded
+        self._as_loaded, self._roughly = as_loaded, roughly
         self._opened = {_package_of(part) for part in root} - _NEVER_OPENED if as_loaded else set()
         self._home = home or Home()
         self._packages = {"python", "numpy"}
@@ -95,13 +100,22 @@ class Fingerprint:
         self._callers: dict[int, Namespace] = {}
         own = digest(self._visit(root), self._named_in_text(texts), self._patches())
         self.versions = {name: releases.version(name) for name in sorted(self._packages)}
-        self.digest = digest(own, sorted(self._constants.items()), self.versions)
+        self.without_versions = digest(own, sorted(self._constants.items()))
+        self.digest = digest(self.without_versions, self.versions)
         named = self._functions | self._constants
         self.ingredients = {label: digest(found) for label, found in named.items()}
         """A digest of each named piece, to say which one changed."""
         self.ingredients[OWN_CODE] = own
 
+    @property
+    def reached(self) -> list[Any]:
+        """Every function, class and other object that was met on the way."""
+        return [value for value, _ in self._seen.values()]
+
     def _visit(self, value: Any) -> str:
+        value = self._undeclared(value)
+        if type(value) in (float, complex):
+            return repr(value) if (found := self._floats(value)) is value else found.tobytes().hex()
         if type(value) in _SCALARS:
             return repr(value)
         if type(value) is str:
@@ -118,6 +132,17 @@ class Fingerprint:
                 raise
         return self._seen[id(value)][1]
 
+    def _undeclared(self, value: Any) -> Any:
+        """Declaring a method unrepeatable changes none of its results."""
+        if type(value) is Unrepeatable:
+            self.reach.unrepeatable = True
+            return value.method
+        return value
+
+    def _floats(self, values: Any) -> Any:
+        self.reach.has_floats = True
+        return _rounded(values) if self._roughly else values
+
     def _contents(self, value: Any) -> Any:
         kind = type(value)
         if kind in (list, tuple):
@@ -130,8 +155,11 @@ class Fingerprint:
         if kind is np.ndarray and not value.dtype.hasobject:
             # Field by field, as the padding between them holds anything.
             fields = [value[name] for name in value.dtype.names or ()] or [value]
+            fields = [self._floats(each) if each.dtype.kind in "fc" else each for each in fields]
             contents = [hashlib.sha256(field.tobytes()).hexdigest() for field in fields]
             return value.dtype.descr, value.shape, contents
+        if isinstance(value, np.inexact):
+            return kind.__name__, self._floats(value).tobytes()
         if isinstance(value, PurePath):
             return kind.__name__, self._visit(str(value))
         if isinstance(value, ModuleType):
@@ -182,7 +210,7 @@ class Fingerprint:
 
     def _follow(self, namespace: Namespace, chain: list[str], *, is_global: bool = True) -> str:
         """For `helpers.scale`, only `scale` counts, and not the rest of `helpers`."""
-        (name, *attributes), value = chain, namespace[chain[0]]
+        (name, *attributes), value = chain, self._undeclared(namespace[chain[0]])
         found = None
         if isinstance(value, ModuleType) and attributes:
             if packages.is_users(value) and attributes[0] in vars(value):
@@ -335,6 +363,17 @@ class Fingerprint:
             self.reach.libraries.add(module.partition(".")[0])
         used = sources.libraries(module) if packages.is_simstudy(module) else [module]
         self._packages |= {name.partition(".")[0] for name in used} - sys.stdlib_module_names
+
+
+def _rounded(values: Any) -> Any:
+    """To about eight digits, and with zero for what is left of a sum that should be zero."""
+    parts = np.array([np.real(values), np.imag(values)], dtype=float)
+    sizes = np.abs(parts)
+    parts[sizes <= _NEGLIGIBLE * sizes[np.isfinite(sizes)].max(initial=0)] = 0
+    fraction, exponent = np.frexp(parts)
+    with np.errstate(all="ignore"):
+        rounded = np.ldexp(np.rint(fraction * 2**_BITS_KEPT), exponent - _BITS_KEPT)
+    return np.where(np.isnan(rounded), np.nan, rounded)  # its sign differs by processor
 
 
 def _package_of(value: Any) -> str:

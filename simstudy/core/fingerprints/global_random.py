@@ -6,15 +6,15 @@ Such code is noticed by the change that it leaves, and from then on is seeded fo
 import pickle
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
-from numpy.random import bit_generator
 
+from simstudy.core.adapters import for_numpy
 from simstudy.core.streams import Stream
 
-NUMPY_GLOBAL = np.random.normal.__self__  # type: ignore[attr-defined]
+NUMPY_GLOBAL = for_numpy.GLOBAL_GENERATOR
 PYTHON_GLOBAL = random.random.__self__  # type: ignore[attr-defined]
 GENERATOR_TYPES = (
     np.random.Generator,
@@ -56,15 +56,9 @@ def seed(stream: Stream, replicate: int) -> None:
     NUMPY_GLOBAL.seed([random.getrandbits(32) for _ in range(4)])
 
 
-@contextmanager
-def entropy_from_global() -> Iterator[None]:
+def entropy_from_global() -> AbstractContextManager[None]:
     """Have `default_rng()` without a seed take one from `random`, so that it counts as global."""
-    from_system = bit_generator.randbits  # type: ignore[attr-defined]
-    bit_generator.randbits = random.getrandbits  # type: ignore[attr-defined]
-    try:
-        yield
-    finally:
-        bit_generator.randbits = from_system  # type: ignore[attr-defined]
+    return for_numpy.entropy_from(random.getrandbits)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from simstudy.core.adapters import for_pandas
 from simstudy.core.fingerprints import packages
 from simstudy.core.fingerprints.packages import Namespace
 
@@ -45,7 +46,7 @@ def accessors(names: Collection[str]) -> Iterator[Patch]:
     """Those of these names that the user has registered with pandas."""
     if pandas := sys.modules.get("pandas"):
         for cls in (pandas.Series, pandas.DataFrame, pandas.Index):
-            for name in sorted(cls._accessors & set(names) & vars(cls).keys()):
+            for name in sorted(for_pandas.accessor_names(cls) & set(names) & vars(cls).keys()):
                 if not packages.is_library_name(getattr(cls, name)):
                     yield Patch(cls, (name,), vars(cls)[name])
 

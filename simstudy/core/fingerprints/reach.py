@@ -8,11 +8,6 @@ from simstudy.core.fingerprints import bytecode
 from simstudy.core.fingerprints.packages import Namespace
 from simstudy.core.fingerprints.patches import Patch
 
-CLOCKS_AND_PROGRAMS = {
-    *("perf_counter", "process_time", "thread_time", "monotonic", "default_timer", "timeit"),
-    *("perf_counter_ns", "process_time_ns", "thread_time_ns", "monotonic_ns", "time_ns"),
-    *("now", "utcnow", "getrusage", "subprocess", "system", "popen", "fork_exec", "posix_spawn"),
-}
 _ASSIGN_ANYTHING = {"setattr", "globals", "import_module"}
 _NATIVE_SEEDING = {"manual_seed", "PRNGKey", "set_seed"}
 
@@ -31,7 +26,8 @@ class Reach:
     has_code: bool = False
     has_classes: bool = False
     has_kernels: bool = False
-    reads_clock: bool = False
+    has_floats: bool = False
+    unrepeatable: bool = False
     uses_sets: bool = False
 
     def add_code(self, code: CodeType) -> None:
@@ -42,8 +38,6 @@ class Reach:
         self.uses_sets |= bytecode.makes_sets(code) or bool(
             self.names & {"set", "frozenset", "hash"}
         )
-        calls = [chain[:2] for chain in bytecode.references(code)]
-        self.reads_clock |= bool(self.names & CLOCKS_AND_PROGRAMS) or ["time", "time"] in calls
 
     def add_global(self, namespace: Namespace, name: str) -> None:
         self.globals.setdefault((id(namespace), name), namespace)

@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.core.adapters import for_numpy
 from simstudy.core.fingerprints import global_random
 from simstudy.core.protocol import batched, is_batched
 
@@ -144,8 +145,8 @@ def _ctypes_recipe(value: Any) -> Recipe | None:
                 return _library_function, (library, vars(value)["__name__"], _types(value))
     if isinstance(value, type) and issubclass(value, ctypes._Pointer):
         return ctypes.POINTER, (value._type_,)
-    if isinstance(value, type) and hasattr(value, "_dtype_") and hasattr(value, "from_param"):
-        return np.ctypeslib.ndpointer, (value._dtype_, value._ndim_, value._shape_, value._flags_)  # type: ignore[attr-defined]
+    if arguments := for_numpy.pointer_arguments(value):
+        return np.ctypeslib.ndpointer, arguments
     return None
 
 

@@ -1,25 +1,26 @@
 """A test from any statistic, by simulating its law under a null process."""
 
-import hashlib
 import math
-import pickle
 import re
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
-from simstudy.core import code_cache, options, streams
+from simstudy.core import options, streams
 from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.binding import Binding, description, name_of
 from simstudy.core.errors import OptionError, StudyError, UnusableSeriesError
-from simstudy.core.protocol import METHOD_KEY
+from simstudy.core.laws import PROVIDER, Law, Simulation
+from simstudy.core.protocol import Unrepeatable
 from simstudy.dgp.base import Process
 from simstudy.dgp.components import generator_name
 from simstudy.dgp.resampling.base import draws_of
 from simstudy.methods.failures import worked
-from simstudy.methods.simulated.base import VALUES_AT_A_TIME, Simulated, mostly_failed, pvalues
+from simstudy.methods.shapes import Batch
+from simstudy.methods.simulated.base import VALUES_AT_A_TIME, Simulated, pvalues
 from simstudy.methods.wrapping import generator_of
 
 Shapes = tuple[tuple[int, ...], ...]
@@ -27,7 +28,7 @@ Shapes = tuple[tuple[int, ...], ...]
 
 _LAWS_IN_MEMORY = 256
 _MOST_ROWS = 1000
-_CHECKED_ON_LOADING = 16
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,8 +36,9 @@ class Calibrated(Simulated):
     """A test from any statistic, with its law simulated under a null process.
 
     The law is simulated once for each length and set of parameters, from a stream of its own, so
-    it is the same in every worker. A study keeps it on disk for later runs, and adds the error
-    that all replicates share through it to the Monte Carlo error of a rejection rate.
+    it is the same in every worker. In a study its draws are work like any other: they are spread
+    over the workers, stored with the results, and each under the time limit. The study adds the
+    error that all replicates share through the law to the Monte Carlo error of a rejection rate.
 
     Parameters
     ----------
@@ -106,9 +108,10 @@ class Calibrated(Simulated):
         values, observed = self.evaluate(batch, rngs, named)
         if not worked(observed["failure"]).any():
             return {"failure": observed["failure"]}
-        law = _law(self, tuple(part.shape[1:] for part in batch), named)
-        if law.failure:
-            raise UnusableSeriesError(law.failure)
+        law = _law(self, _simulation(self, tuple(part.shape[1:] for part in batch), named))
+        if 2 * len(law.causes) > self.draws:
+            cause = law.causes[0]
+            raise UnusableSeriesError(f"the method failed on most draws of the null: {cause}")
         pvalue, count = np.full((2, *values.shape), np.nan)
         for label, ordered in enumerate(law.ordered):
             statistic, count[:, label] = values[:, label], len(ordered)
@@ -127,81 +130,73 @@ class Calibrated(Simulated):
         return found | {n: v for n, v in self.others(observed).items() if n not in found}
 
 
-class _Law:
-    """The statistic on replicates of the null, each of which depends on its number alone."""
+def _simulation(test: Calibrated, shapes: Shapes, named: Mapping[str, Any]) -> Simulation:
+    """The statistic on replicates of the null."""
+    what = [description(test.method), test.output, description(test.null), shapes[0]]
+    stream, pool = streams.stream(int(test.seed), "a null law", repr(what)), streams.Generators()
 
-    def __init__(self, test: Calibrated, shapes: Shapes, named: Mapping[str, Any]) -> None:
-        self.test, self.shapes, self.named = test, shapes, named
-        what = [description(test.method), test.output, description(test.null), shapes[0]]
-        self.stream = streams.stream(int(test.seed), "a null law", repr(what))
-        self.values, self.failure = self._kept() if METHOD_KEY.get() else self._simulated()
-        self.ordered = [np.sort(column[~np.isnan(column)]) for column in self.values.T]
-
-    def repeats(self, values: Floats, count: int) -> bool:
-        """Whether the first of these values come out the same again."""
-        again, _ = self._some(range(min(count, len(values))), streams.Generators())
-        before = values[: len(again)]
-        if again.shape != before.shape:
-            return bool(np.isnan(again).all() and np.isnan(before).all())
-        return np.allclose(again, before, rtol=1e-9, atol=0, equal_nan=True)
-
-    def _kept(self) -> tuple[Floats, str | None]:
-        """From the disk, where the first worker that needs it puts it."""
-        test = self.test
-        parts = (test.method, test.null, test.draws, self.stream, self.shapes, self.named)
-        text = METHOD_KEY.get() + re.sub(r" at 0x\w+", "", repr(parts))
-        entry = code_cache.folder() / "laws" / hashlib.sha256(text.encode()).hexdigest()[:32]
-        with code_cache.making(entry):
-            if stored := code_cache.read(entry):
-                values, failure = pickle.loads(stored)
-                if self.repeats(values, _CHECKED_ON_LOADING):
-                    return values, failure
-            values, failure = self._simulated()
-            code_cache.write(entry, pickle.dumps((values, failure)))
-        return values, failure
-
-    def _simulated(self) -> tuple[Floats, str | None]:
-        numbers, pool = range(int(self.test.draws)), streams.Generators()
-        step = min(VALUES_AT_A_TIME // sum(map(math.prod, self.shapes)) or 1, _MOST_ROWS)
-        found = [self._some(numbers[first : first + step], pool) for first in numbers[::step]]
-        width = max(values.shape[1] for values, _ in found)
-        values = np.concatenate([np.broadcast_to(v, (len(v), width)) for v, _ in found])
-        if not self.repeats(values, 1):
-            raise StudyError(
-                f"{name_of(self.test.method)} or its null gives other values each time, so it has "
-                "no one law. Take random numbers from an argument named rng."
-            )
-        return values, mostly_failed(np.concatenate([c for _, c in found]), "draws of the null")
-
-    def _some(self, numbers: range, pool: streams.Generators) -> tuple[Floats, Causes]:
-        rngs = pool.at([(self.stream, number) for number in numbers])
-        batch = draws_of(self.test.null, rngs, self.shapes[0][0])
-        drawn = tuple(part.shape[1:] for part in batch)
-        if [*map(_without_ones, drawn)] != [*map(_without_ones, self.shapes)]:
-            raise UnusableSeriesError(
-                f"the null gives data of shape {' and '.join(map(str, drawn))}, and the method "
-                f"was given {' and '.join(map(str, self.shapes))}"
-            )
-        parts = zip(batch, self.shapes, strict=True)
-        shaped = tuple(part.reshape(-1, *shape) for part, shape in parts)
-        values, outputs = self.test.evaluate(shaped, rngs, self.named)
+    def draw(numbers: Sequence[int]) -> tuple[Floats, Causes]:
+        rngs = pool.at([(stream, number) for number in numbers])
+        with warnings.catch_warnings(record=True):  # they say nothing of the replicate at hand
+            batch = _shaped(draws_of(test.null, rngs, shapes[0][0]), shapes)
+            values, outputs = test.evaluate(batch, rngs, named)
         return values, outputs["failure"]
+
+    name = re.sub(
+        r" at 0x\w+", "", repr((test.method, test.null, test.draws, stream, shapes, named))
+    )
+    return Simulation(name, int(test.draws), sum(map(math.prod, shapes)), draw)
+
+
+def _shaped(batch: Batch, shapes: Shapes) -> Batch:
+    drawn = tuple(part.shape[1:] for part in batch)
+    if [*map(_without_ones, drawn)] != [*map(_without_ones, shapes)]:
+        raise UnusableSeriesError(
+            f"the null gives data of shape {' and '.join(map(str, drawn))}, and the method "
+            f"was given {' and '.join(map(str, shapes))}"
+        )
+    return tuple(part.reshape(-1, *shape) for part, shape in zip(batch, shapes, strict=True))
 
 
 def _without_ones(shape: tuple[int, ...]) -> list[int]:
     return [size for size in shape if size != 1]
 
 
-_laws: dict[Any, _Law] = {}
+_laws: dict[tuple[int, str], tuple[Calibrated, Law]] = {}
+"""By the id of its test, which is kept so that the id is not used again."""
 
 
-def _law(test: Calibrated, shapes: Shapes, named: Mapping[str, Any]) -> _Law:
-    """The law from memory, unless a function of the user's has since changed its answers."""
-    key = id(test), shapes, repr(named)  # a law holds its test, so that id is not used again
-    law = _laws.pop(key, None)
-    if law is None or not law.repeats(law.values, 1):
-        law = _Law(test, shapes, named)
-    _laws[key] = law
+def _law(test: Calibrated, simulation: Simulation) -> Law:
+    """A study's law, or one from memory unless a function of the user's has changed its answers."""
+    if (provider := PROVIDER.get()) and (law := provider(simulation)):
+        return law
+    key = id(test), simulation.name
+    _, law = _laws.pop(key, (test, None))
+    if law is None or not _repeats(test, law, simulation):
+        law = _simulated(simulation)
+        if not _repeats(test, law, simulation):
+            raise StudyError(
+                f"{name_of(test.method)} or its null gives other values each time, so it has "
+                "no one law. Take random numbers from an argument named rng."
+            )
+    _laws[key] = test, law
     if len(_laws) > _LAWS_IN_MEMORY:
         del _laws[next(iter(_laws))]
     return law
+
+
+def _repeats(test: Calibrated, law: Law, simulation: Simulation) -> bool:
+    if isinstance(test.method, Unrepeatable):
+        return True
+    if not law.telling_draws:
+        return bool(np.isnan(simulation.draw([0])[0]).all())
+    return law.repeats(simulation, law.telling_draws[0], _ROUNDING)
+
+
+def _simulated(simulation: Simulation) -> Law:
+    numbers = range(simulation.draws)
+    step = min(VALUES_AT_A_TIME // simulation.width or 1, _MOST_ROWS)
+    found = [simulation.draw(numbers[first : first + step]) for first in numbers[::step]]
+    labels = max(values.shape[1] for values, _ in found)
+    values = np.concatenate([np.broadcast_to(v, (len(v), labels)) for v, _ in found])
+    return Law(values, [cause for _, causes in found for cause in causes if cause])

@@ -1,7 +1,7 @@
 """One process or method of a plan: what decides its results, and how it is sent to workers."""
 
+import functools
 import pickle
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,10 +28,6 @@ _IN_EVERY_NUMBER = (
 """They give a call its random numbers, data and arguments, and read its outputs."""
 
 _UNSENDABLE = (TypeError, ValueError, AttributeError, RuntimeError, pickle.PicklingError)
-_LOOKS_OUTSIDE = re.compile(
-    r"open|(read|load|import)\w*|\w*from(txt|file)|getenv|environ|\w*glob|exists|is_?file|\w+dir|system|popen"
-    r"|subprocess|connect|File|\w*DLL|memmap|eval|exec"
-)
 
 
 class Code:
@@ -45,8 +41,12 @@ class Code:
         else:
             self.function, bindings = design.methods[name], design.method_bindings[name]
         self.batched = all(binding.batched for binding in bindings)
+        self._fingerprint = functools.partial(
+            Fingerprint, self.function, design.home, design.texts_for(bindings)
+        )
         with self._refusing():
-            fingerprint = Fingerprint(self.function, design.home, design.texts_for(bindings))
+            fingerprint = self._fingerprint()
+        self._exact = fingerprint.without_versions
         self.reach, self.versions = fingerprint.reach, fingerprint.versions
         ours = {n: v for n, v in self.versions.items() if packages.is_simstudy(n)}
         self.is_users = self.reach.has_code or self.reach.has_classes or not ours
@@ -65,6 +65,15 @@ class Code:
         """A digest of each named piece, to say which one changed."""
         self.digest = digest(name, fingerprint.digest, [*files.values()], pieces)
 
+    @functools.cached_property
+    def rough_digest(self) -> str:
+        """Of its code and constants. It is the same where those constants round differently."""
+        return (
+            self._fingerprint(roughly=True).without_versions
+            if self.reach.has_floats
+            else self._exact
+        )
+
     @property
     def is_suspect(self) -> bool:
         """Whether its results could depend on earlier calls, or on the other rows of a batch."""
@@ -79,11 +88,9 @@ class Code:
         """Built-ins treat 1 and 1.0 alike. Other code may fail on one, or round with the other."""
         return repr if self.is_users else identity
 
-    def pack(self, packer: Packer, processes: list["Code"], job: str) -> Shipment:
+    def pack(self, packer: Packer, processes: list["Code"]) -> Shipment:
         """With its own copy of each of these processes with which it shares objects."""
         met = [process for process in processes if process.reach.meets(self.reach)]
-        # Nothing would tell that a result kept under the digest, such as a null law, had read data.
-        looks_outside = any(map(_LOOKS_OUTSIDE.fullmatch, self.reach.names))
         reaches, settings = [code.reach for code in (self, *met)], self.settings
         if met:
             libraries = {name for code in (self, *met) for name in code.versions}
@@ -93,7 +100,7 @@ class Code:
                 self.function,
                 {process.name: process.function for process in met},
                 reaches,
-                digest(self.digest, job) if looks_outside else self.digest,
+                self.digest,
                 settings,
             )
 

@@ -22,6 +22,10 @@ class Plan:
         self._methods = {name: Code(design, "method", name) for name in design.methods}
         self.all_codes = [*self._processes.values(), *self._methods.values()]
         self.has_user_code = any(code.is_users for code in self.all_codes)
+        any_process = any(code.reach.unrepeatable for code in self._processes.values())
+        self.unrepeatable = [
+            name for name, code in self._methods.items() if any_process or code.reach.unrepeatable
+        ]
         self.versions = {RUNNER: releases.version(RUNNER)}
         for code in self.all_codes:
             self.versions |= code.versions
@@ -92,8 +96,8 @@ class Plan:
             name=name,
             seed=self.design.seed,
             common_random_numbers=self.design.common_random_numbers,
-            processes={code.name: code.pack(packer, [], name) for code in processes},
-            methods={n: code.pack(packer, processes, name) for n, code in self._methods.items()},
+            processes={code.name: code.pack(packer, []) for code in processes},
+            methods={n: code.pack(packer, processes) for n, code in self._methods.items()},
             versions=self.versions,
             watched_libraries={
                 n for code in self.all_codes if code.is_users for n in code.versions

@@ -22,6 +22,7 @@ from typing import IO, Any
 import cloudpickle
 import numpy as np
 
+from simstudy.core.adapters import for_cloudpickle
 from simstudy.core.fingerprints import bytecode, global_random, packages, recipes
 from simstudy.core.fingerprints.packages import Namespace
 
@@ -113,8 +114,7 @@ class Pickler(cloudpickle.Pickler):
             return super().reducer_override(cls)
         if home:
             self.module_of(vars(home))
-        make, arguments, state, *rest = cloudpickle.cloudpickle._dynamic_class_reduce(cls)
-        arguments = (*arguments[:-2], None, None)  # without the id under which it would be shared
+        make, arguments, state, *rest = for_cloudpickle.class_recipe(cls)
         if hook := state[0].pop("__init_subclass__", None):
             self.afterwards.append(Call(setattr, cls, "__init_subclass__", hook))
         state[0]["__qualname__"] = cls.__qualname__

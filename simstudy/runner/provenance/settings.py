@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simstudy.core.adapters import for_pandas, for_sklearn
+
 _THREADED = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 WORKER_VARIABLES = {f"{library}_NUM_THREADS": "1" for library in _THREADED} | {
     "VECLIB_MAXIMUM_THREADS": "1",
@@ -131,8 +133,8 @@ class _Options(NamedTuple):
 
 
 def _pandas_defaults(pandas: Any) -> dict[str, Any]:
-    registered = pandas._config.config._registered_options.items()
-    return {n: o.defval for n, o in registered if n.startswith(("mode", "future", "compute"))}
+    registered = for_pandas.default_options(pandas).items()
+    return {n: usual for n, usual in registered if n.startswith(("mode", "future", "compute"))}
 
 
 _LIBRARIES = {
@@ -142,7 +144,7 @@ _LIBRARIES = {
         lambda pandas, name, value: pandas.set_option(name, value),
     ),
     "sklearn": _Options(
-        lambda sklearn: sklearn._config._global_config,
+        for_sklearn.default_options,
         lambda sklearn, name: sklearn.get_config()[name],
         lambda sklearn, name, value: sklearn.set_config(**{name: value}),
     ),

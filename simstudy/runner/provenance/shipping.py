@@ -45,6 +45,7 @@ class Shipment:
     """Those of which a method has its own copy, since they share objects with it."""
     seeds_natively: bool
     may_keep_state: bool
+    unrepeatable: bool
     variables: list[str]
     """The words in its code that look like environment variables."""
 
@@ -101,6 +102,7 @@ class Packer:
             list(processes),
             reaches[0].seeds_natively,
             settings is not None and reaches[0].may_keep_state,
+            reaches[0].unrepeatable,
             [text for reach in reaches for text in reach.texts if commands.is_variable(text)],
         )
 

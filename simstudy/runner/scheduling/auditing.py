@@ -5,11 +5,11 @@ changed that was not watched. If one from this run does, the code depends on its
 """
 
 import math
-import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -18,16 +18,17 @@ from simstudy.core.errors import StudyError
 from simstudy.core.forks import CAN_FORK
 from simstudy.core.grid import describe
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.scheduling.discrepancies import Difference, differences
-from simstudy.runner.scheduling.in_place import computed_here
-from simstudy.runner.tasks import LONGEST_BUDGET, Accident, Outcome, Span, Task
-from simstudy.runner.worker.guard import USE_RNG
-from simstudy.store.store import Store
-
-TIMING = re.compile(
-    r"time|(^|_)(\w?secs?|seconds|[mun]?s)(_|$)|elapsed|duration|took|cpu|clock|wall", re.IGNORECASE
+from simstudy.runner.scheduling.discrepancies import (
+    ROUNDING,
+    ROUNDING_IN_A_BATCH,
+    Comparison,
+    Difference,
 )
-"""The names of outputs that need not repeat, if the code reads a clock or runs another program."""
+from simstudy.runner.scheduling.in_place import computed_here
+from simstudy.runner.tasks import LONGEST_BUDGET, Accident, Need, Outcome, Span, Task
+from simstudy.runner.worker.guard import USE_RNG
+from simstudy.store.set_aside import Witness
+from simstudy.store.store import Store
 
 # Code that could depend on its history gets more fresh starts, and longer runs after each: a wrong
 # critical value changes only a few verdicts.
@@ -37,9 +38,39 @@ _MOST_STARTS = 2000
 _LEAST_SECONDS = 0.05
 _SECONDS_HERE = 1.0
 _MOST_TASKS = 16
-_ROUNDING, _ROUNDING_IN_A_BATCH = 1e-9, 1e-5  # matrix products round by the size of the batch
+_SECOND_LOOK = 16
+"""The fewest fits on which a doubt is settled. With fewer, no test could tell it from chance."""
+_MOST_DOUBTFUL_CELLS = 4
+_WAY_ON = (
+    "If it cannot repeat itself, as a solver with a time limit cannot, declare it with "
+    "simstudy.unrepeatable(method), which also takes back the work that is now set aside."
+)
 
 Submit = Callable[[Task], Future[Outcome | Accident]]
+Running = list[tuple[Task, Future[Outcome | Accident]]]
+
+
+class Finding(NamedTuple):
+    """A replicate that did not repeat."""
+
+    span: Span
+    difference: Difference
+    failure: str = ""
+    """The cause, if every replicate that had worked now fails."""
+
+    @property
+    def witness(self) -> Witness:
+        return Witness(self.difference.key, self.difference.replicate)
+
+    def __str__(self) -> str:
+        where = f" of the cell {describe(self.span.cell)}" if self.span.cell else ""
+        return f"in replicate {self.difference.replicate}{where}, {self.difference}"
+
+
+def tolerance_of(plan: Plan, method: str) -> float:
+    """The relative difference that counts as rounding, on the machine that stored a replicate."""
+    codes = (code for code in plan.all_codes if code.role == "process" or code.name == method)
+    return ROUNDING_IN_A_BATCH if any(c.is_users and c.batched for c in codes) else ROUNDING
 
 
 class Least(NamedTuple):
@@ -50,13 +81,16 @@ class Least(NamedTuple):
 
 
 class Auditor:
-    def __init__(self, plan: Plan, store: Store, submit: Submit) -> None:
-        self._plan, self._store, self._submit = plan, store, submit
-        self._reads_clock: dict[tuple[str, str], bool] = {}
+    """`provide` makes the laws that a task has asked for."""
+
+    def __init__(
+        self, plan: Plan, store: Store, submit: Submit, provide: Callable[[list[Need]], None]
+    ) -> None:
+        self._plan, self._store, self._submit, self._provide = plan, store, submit, provide
 
     def audit(
         self, parts: Collection[str], seconds: float, costs: Mapping[str, float], *, least: Least
-    ) -> dict[str, tuple[Span, Difference]]:
+    ) -> dict[str, Finding]:
         """For each method with user's code behind it, a difference in these parts if one is found.
 
         It takes about `seconds`, going by the `costs` of one fit, but never less than `least`.
@@ -64,22 +98,46 @@ class Auditor:
         stored = self._stored(parts)
         each = max(seconds / max(len(stored), 1), _LEAST_SECONDS)
         pieces = min(math.ceil(each / LONGEST_BUDGET), _MOST_TASKS)
-        running = []
+        affordable = {m: int(each / max(costs.get(m, 0), each / _MOST_STARTS)) for m in stored}
+        running = {}
         for method, spans in stored.items():
-            affordable = int(each / max(costs.get(method, 0), each / _MOST_STARTS))
-            sample = self._sample(method, spans, affordable, least)
+            sample = self._sample(method, spans, affordable[method], least)
             tasks = [Task(sample[n::pieces], afresh=each / pieces) for n in range(pieces)]
-            running += [(method, task, self._submit(task)) for task in tasks if task.spans]
+            running[method] = self._started(task for task in tasks if task.spans)
         found = {}
-        for method, task, future in running:
-            outcome = future.result()
-            if isinstance(outcome, Outcome) and (differing := self._judge(method, task, outcome)):
-                found[method] = differing
+        for method, spans in stored.items():
+            comparison = Comparison(self._store, tolerance_of(self._plan, method))
+            kept_draws = self._compare(running[method], comparison)
+            if comparison.all_failing or (comparison.doubtful_keys and not comparison.changes()):
+                more = _second_look(spans, comparison.doubtful_keys, affordable[method])
+                tasks = [Task([span], afresh=LONGEST_BUDGET) for span in more]
+                self._compare(self._started(tasks), comparison)
+            if finding := _finding(method, spans, comparison) or kept_draws:
+                found[method] = finding
         return found
+
+    def comes_out_as_in(self, store: Store, witness: Witness) -> bool:
+        """Whether this replicate, computed now, is what that store holds."""
+        if not (span := self._span_of(witness)):
+            return False
+        comparison = Comparison(store, tolerance_of(self._plan, *span.keys))
+        self._compare(self._started([Task([span], afresh=0)]), comparison)
+        return bool(comparison.counts["compared"]) and not comparison.first
+
+    def unsteadiness(self, finding: Finding) -> Finding | None:
+        """A difference between two new computations of the replicate, on one kind of machine."""
+        (method,), first = finding.span.keys, Store(None)
+        comparison = Comparison(first, tolerance_of(self._plan, method))
+        for _, outcome in self._outcomes(self._started([Task([finding.span], afresh=0)] * 2)):
+            comparison.add(outcome.again)
+            for part in outcome.again:
+                first.add("", part)
+        changes = [each for each in comparison.changes() if not each.elsewhere]
+        return Finding(finding.span, changes[0]) if changes else None
 
     def compare_with_here(
         self, parts: Collection[str], costs: Mapping[str, float]
-    ) -> tuple[str, Span, Difference] | None:
+    ) -> tuple[str, Finding] | None:
         """A fit that comes out otherwise in the very process that loaded the study."""
         deadline = time.perf_counter() + _SECONDS_HERE
         for method, spans in self._stored(parts).items() if CAN_FORK else ():
@@ -87,53 +145,97 @@ class Auditor:
             reaches = [code.reach for code in self._plan.codes(method, span.cell)]
             # Kernels would be compiled again, and sets have another order here than in workers.
             comparable = not any(reach.has_kernels or reach.uses_sets for reach in reaches)
+            # A law would be simulated again, by this one process.
+            used = self._store.parts_with(span.keys[method])
+            comparable &= not any(self._store.footers[name].laws for name in used)
             if comparable and (seconds := deadline - time.perf_counter()) > 2 * costs[method]:
                 part = computed_here(self._plan.design, span, seconds)
-                for found in differences(self._store, [part] if part else [], _ROUNDING_IN_A_BATCH):
-                    if not self.is_timing(span, found):
-                        return method, span, found
+                comparison = Comparison(self._store, ROUNDING_IN_A_BATCH, elsewhere=False)
+                for difference in comparison.add([part] if part else []).changes():
+                    return method, Finding(span, difference)
         return None
 
-    def refuse_as_different_here(self, method: str, span: Span, difference: Difference) -> NoReturn:
-        users = [code.title for code in self._plan.codes(method, span.cell) if code.is_users]
+    def refuse_as_different_here(self, method: str, finding: Finding) -> NoReturn:
+        codes = self._plan.codes(method, finding.span.cell)
+        users = [code.title for code in codes if code.is_users]
         raise StudyError(
             f"The {' or the '.join(users)} gives one result in a worker and then another where "
-            f"the study was loaded: {located(span, difference)}. If the study's file sets "
-            "something in a library, or fills a cache, do that inside the function. If it draws "
-            f"random numbers: {USE_RNG}"
+            f"the study was loaded: {finding}. If the study's file sets something in a library, "
+            "or fills a cache, do that inside the function. If it draws random numbers: "
+            f"{USE_RNG} {_WAY_ON}"
         )
 
-    def refuse(self, method: str, span: Span, difference: Difference) -> NoReturn:
-        codes = self._plan.codes(method, span.cell)
+    def refuse(self, method: str, finding: Finding) -> NoReturn:
+        codes = self._plan.codes(method, finding.span.cell)
         users = [code for code in codes if code.is_users]
         suspects = [code for code in users if code.is_suspect] or users
         who = " or the ".join(code.title for code in suspects)
-        facts = located(span, difference)
+        timing = "A timing must be named `seconds` or `fit_time`, or end in `_seconds`."
+        if finding.difference.elsewhere:
+            raise StudyError(
+                f"The {who} differs between workers by more than rounding explains: {finding}. "
+                f"Make sure that they have the same programs and data. {timing} {_WAY_ON}"
+            )
         if any(code.batched for code in suspects):
             raise StudyError(
-                f"The {who} gives a replicate one result alone and another in a batch: {facts}. "
+                f"The {who} gives a replicate one result alone and another in a batch: {finding}. "
                 "Work along each row (axis=1), draw each row from its own generator, and keep "
-                "nothing between calls."
+                f"nothing between calls. {timing} {_WAY_ON}"
             )
         raise StudyError(
-            f"The {who} differs between two calls on one replicate: {facts} from a fresh start. "
+            f"The {who} differs between two calls on one replicate: {finding} from a fresh start. "
             "If it keeps something between calls, such as a warm start or a value simulated from "
             "`rng`, make that inside the function or at the top of the study file. If it draws "
-            f"random numbers: {USE_RNG} If it reports a timing, call that output `seconds`."
+            f"random numbers: {USE_RNG} {timing} {_WAY_ON}"
         )
+
+    def _started(self, tasks: Iterable[Task]) -> Running:
+        return [(task, self._submit(task)) for task in tasks]
+
+    def _outcomes(self, running: Running) -> Iterator[tuple[Task, Outcome]]:
+        for task, future in running:
+            outcome, whole = future.result(), True
+            while isinstance(outcome, Outcome) and outcome.needs:
+                self._provide(outcome.needs)
+                yield task, outcome
+                # After one more try, only what still waits: each replicate may need a law.
+                task = task if whole else replace(task, spans=[n.span for n in outcome.needs])
+                outcome, whole = self._submit(task).result(), False
+            if isinstance(outcome, Outcome):
+                yield task, outcome
+
+    def _compare(self, running: Running, comparison: Comparison) -> Finding | None:
+        """Add the outcomes to the comparison, and give any sign that draws were kept."""
+        found = None
+        for task, outcome in self._outcomes(running):
+            comparison.add(outcome.again)
+            if outcome.kept_draws:
+                span = task.spans[0]
+                (key,) = span.keys.values()
+                facts = "drew from `rng` in one way after other replicates", "in another"
+                found = Finding(span, Difference(key, span.start, None, *facts))
+        return found
+
+    def _span_of(self, witness: Witness) -> Span | None:
+        for method, keys in self._plan.keys.items():
+            if witness.key in keys and method not in self._plan.unrepeatable:
+                cell = self._plan.design.cells[keys.index(witness.key)]
+                return Span(cell, {method: witness.key}, witness.replicate, witness.replicate + 1)
+        return None
 
     def _stored(self, parts: Collection[str]) -> dict[str, list[Span]]:
         """For each method, the runs of consecutive replicates that came from the user's code."""
         ranges: dict[str, list[tuple[int, int]]] = defaultdict(list)
         if self._plan.has_user_code:
-            for part in parts:
+            for part in self._store.footers.keys() & parts:
                 for segment in self._store.footers[part].segments:
                     if not segment.accident:
                         ranges[segment.key].append((segment.start, segment.stop))
         found: dict[str, list[Span]] = defaultdict(list)
         for method, keys in self._plan.keys.items() if ranges else ():
             for cell, key in zip(self._plan.design.cells, keys, strict=True):
-                if key in ranges and any(c.is_users for c in self._plan.codes(method, cell)):
+                audited = key in ranges and method not in self._plan.unrepeatable
+                if audited and any(code.is_users for code in self._plan.codes(method, cell)):
                     joined = _joined(ranges.pop(key))
                     found[method] += [Span(cell, {method: key}, *each) for each in joined]
         return found
@@ -155,36 +257,36 @@ class Auditor:
             sample.append(span._replace(start=start, stop=start + length))
         return sample[: max(affordable, least.suspect if suspect else least.other)]
 
-    def _judge(self, method: str, task: Task, outcome: Outcome) -> tuple[Span, Difference] | None:
-        spans = {span.keys[method]: span for span in task.spans}
-        codes = {code for span in task.spans for code in self._plan.codes(method, span.cell)}
-        batched = any(code.is_users and code.batched for code in codes)
-        tolerance = _ROUNDING_IN_A_BATCH if batched else _ROUNDING
-        for found in differences(self._store, outcome.again, tolerance):
-            span = spans[found.key]._replace(start=found.replicate, stop=found.replicate + 1)
-            if not self.is_timing(span, found):
-                return span, found
-        if outcome.kept_draws:
-            span = task.spans[0]
-            facts = "drew from `rng` in one way after other replicates", "in another"
-            return span, Difference(span.keys[method], span.start, None, *facts)
+
+def _second_look(stored: list[Span], doubtful: list[str], affordable: int) -> list[Span]:
+    """Stretches that do not overlap: of some doubtful cells, and of others if those are small."""
+    chosen = set(doubtful[:_MOST_DOUBTFUL_CELLS])
+    first = [span for span in stored if chosen.intersection(span.keys.values())]
+    others = [span for span in stored if not chosen.intersection(span.keys.values())]
+    length, found = max(affordable // _SECOND_LOOK, 1), list[Span]()
+    for spans in (first, others):
+        starts = ((start, span) for span in spans for start in _starts(span, length))
+        for start, span in sorted(starts, key=lambda pair: pair[0] - pair[1].start):
+            found.append(span._replace(start=start, stop=min(start + length, span.stop)))
+    return found[:_SECOND_LOOK]
+
+
+def _starts(span: Span, length: int) -> range:
+    return range(span.start, span.stop, length)[:_SECOND_LOOK]
+
+
+def _finding(method: str, stored: list[Span], comparison: Comparison) -> Finding | None:
+    if comparison.all_failing:
+        span, cause = stored[0], comparison.failure
+        difference = Difference(span.keys[method], span.start, None, "worked", f"failed ({cause})")
+        difference = next(iter(comparison.first.values()), difference)
+    elif changes := comparison.changes():
+        difference, cause = changes[0], ""
+    else:
         return None
-
-    def is_timing(self, span: Span, difference: Difference) -> bool:
-        (method,) = span.keys
-        if not (difference.column and TIMING.search(difference.column.name)):
-            return False
-        if any(code.reach.reads_clock for code in self._plan.codes(method, span.cell)):
-            return True
-        if not self._reads_clock.get(place := (method, difference.column.name)):
-            outcome = self._submit(Task([span], afresh=0, note_clocks=True)).result()
-            self._reads_clock[place] = isinstance(outcome, Accident) or outcome.read_clock
-        return self._reads_clock[place]
-
-
-def located(span: Span, difference: Difference) -> str:
-    where = f" of the cell {describe(span.cell)}" if span.cell else ""
-    return f"in replicate {difference.replicate}{where}, {difference}"
+    span = next(span for span in stored if span.keys[method] == difference.key)
+    alone = span._replace(start=difference.replicate, stop=difference.replicate + 1)
+    return Finding(alone, difference, cause)
 
 
 def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:

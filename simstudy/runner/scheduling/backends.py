@@ -6,13 +6,18 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from simstudy.core.errors import SimstudyError, StudyError
 from simstudy.core.fingerprints import releases
-from simstudy.runner.scheduling.supervisor import dismiss_idle, supervise
+from simstudy.runner.scheduling.supervisor import (
+    dismiss_idle,
+    stop_job,
+    supervise,
+    supervise_on_a_cluster,
+)
 from simstudy.runner.tasks import Accident, Job, Outcome, Surroundings, Task
 
 # An adaptive cluster asks for a worker for every five seconds of waiting tasks, and ours take one.
@@ -51,11 +56,13 @@ def cluster(job: Job, scheduler: Any) -> Iterator[Backend]:
         try:
             _check_workers(client, job.versions)
             executor: Executor = client.get_executor(pure=False)
-            stack.callback(_cancel_the_rest, executor, client)
+            stack.callback(_cancel_the_rest, executor, client, job.name)
             # As a task's result the job is sent once to each worker, and outlives any of them.
             shared = client.submit(replace, job, pure=False)
             yield Backend(
-                lambda task: executor.submit(supervise, shared, task), _Threads(client), _BACKLOG
+                lambda task: executor.submit(supervise_on_a_cluster, shared, task),
+                _Threads(client),
+                _BACKLOG,
             )
         except Exception as error:
             if isinstance(error, SimstudyError) or not _lost_cluster(error, client):
@@ -88,9 +95,11 @@ def _lost_cluster(error: Exception, client: Any) -> bool:
     return isinstance(error, losses) or client.status != "running"
 
 
-def _cancel_the_rest(executor: Executor, client: Any) -> None:
+def _cancel_the_rest(executor: Executor, client: Any, job: str) -> None:
     if client.status == "running":
         executor.shutdown(wait=False)
+        with suppress(OSError):  # the cluster has just gone
+            client.run(stop_job, job, on_error="ignore")
 
 
 def _connect(address: str) -> Any:

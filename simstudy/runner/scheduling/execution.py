@@ -2,19 +2,21 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import StudyError
+from simstudy.core.phrases import counted
 from simstudy.runner.planning.design import spread_over
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.scheduling.auditing import Auditor, Least, located
+from simstudy.runner.scheduling.auditing import Auditor, Finding, Least
+from simstudy.runner.scheduling.laws import Laws
 from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.scheduling.stock import Stock
-from simstudy.runner.tasks import Outcome, Span, Task
+from simstudy.runner.tasks import Need, Outcome, Span, Task
 from simstudy.store import parts
 from simstudy.store.store import Store
 
@@ -49,11 +51,18 @@ class Execution(ExitStack):
         super().__init__()
         self.plan, self.store, self.progress = plan, store, progress
         self.resources = resources
-        self.stock = Stock(store, plan.design.home)
-        self.auditor = Auditor(plan, store, lambda task: self._backend.submit(task))
+        declared = {plan.fingerprints[method] for method in plan.unrepeatable}
+        self.stock = Stock(store, plan.design.home, declared)
+        self._laws = Laws(store, self.stock, progress, self._simulate)
+        self.auditor = Auditor(plan, store, lambda t: self._backend.submit(t), self._laws.provide)
         self.seconds: Counter[str] = Counter()
         self.fits: Counter[str] = Counter()
         self.seeded_globally: set[str] = set()
+        self.seconds_for_laws = 0.0
+        self._schedulers_of_laws: dict[str, Any] = {}
+        self._simulating: Need | None = None
+        self._out_of_order: dict[str, str] = {}
+        """The methods that fail here on what they once computed, each with the cause."""
         self._computed: list[str] = []
         self._audited = 0
         """How many of the computed parts have had an audit."""
@@ -65,28 +74,30 @@ class Execution(ExitStack):
         `timings` are the seconds that the stored work took.
         """
         causes = self.stock.take(self.plan.fingerprints.values(), self.progress.say)
+        for witness, earlier in self.stock.earlier_work(self.plan.fingerprints.values()):
+            is_aside = any(map(self.stock.is_set_aside, earlier.parts_with(witness.key)))
+            if is_aside and self.auditor.comes_out_as_in(earlier, witness):
+                self.stock.take_back(witness, earlier)
         stored: Counter[str] = Counter()
         for footer in self.store.footers.values():
-            stored[footer.method] += footer.rows
-        costs = {method: timings.get(method, 0) / fits for method, fits in stored.items()}
+            stored[footer.method] += 0 if footer.is_law else footer.rows
+        costs = {method: timings.get(method, 0) / max(fits, 1) for method, fits in stored.items()}
         seconds = max(_PROOF_SECONDS, _SHARE_OF_THE_TIME * timings.get("total", 0))
         differing = self.auditor.audit(list(self.store.footers), seconds, costs, least=Least(1, 1))
-        for method, (span, difference) in differing.items():
-            process, own = self.plan.codes(method, span.cell)
-            # When a built-in differs, its data do.
-            for each in [method] if own.is_users else self.plan.keys:
-                causes[each] = (
-                    f"For the method {each}, something that "
-                    f"{'it' if own.is_users else f'the {process.title}'} uses has changed unseen: "
-                    f"{located(span, difference)}."
-                )
-                self._disprove(each, list(self.store.footers))
+        for method, finding in differing.items():
+            if finding.failure:
+                self._out_of_order[method] = finding.failure
+                self.progress.say(f"{self._cannot_compute(method)} They could not be checked.")
+            else:
+                causes |= self._set_aside_as_changed(method, finding)
         return causes
 
     def fill(self, counts: Sequence[int], meanwhile: Callable[[], None] | None = None) -> None:
         """Compute whatever is missing of the first `counts[cell]` replicates."""
-        if spans := self.plan.missing(self.store, counts):
-            self._scheduler.run(spans, meanwhile)
+        set_aside = None
+        while set_aside != self.stock.times_set_aside:  # as when a law has changed on the way
+            set_aside = self.stock.times_set_aside
+            self._compute(self.plan.missing(self.store, counts), meanwhile)
 
     def audit_early(self, counts: Sequence[int]) -> None:
         """Compute a little of what is missing, and refuse code that depends on its history."""
@@ -95,13 +106,12 @@ class Execution(ExitStack):
             chosen = [missing[n] for n in sorted(spread_over(len(missing), _PILOT_CELLS))]
             cost = sum(self._costs().values()) * len(chosen) / self.resources.workers
             count = int(min(max(_EARLY_SECONDS / cost, 2), _EARLY_REPLICATES)) if cost else 8
-            if chosen:
-                self._scheduler.run(s._replace(stop=min(s.stop, s.start + count)) for s in chosen)
+            self._compute([s._replace(stop=min(s.stop, s.start + count)) for s in chosen])
             self._audit(_EARLY_SECONDS, Least(suspect=2, other=0))
             if self.resources.scheduler is None and (
                 differing := self.auditor.compare_with_here(self._computed, self._costs())
             ):
-                self._disprove(differing[0], self._computed)
+                self.stock.set_aside(self._parts_of([differing[0]], self._computed), refused=True)
                 self.auditor.refuse_as_different_here(*differing)
 
     def audit_at_the_end(self) -> None:
@@ -139,8 +149,10 @@ class Execution(ExitStack):
         resources = self.resources
         job = self.plan.job(resources.time_limit)
         if resources.scheduler is None:
-            return self.enter_context(backends.local(job, resources.workers))
-        return self.enter_context(backends.cluster(job, resources.scheduler))
+            plain = self.enter_context(backends.local(job, resources.workers))
+        else:
+            plain = self.enter_context(backends.cluster(job, resources.scheduler))
+        return plain._replace(submit=lambda task: plain.submit(self._laws.sent_with(task)))
 
     @functools.cached_property
     def _scheduler(self) -> Any:
@@ -148,18 +160,73 @@ class Execution(ExitStack):
 
         return Scheduler(self._backend, self._keep)
 
+    def _compute(self, spans: list[Span], meanwhile: Callable[[], None] | None = None) -> None:
+        for method in self._out_of_order:
+            if any(method in span.keys for span in spans):
+                raise StudyError(
+                    f"{self._cannot_compute(method)} Mend the cause to compute the rest, or name "
+                    "the other methods with --method."
+                )
+        if spans:
+            self._scheduler.run(spans, meanwhile)
+
+    def _cannot_compute(self, method: str) -> str:
+        return (
+            f"The method {method} now fails on replicates that had worked "
+            f"({self._out_of_order[method]}). Its stored results are kept."
+        )
+
+    def _set_aside_as_changed(self, method: str, finding: Finding) -> dict[str, str]:
+        """Gives a sentence for each method that must be computed again."""
+        if unsteady := self.auditor.unsteadiness(finding):
+            own_parts = self._parts_of([method], self.store.footers)
+            self.stock.set_aside(own_parts, finding.witness, refused=True)
+            self.auditor.refuse(method, unsteady)
+        process, own = self.plan.codes(method, finding.span.cell)
+        # When a built-in differs, its data do.
+        methods = [method] if own.is_users else list(self.plan.keys)
+        self.stock.set_aside(self._parts_of(methods, self.store.footers), finding.witness)
+        user = "it" if own.is_users else f"the {process.title}"
+        cause = f"something that {user} uses has changed unseen: {finding}."
+        return {each: f"For the method {each}, {cause}" for each in methods}
+
     def _keep(self, outcome: Outcome) -> None:
         self.stock.rewritten |= outcome.rewritten
+        self.fits.update(self._store_parts(outcome))
+        self.seconds.update(outcome.seconds)
+        self.seeded_globally |= outcome.seeded_globally
+        self._laws.provide(outcome.needs)
+
+    def _store_parts(self, outcome: Outcome) -> dict[str, int]:
+        """Gives the number of rows of each method."""
+        rows = {}
         for method, part in outcome.parts.items():
             if self.resources.scheduler is not None:
                 self.stock.require_same_inputs(parts.read_footer(part))
             name = self.store.add(self.plan.fingerprints[method], part)
             self.stock.confirm(name)
             self._computed.append(name)
-            self.fits[method] += (rows := self.store.footers[name].rows)
-            self.progress.advance(rows)
-        self.seconds.update(outcome.seconds)
-        self.seeded_globally |= outcome.seeded_globally
+            rows[method] = self.store.footers[name].rows
+            self.progress.advance(rows[method])
+        return rows
+
+    def _simulate(self, need: Need, spans: list[Span]) -> None:
+        from simstudy.runner.scheduling.schedule import Scheduler
+
+        def keep(outcome: Outcome) -> None:
+            self._store_parts(outcome)
+            self.seconds_for_laws += sum(outcome.seconds.values())
+
+        def submit(task: Task) -> Any:
+            return self._backend.submit(replace(task, needed_by=self._simulating))
+
+        if need.method not in self._schedulers_of_laws:
+            draws = counted(need.draws, "draw")
+            self.progress.say(f"The method {need.method} simulates each null law, with {draws}.")
+            backend = self._backend._replace(submit=submit)
+            self._schedulers_of_laws[need.method] = Scheduler(backend, keep)
+        self._simulating = need
+        self._schedulers_of_laws[need.method].run(spans)
 
     def _costs(self) -> dict[str, float]:
         """Seconds for one fit of each method, with its draw."""
@@ -170,10 +237,10 @@ class Execution(ExitStack):
         new, self._audited = self._computed[self._audited :], len(self._computed)
         differing = self.auditor.audit(new, seconds, self._costs(), least=least)
         for method in differing:
-            self._disprove(method, self._computed)
-        for method, (span, difference) in differing.items():
-            self.auditor.refuse(method, span, difference)
+            self.stock.set_aside(self._parts_of([method], self._computed), refused=True)
+        for method, finding in differing.items():
+            self.auditor.refuse(method, finding)
 
-    def _disprove(self, method: str, among: list[str]) -> None:
-        folder = f"{self.plan.fingerprints[method]}/"
-        self.stock.disprove([name for name in among if name.startswith(folder)])
+    def _parts_of(self, methods: Iterable[str], among: Iterable[str]) -> list[str]:
+        folders = tuple(f"{self.plan.fingerprints[method]}/" for method in methods)
+        return [name for name in among if name.startswith(folders)]

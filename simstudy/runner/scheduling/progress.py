@@ -25,6 +25,9 @@ class Progress:
         """Say how much work is now left."""
         self._total = self._done + work
 
+    def also_expect(self, work: int) -> None:
+        self._total += work
+
     def advance(self, work: int) -> None:
         self._done += work
         now = time.monotonic()

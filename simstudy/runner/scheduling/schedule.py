@@ -15,7 +15,10 @@ _MOST_SINGLES = 1000
 
 
 class Scheduler:
-    """Work is counted in calls of one method on one replicate."""
+    """Work is counted in calls of one method on one replicate.
+
+    `keep` stores an outcome, and provides any law for which the rest of its task waits.
+    """
 
     def __init__(self, backend: Backend, keep: Callable[[Outcome], None]) -> None:
         self._backend, self._keep = backend, keep
@@ -59,7 +62,7 @@ class Scheduler:
         return [Task([single]) for span in spans for single in _single_calls(span)]
 
     def _resize(self, task: Task, outcome: Outcome) -> None:
-        if not task.suspect:
+        if outcome.parts and not (task.suspect or outcome.needs):
             done = task.work - sum(span.work for span in outcome.left)
             fitting = done * _SECONDS_A_TASK / max(sum(outcome.seconds.values()), 1e-6)
             self._size = min(fitting, max(self._size, done * _FASTEST_GROWTH), _MOST_WORK)

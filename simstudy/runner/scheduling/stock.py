@@ -1,35 +1,40 @@
 """Which stored parts still hold, going by their inputs and by earlier audits."""
 
 import functools
-import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any
 
 from simstudy.core.errors import StoreError, StudyError
 from simstudy.core.fingerprints.home import Home
 from simstudy.runner.provenance import inputs
-from simstudy.store.derived import Derived
 from simstudy.store.parts import Footer
+from simstudy.store.set_aside import Group, SetAside, Witness
 from simstudy.store.store import Store
 
-_DISPROVED = "disproved.json"
 _MOST_NAMED = 4
+_MOST_WITNESSES = 2
+"""Of each method. Every run computes them again, to see whether a change has been undone."""
 
 
 class Stock:
-    """Parts that no longer hold stay where they are, but out of the store's index."""
+    """Parts that no longer hold stay where they are, but out of the store's index.
 
-    def __init__(self, store: Store, home: Home) -> None:
+    `unrepeatable` has the fingerprints of the methods that are declared so.
+    """
+
+    def __init__(self, store: Store, home: Home, unrepeatable: Collection[str] = ()) -> None:
         self.outdated: list[str] = []
+        """The parts whose inputs have changed."""
         self.rewritten: set[str] = set()
         """The inputs that the study itself writes."""
-        self._store, self._home = store, home
+        self.times_set_aside = 0
+        self._store, self._home, self._unrepeatable = store, home, unrepeatable
         self._now = functools.cache(lambda label: inputs.observe(label, home))
-        self._derived = Derived(store.folder)
-        self._disproved: set[str] = set()
-        with suppress(ValueError, TypeError):
-            self._disproved = set(json.loads(self._derived.read(_DISPROVED) or "[]"))
+        self._aside = functools.cache(lambda fingerprint: SetAside.read(store, fingerprint))
+        self._refused = functools.cache(lambda fingerprint: self._aside(fingerprint).refused)
+        self._waiting: dict[str, Footer] = {}
+        """The parts that are set aside, but whose inputs are unchanged."""
 
     def take(self, fingerprints: Iterable[str], say: Callable[[str], None]) -> dict[str, str]:
         """Index the parts that hold. For each method with others, give a sentence on why."""
@@ -40,17 +45,25 @@ class Stock:
                 footer = store.footer(name)
             except StoreError:
                 say(f"{store.path(name)} is damaged, and will be recomputed.")
-                store.set_aside(name)
+                store.mark_damaged(name)
                 continue
-            if self.holds(name, footer):
-                store.include(name, footer)
-            else:
+            if labels := self.edited(footer):
                 self.outdated.append(name)
-                edited[footer.method].update(dict.fromkeys(self.edited(footer)))
+            elif self.is_set_aside(name):
+                self._waiting[name] = footer
+            else:
+                store.include(name, footer)
+                continue
+            edited[footer.method].update(dict.fromkeys(labels))
         return {method: self.sentence(method, [*labels]) for method, labels in edited.items()}
 
     def holds(self, name: str, footer: Footer) -> bool:
-        return name not in self._disproved and not self.edited(footer)
+        return not (self.is_set_aside(name) or self.edited(footer))
+
+    def is_set_aside(self, name: str) -> bool:
+        aside = self._aside(fingerprint := _fingerprint_of(name))
+        taken_back = fingerprint in self._unrepeatable and name in self._refused(fingerprint)
+        return name in aside.parts and not taken_back
 
     def edited(self, footer: Footer) -> list[str]:
         return [label for label, then in footer.inputs.items() if self._now(label) != then]
@@ -62,19 +75,53 @@ class Stock:
         more = [f"{len(labels) - len(named)} more inputs"] if len(labels) > len(named) else []
         return f"For the method {method}, {' and '.join(named + more)} changed."
 
-    def disprove(self, names: list[str]) -> None:
-        """Never use these parts again."""
+    def set_aside(
+        self, names: Collection[str], witness: Witness | None = None, *, refused: bool = False
+    ) -> None:
         self._store.exclude(names)
-        self.outdated += names
-        self._disproved.update(names)
-        self._save()
+        self.times_set_aside += 1
+        for fingerprint, own in _by_fingerprint(names).items():
+            aside = self._aside(fingerprint)
+            aside.parts.update(own)
+            aside.groups.append(Group(own, witness, refused))
+            aside.write(self._store, fingerprint)
+
+    def earlier_work(self, fingerprints: Iterable[str]) -> Iterator[tuple[Witness, Store]]:
+        """Each recent witness, with an index of the parts that were set aside on its evidence."""
+        found: dict[tuple[Any, int], list[str]] = defaultdict(list)
+        for fingerprint in fingerprints:
+            groups = [group for group in self._aside(fingerprint).groups if group.witness]
+            for number, group in enumerate(reversed(groups[-_MOST_WITNESSES:])):
+                found[group.witness, number] += group.parts
+        for (witness, _), names in found.items():
+            index = Store(self._store.folder, self._store.memory)
+            for name in names:
+                if footer := self._waiting.get(name) or self._store.footers.get(name):
+                    index.include(name, footer)
+            yield witness, index
+
+    def take_back(self, witness: Witness, index: Store) -> None:
+        """Use these parts again, in place of those that were computed after them."""
+        returning = _by_fingerprint(index.footers)
+        later = [name for name in self._store.footers if _fingerprint_of(name) in returning]
+        # Those can come back in their turn only if they differ at this witness.
+        located = self._store.locate(witness.key, witness.replicate + 1)
+        differs = any(n not in index.footers and s.stop > witness.replicate for n, s in located)
+        self.set_aside(later, witness if differs else None)
+        for fingerprint, names in returning.items():
+            aside = self._aside(fingerprint)
+            aside.parts.difference_update(names)
+            aside.groups[:] = [g for g in aside.groups if not aside.parts.isdisjoint(g.parts)]
+            aside.write(self._store, fingerprint)
+        for name, footer in index.footers.items():
+            self._store.include(name, footer)
 
     def confirm(self, name: str) -> None:
         """This part has just been computed, even if the same bytes were once set aside."""
-        if name in self._disproved:
-            self._disproved.remove(name)
-            self.outdated[:] = [other for other in self.outdated if other != name]
-            self._save()
+        aside = self._aside(fingerprint := _fingerprint_of(name))
+        if name in aside.parts:
+            aside.parts.remove(name)
+            aside.write(self._store, fingerprint)
 
     def require_same_inputs(self, footer: Footer) -> None:
         """For a part from another machine. Data that only that machine has cannot be compared."""
@@ -99,5 +146,13 @@ class Stock:
                     what = inputs.describe(label, self._home)
                     raise StudyError(f"During the run, {what} changed. Run again.")
 
-    def _save(self) -> None:
-        self._derived.write(_DISPROVED, json.dumps(sorted(self._disproved)).encode())
+
+def _fingerprint_of(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def _by_fingerprint(names: Iterable[str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for name in sorted(names):
+        found[_fingerprint_of(name)].append(name)
+    return found

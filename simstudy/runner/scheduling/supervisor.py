@@ -30,6 +30,7 @@ warnings.filterwarnings("ignore", "A worker stopped while some jobs were given t
 
 _idle: list["_Worker"] = []
 _idle_lock = threading.Lock()
+_stops: dict[str, threading.Event] = {}
 
 
 class _Worker:
@@ -90,6 +91,16 @@ def supervise(job: Job, task: Task, stop: threading.Event | None = None) -> Outc
                 with _idle_lock:
                     _idle.append(borrowed)
     return outcome
+
+
+def supervise_on_a_cluster(job: Job, task: Task) -> Outcome | Accident:
+    stop = _stops.setdefault(job.name, threading.Event())
+    return Accident("its run was stopped") if stop.is_set() else supervise(job, task, stop)
+
+
+def stop_job(name: str) -> None:
+    """End this process's tasks of a job on a cluster. Dask itself cancels only those that wait."""
+    _stops.setdefault(name, threading.Event()).set()
 
 
 def dismiss_idle() -> None:

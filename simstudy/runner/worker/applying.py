@@ -1,21 +1,25 @@
 """The second half of a task: applying one method to its rows, and encoding the part file."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from simstudy.core import machines
 from simstudy.core.code_cache import clock
 from simstudy.core.errors import StudyError
 from simstudy.core.grid import Cell
+from simstudy.core.laws import Simulation
 from simstudy.core.streams import Place
 from simstudy.runner.provenance import inputs
-from simstudy.runner.tasks import Span
+from simstudy.runner.tasks import Need, Span
 from simstudy.runner.worker import batches, outputs
 from simstudy.runner.worker.calling import Truth, data_and_truth
 from simstudy.runner.worker.guard import Call, Guard, ProcessError
+from simstudy.runner.worker.laws import Laws
 from simstudy.runner.worker.notes import Notes, texts
 from simstudy.runner.worker.outputs import Entry, Records
 from simstudy.runner.worker.sampling import Drawn, DrawnSpan, guessed_width
@@ -33,8 +37,10 @@ class _Group(NamedTuple):
 class Application:
     """One method on one task's rows. `done` has those that it reached in time."""
 
-    def __init__(self, guard: Guard, drawn: Drawn) -> None:
+    def __init__(self, guard: Guard, drawn: Drawn, laws: Laws) -> None:
         self.done: set[int] = set()
+        self.needs: list[Need] = []
+        self._laws = laws
         self._guard, self._callee, self._drawn = guard, guard.callee, drawn
         spans = [each for each in drawn.spans if self._callee.name in each.span.keys]
         self._shared = [s for s in spans if s.process.callee.name not in guard.processes]
@@ -42,16 +48,25 @@ class Application:
         self._truth: dict[int, Truth] = {}
         self._notes = Notes()
 
-    def run(self, deadline: float) -> bytes:
+    def run(self, deadline: float) -> bytes | None:
+        """The part file, unless every row waits for a law."""
         records = Records()
         self._take_over_draws()
-        with self._guard.active():
+        with self._guard.active(), self._laws.serving():
             for call, rows, width in (*self._shared_groups(), *map(self._drawing, self._private)):
-                if self.done and clock() > deadline:
+                if (self.done or self.needs) and clock() > deadline:
                     break
-                results, count = self._guard.run(call, rows, width, deadline, self._notes)
+                watched = self._laws.watching(call)
+                results, count = self._guard.run(watched, rows, width, deadline, self._notes)
                 records.add(record for _, record in results)
                 self.done.update(rows[:count])
+                if self._laws.awaited:
+                    key, simulation, refuted = self._laws.awaited
+                    self.needs.append(
+                        Need(self._alone(rows[count]), key, simulation.draws, refuted)
+                    )
+        if not self.done:
+            return None
         entries, failures = records.returned()
         self._notes.failures |= failures
         done = sorted(self.done)
@@ -60,7 +75,13 @@ class Application:
         )
         entries += outputs.of_truths(truths, entries)
         spans = [(each.span, each.rows) for each in self._drawn.spans]
-        return encode(self._callee.name, spans, done, entries, self._notes, self._inputs())
+        seen, laws = self._inputs(), sorted(self._laws.used)
+        return encode(self._callee.name, spans, done, entries, self._notes, seen, laws)
+
+    def _alone(self, row: int) -> Span:
+        each, name = next(s for s in self._drawn.spans if row in s.rows), self._callee.name
+        replicate = each.replicate(row)
+        return Span(each.span.cell, {name: each.span.keys[name]}, replicate, replicate + 1)
 
     def _take_over_draws(self) -> None:
         """The truths, failures and warnings of the rows that were drawn for all methods."""
@@ -149,6 +170,8 @@ class Application:
 
     def _inputs(self) -> inputs.Digests:
         found: inputs.Digests = {}
+        for law in self._laws.used.values():
+            found |= law.inputs
         for guard in {self._guard, *(each.process for each in self._shared)}:
             seen = guard.copy.inputs
             found |= seen.settled()
@@ -160,6 +183,34 @@ class Application:
         return dict(sorted(found.items()))
 
 
+def simulate(
+    guard: Guard, simulation: Simulation, spans: list[Span], deadline: float
+) -> tuple[bytes, list[Span]]:
+    """The part file of as many of these draws of a law as time allows, and those that are left."""
+    numbers = [number for span in spans for number in range(span.start, span.stop)]
+    edges = np.cumsum([0, *(span.work for span in spans)]).tolist()
+    own_rows = list(zip(spans, itertools.starmap(range, itertools.pairwise(edges)), strict=True))
+    notes, entries = Notes(), list[Entry]()
+    with guard.active():
+        results, count = guard.run(
+            lambda rows: simulation.draw([numbers[row] for row in rows]),
+            *(range(len(numbers)), simulation.width, deadline, notes),
+            batched=True,
+        )
+    for rows, (values, causes) in results:
+        notes.failures |= {row: cause for row, cause in zip(rows, causes, strict=True) if cause}
+        for position, column in enumerate(values.T):
+            label = parts.Column("out", "statistic", "position", position)
+            entries.append((label, float, np.array(rows), column))
+    seen = dict(sorted(guard.copy.inputs.settled().items()))
+    left = [
+        span._replace(start=span.start + max(count - rows.start, 0))
+        for span, rows in own_rows
+        if count < rows.stop
+    ]
+    return encode(guard.callee.name, own_rows, [*range(count)], entries, notes, seen), left
+
+
 def encode(
     method: str,
     spans: list[tuple[Span, range]],
@@ -167,6 +218,7 @@ def encode(
     entries: list[Entry],
     notes: Notes,
     seen: inputs.Digests,
+    laws: Sequence[str] = (),
 ) -> bytes:
     """The part file of the rows in `done`. `spans` has the rows of each span."""
     rows = np.array(done)
@@ -178,6 +230,13 @@ def encode(
         rows + shifts[span_of_row],
         np.isin(rows, list(notes.accidents)),
     )
-    footer = parts.Footer(method, segments, traceback=notes.traceback, inputs=seen)
+    footer = parts.Footer(
+        method,
+        segments,
+        traceback=notes.traceback,
+        inputs=seen,
+        machine=machines.kind(),
+        laws=[*laws],
+    )
     failure, warning = texts(notes.failures, done), texts(notes.warnings, done)
     return parts.encode(footer, failure, warning, outputs.columns(entries, rows))

@@ -11,7 +11,6 @@ from types import ModuleType
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import packages, patches
 from simstudy.core.fingerprints.home import Home
-from simstudy.core.protocol import METHOD_KEY
 from simstudy.runner.provenance import watching
 from simstudy.runner.provenance.inputs import Inputs
 from simstudy.runner.provenance.settings import recording_warnings
@@ -42,7 +41,6 @@ class Copy:
         """Gives a list, to which warnings are added."""
         with ExitStack() as stack:
             log = stack.enter_context(recording_warnings())
-            stack.callback(METHOD_KEY.reset, METHOD_KEY.set(self.shipment.key))
             if settings := self.shipment.settings:
                 stack.enter_context(self._own_modules())
                 stack.enter_context(self._own_surroundings())

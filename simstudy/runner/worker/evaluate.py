@@ -8,11 +8,13 @@ from simstudy.core.code_cache import clock
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import global_random
 from simstudy.core.grid import Cell, describe, process_of
+from simstudy.core.laws import Simulation
 from simstudy.runner.provenance import watching
-from simstudy.runner.tasks import Job, Outcome, Span, Task
-from simstudy.runner.worker import applying, clocks, fixed_seeds
+from simstudy.runner.tasks import Job, Need, Outcome, Span, Task
+from simstudy.runner.worker import applying, fixed_seeds
 from simstudy.runner.worker.calling import data_and_truth
 from simstudy.runner.worker.guard import USE_RNG, Guard
+from simstudy.runner.worker.laws import Laws
 from simstudy.runner.worker.notes import Notes
 from simstudy.runner.worker.sampling import Drawn, draw
 
@@ -29,9 +31,16 @@ class Evaluator:
         watching.prepare(job.watched_libraries)
         self.processes = {name: Guard(job, "process", name) for name in job.processes}
         self.methods = {name: Guard(job, "method", name) for name in job.methods}
+        self._laws = {name: Laws(shipment) for name, shipment in job.methods.items()}
+        self._simulating: tuple[Need, Simulation] | None = None
 
     def run(self, task: Task) -> Outcome:
+        for method, laws in task.laws.items():
+            self._laws[method].receive(laws)
         with global_random.entropy_from_global():
+            if task.needed_by:
+                return self._simulate(task.needed_by, task.spans)
+            self._simulating = None  # a call may change what the simulation reads
             if task.afresh is not None:
                 return self._compute_afresh(task, task.afresh)
             outcome = self._compute(task, self.processes, self.methods, self.job.budget)
@@ -55,13 +64,30 @@ class Evaluator:
         for name in methods:
             began = clock()
             if name in asked and (began < deadline or not outcome.parts):
-                application = applying.Application(methods[name], drawn)
-                outcome.parts[name], done[name] = application.run(deadline), application.done
+                application = applying.Application(methods[name], drawn, self._laws[name])
+                if part := application.run(deadline):
+                    outcome.parts[name] = part
+                done[name] = application.done
+                outcome.needs += application.needs
                 outcome.seconds[name] = clock() - began
         outcome.left = _left(drawn, done) + task.spans[len(drawn.spans) :]
         if not asked:
             outcome.examples = [drawn.series(each.rows) for each in drawn.spans]
         return outcome
+
+    def _simulate(self, need: Need, spans: list[Span]) -> Outcome:
+        """Draws of a law. Calling the method again gives its simulation, wherever that is made."""
+        laws = self._laws[need.method]
+        if not (self._simulating and self._simulating[0] == need):
+            laws.forget(need.key)
+            self._simulating = None
+            self._compute(Task([need.span]), self.processes, self.methods, 0)
+            if not (laws.awaited and laws.awaited[0] == need.key):
+                return Outcome()
+            self._simulating = need, laws.awaited[1]
+        began, guard = clock(), self.methods[need.method]
+        part, left = applying.simulate(guard, self._simulating[1], spans, began + self.job.budget)
+        return Outcome({need.method: part}, left, {need.method: clock() - began})
 
     def _compute_afresh(self, task: Task, seconds: float) -> Outcome:
         """Each span from new copies of the user's code, a replicate at a time, as time allows.
@@ -77,9 +103,12 @@ class Evaluator:
             processes = {process: self._fresh(self.processes[process], "process")}
             methods = {method: self._fresh(self.methods[method], "method")}
             first, rest = span._replace(stop=span.start + 1), span._replace(start=span.start + 1)
-            with clocks.noting_clocks() if task.note_clocks else nullcontext() as called:
-                outcome.again += self._compute(Task([first]), processes, methods, 0).parts.values()
-            outcome.read_clock |= bool(called)
+            alone = self._compute(Task([first]), processes, methods, 0)
+            outcome.again += alone.parts.values()
+            if alone.needs:
+                outcome.needs += alone.needs
+                deadline = deadline or clock() + seconds
+                continue
             shipments = self.job.processes[process], self.job.methods[method]
             if span is first_span and any(shipment.may_keep_state for shipment in shipments):
                 drawn_alone = _draws(processes, methods)

@@ -5,16 +5,15 @@ if the data then change, and again are equal, they come from a fixed seed.
 """
 
 import functools
-import operator
 import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from simstudy.core.adapters import for_numpy
 from simstudy.core.fingerprints import global_random
 from simstudy.core.fingerprints.fingerprint import Fingerprint
 
@@ -63,21 +62,13 @@ def shifted_seeds() -> Iterator[list[int]]:
 
     Those of NumPy's legacy generator cannot be changed, so they are added to the list instead.
     """
-    bits: Any = np.random.bit_generator
-    to_words, seed = bits._coerce_to_uint32_array, random.Random.seed
+    seed = random.Random.seed
 
     def other_seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
         seed(generator, a if a is None else f"{a}'", version)
 
-    def note(given: Any) -> int:
-        legacy_seeds.append(operator.index(given))
-        return legacy_seeds[-1]
-
-    legacy_seeds: list[int] = []
-    with ExitStack() as stack:
+    with ExitStack() as stack, for_numpy.shifted_seeds() as legacy_seeds:
         for owner, name, replacement in (
-            (bits, "_coerce_to_uint32_array", lambda given: to_words(given) ^ np.uint32(1)),
-            (np.random._mt19937, "operator", SimpleNamespace(index=note)),
             (random.Random, "seed", other_seed),
             (random, "seed", functools.partial(other_seed, global_random.PYTHON_GLOBAL)),
         ):

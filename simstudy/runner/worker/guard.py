@@ -16,6 +16,7 @@ from simstudy.runner.tasks import Job
 from simstudy.runner.worker.calling import Callee
 from simstudy.runner.worker.copies import Copy
 from simstudy.runner.worker.fixed_seeds import Repeats
+from simstudy.runner.worker.laws import Postponed
 from simstudy.runner.worker.notes import Notes
 
 Call = Callable[[Any], Any]
@@ -66,26 +67,35 @@ class Guard:
             self.repeats.note(self.callee.bindings[0].key(cell), cell, data)
 
     def run(
-        self, call: Call, rows: Sequence[int], width: int, deadline: float, notes: Notes
+        self,
+        call: Call,
+        rows: Sequence[int],
+        width: int,
+        deadline: float,
+        notes: Notes,
+        *,
+        batched: bool = False,
     ) -> tuple[list[tuple[Any, Any]], int]:
         """Call on `rows` of about `width` numbers each: on one at least, and until the deadline.
 
-        `call` takes a row, or for a batched function several. Gives what each successful call took
-        and gave, and how many rows were dealt with.
+        `call` takes a row, or several if it or the function is `batched`. Gives what each
+        successful call took and gave, and how many rows were dealt with before one was postponed.
         """
         own = global_random.state_of(self.copy.generators)
         global_random.disturbed()
         attempt = _Attempt(call, self._prefix, self._log)
-        # A first call by itself saves redoing many, should it draw from a global generator.
-        if not self.callee.batched:
-            attempt.each(rows[:1], deadline)
-            if not (disturbed := self._draws_globally()) and clock() < deadline:
-                attempt.each(rows[1:], deadline)
-        else:
-            for some in self._batches(rows, width, deadline):
-                attempt.together(some)
-                if disturbed := self._draws_globally():
-                    break
+        disturbed = False
+        with suppress(Postponed):
+            # A first call by itself saves redoing many, should it draw from a global generator.
+            if not (batched or self.callee.batched):
+                attempt.each(rows[:1], deadline)
+                if not (disturbed := self._draws_globally()) and clock() < deadline:
+                    attempt.each(rows[1:], deadline)
+            else:
+                for some in self._batches(rows, width, deadline):
+                    attempt.together(some)
+                    if disturbed := self._draws_globally():
+                        break
         if global_random.state_of(self.copy.generators) != own:
             raise StudyError(
                 f"The {self.title} draws from a random generator that was made outside it, so "
@@ -93,7 +103,7 @@ class Guard:
             )
         if disturbed or self._draws_globally():
             self._seed_globals()
-            return self.run(call, rows, width, deadline, notes)
+            return self.run(call, rows, width, deadline, notes, batched=batched)
         self._require_globals(attempt.notes)
         notes.update(attempt.notes)
         return attempt.results, attempt.count
@@ -144,7 +154,7 @@ class _Attempt:
     def together(self, rows: Sequence[int]) -> None:
         if len(rows) == 1:
             return self._alone(rows, rows[0])
-        with suppress(Exception, SystemExit):
+        with suppress(Exception, SystemExit, Postponed):
             result = self.call(rows)
             if not self.log:
                 self.count += len(rows)

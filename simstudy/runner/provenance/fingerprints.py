@@ -1,1 +1,0 @@
-from simstudy.core.fingerprints.fingerprint import *  # noqa: F403

@@ -1,1 +1,0 @@
-from simstudy.core.fingerprints.home import Home  # noqa: F401

@@ -1,1 +1,0 @@
-from simstudy.core.fingerprints.packages import *  # noqa: F403
