@@ -22,7 +22,24 @@ def t_test_power(mu: float, n: float) -> float:
     return shifted.sf(limit) + stats.nct.sf(limit, steps - 1, -mu * np.sqrt(steps))
 
 
+def rare_large_values() -> Iterator[Figure]:
+    """A mean of 0.5, from a value of 100 in one replicate of 200."""
+    for target in (0.5, 0.15):
+        study = Study(
+            dgp=coin,
+            grid=Grid(p=0.005, repeat=range(REPEATS)),
+            methods={"prize": batched(lambda tosses: 100.0 * tosses)},
+            replicates=Precision("mean", mcse=target),
+            measures={"mean": measures.Mean("value")},
+        )
+        cells = study.run(quiet=True).summary()
+        covered = ((cells["lower"] <= 0.5) & (cells["upper"] >= 0.5)).mean()
+        name = f"Precision of {target} on a mean with rare large values: coverage"
+        yield Figure(name, covered, 0.85, form="{:.1%}")
+
+
 def measure() -> Iterator[Figure]:
+    yield from rare_large_values()
     coins = Study(
         dgp=coin,
         grid=Grid(p=[0.005, 0.02, 0.075, 0.5], repeat=range(REPEATS)),
