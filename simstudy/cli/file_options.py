@@ -131,14 +131,16 @@ def takes_source(command: Callable[..., None]) -> Callable[..., None]:
     return with_source
 
 
-def print_account(account: "Account", folder: "Folder") -> None:
-    def paragraph(text: str) -> None:
-        width = min(shutil.get_terminal_size().columns, 100)
-        show.say("\n" + (textwrap.fill(text, width) if sys.stdout.isatty() else text))
+def print_paragraph(text: str) -> None:
+    width = min(shutil.get_terminal_size().columns, 100)
+    show.say("\n" + (textwrap.fill(text, width) if sys.stdout.isatty() else text))
+    sys.stdout.flush()
 
-    paragraph(account.answer)
+
+def print_account(account: "Account", folder: "Folder") -> None:
+    print_paragraph(account.answer)
     print()
     show.table(account.table.headings, ([cell.text for cell in row] for row in account.table.rows))
     for text in (account.basis, *account.notes):
-        paragraph(text)
+        print_paragraph(text)
     show.paths(folder.written)

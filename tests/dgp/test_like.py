@@ -65,13 +65,69 @@ def test_a_grid_overrides_the_estimates(walk):
     assert dgp.with_future(process, 3)(np.random.default_rng(1)).truth["future"].shape == (3,)
 
 
+def sales(rng, floor):
+    t = np.arange(1096)
+    mean = floor + 30 * (1 + np.sin(2 * np.pi * t / 365.25)) * (1 + 0.3 * (t % 7 > 4))
+    return pd.Series(rng.poisson(mean), pd.date_range("2021", periods=1096)), mean
+
+
+@pytest.mark.parametrize(("floor", "form"), [(30, "linear"), (4, "positive")])
+def test_daily_sales_keep_their_seasons_sign_and_whole_numbers(floor, form):
+    y, mean = sales(np.random.default_rng(0), floor)
+    process = dgp.like(y, period=7)
+    rows = process(generators(100))
+    assert (process.form, process.periods, process.unlike) == (form, (7, 365.25), [])
+    assert (rows < 0).mean() < 0.001 and not (rows % 1).any()
+    assert np.corrcoef(rows.mean(axis=0), mean)[0, 1] > 0.98
+    assert any(
+        "season of 365.25" in clause
+        for clause in dgp.like(y - 99, methods.ARIMA((0, 0, 0)), period=7).unlike
+    )
+
+
+@pytest.fixture
+def demand():
+    rng = np.random.default_rng(0)
+    return (rng.random(300) < 0.18) * (1 + rng.poisson(2, 300))
+
+
+@pytest.mark.parametrize("unit", [1, 0.37, -1])
+def test_intermittent_demand_keeps_its_zeros(demand, unit):
+    process = cloudpickle.loads(cloudpickle.dumps(dgp.like(unit * demand)))
+    rows = process(generators(300))
+    assert (rows == 0).mean() == pytest.approx((demand == 0).mean(), abs=0.015)
+    assert rows.mean() == pytest.approx(unit * demand.mean(), rel=0.05)
+    assert (rows * unit >= 0).all() and (rows % 1).any() == (unit == 0.37)
+    assert not process.unlike
+    assert "values are zero" in " ".join(dgp.like(unit * demand, "walk").unlike)
+    np.testing.assert_array_equal(process(np.random.default_rng(7)), rows[7])
+
+
+def test_days_that_are_always_closed_stay_so():
+    y = np.random.default_rng(0).poisson(40, 210) * (np.arange(210) % 7 < 6)
+    rows = dgp.like(y, period=7)(generators(20))
+    assert not rows[:, 6::7].any() and rows[:, 5::7].all()
+
+
+@pytest.mark.parametrize("kind", ["demand", "wandering", "binary"])
+@pytest.mark.parametrize("drift", [0, 0.01])
+def test_positive_noise_has_its_drift_in_the_datas_units(demand, kind, drift):
+    rng = np.random.default_rng(0)
+    wandering = np.arange(1, 101) * np.exp(dgp.random_walk(rng, 100, sigma=0.06))
+    process = dgp.like({"demand": demand, "wandering": wandering, "binary": demand > 0}[kind])
+    assert process.form == "positive"
+    halves = process(generators(2000), drift=drift, n=100).reshape(-1, 2, 50).mean(axis=2)
+    slopes = (halves[:, 1] - halves[:, 0]) / 50
+    assert slopes.mean() == pytest.approx(drift, abs=3.5 * slopes.std() / 2000**0.5)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
         (lambda y: dgp.like(y[:5]), "too few points"),
         (lambda y: dgp.like(0 * y), "constant"),
         (lambda y: dgp.like(np.resize(PATTERN, 40), period=4), "exact line or pattern"),
-        (lambda y: dgp.like(np.append(y, np.nan)), "missing"),
+        (lambda y: dgp.like(np.append(y, np.inf)), "infinity"),
         (lambda y: dgp.like(y, "arma"), "Did you mean 'arima'"),
         (lambda y: dgp.like(y, methods.ETS(model="ANN")).using(slope=1), "no parameter 'slope'"),
     ],
