@@ -107,8 +107,9 @@ def _from_origins(
     def run(forecaster: Forecaster) -> Trial:
         forecasts = blank_forecasts(len(rows), len(levels), len(position), *rows.shape[2:])
         failures = np.full((len(rows), len(folds)), None)
-        to_fit = worked(holes) | forecaster.takes_gaps
-        failures[~to_fit] = holes[~to_fit, None]
+        refused = forecaster.unusable((rows,))
+        to_fit = worked(refused)
+        failures[~to_fit] = refused[~to_fit, None]
         if (
             may_update
             and (means := updated_forecasts(forecaster, rows, context.X, folds)) is not None

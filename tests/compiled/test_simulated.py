@@ -8,7 +8,8 @@ from statsmodels.tsa.api import VAR
 
 from simstudy import Grid, Param, Study, dgp, from_table, measures, methods, resampling
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.dgp.resampling import draws
+from simstudy.dgp.resampling import fitting
+from simstudy.dgp.resampling.base import Purpose
 from simstudy.methods import Bootstrap, Calibrated
 
 SCHEMES = [resampling.Sieve, resampling.Wild, resampling.SieveWild, resampling.Blocks]
@@ -19,7 +20,8 @@ def generators(count, seed=0):
 
 
 def drawn(scheme, *data, count=200, trend="c"):
-    batch, _ = scheme.draw(tuple(part[None] for part in data), generators(1), count, trend)
+    world, _ = scheme.fit(tuple(part[None] for part in data), Purpose(trend))
+    batch, _ = world.draw(generators(1), count)
     return batch if len(batch) > 1 else batch[0]
 
 
@@ -37,7 +39,8 @@ def test_the_sieve_chooses_and_fits_as_statsmodels_does():
         u = dgp.var(rng, n=120, coefs=coefs)
         order = VAR(u).select_order(5, trend="n").aic
         units = np.array([1, 1e6])
-        fitted = draws._fit(u * units, 5, 2.0)[0] * units / units[:, None]
+        found = fitting.autoregression(u * units, 5, "aic", 0, False)
+        fitted = found["coefs"][: found["order"]] * units / units[:, None]
         np.testing.assert_allclose(fitted, VAR(u).fit(order, trend="n").coefs, atol=1e-10)
 
 
@@ -81,7 +84,7 @@ def test_the_automatic_block_length_is_near_the_best_for_an_autoregression(stati
     phi, n = 0.5, 20_000
     y = dgp.ar(np.random.default_rng(2), n=n, phi=phi)
     best = ((1 if stationary else 1.5) * n * (2 * phi / (1 - phi**2)) ** 2) ** (1 / 3)
-    assert draws.block_length(y - y.mean(), stationary) == pytest.approx(best, rel=0.15)
+    assert fitting.block_length(y - y.mean(), stationary) == pytest.approx(best, rel=0.15)
 
 
 def test_a_pair_keeps_its_regressors_or_is_drawn_by_rows():
@@ -131,7 +134,7 @@ def test_the_pvalue_and_interval_are_the_textbook_order_statistics():
     assert with_known_draws(tail="lower")(y)["pvalue"] == 0.41
     assert with_known_draws(tail="upper")(y)["pvalue"] == 0.61
     assert with_known_draws(tail="both")(y)["pvalue"] == 0.82
-    basic = with_known_draws(output="m", level=0.1)(y)
+    basic = with_known_draws(output="m", level=0.1, interval="basic")(y)
     assert (basic["m_lower"], basic["m_upper"]) == pytest.approx((80 - 95, 80 - 5))
     assert "pvalue" not in basic
     found = with_known_draws(output="m", level=0.1, interval="percentile", null_value=4.5)(y)
@@ -154,8 +157,8 @@ def test_failed_draws_are_counted_and_too_many_fail_the_replicate():
 
 def test_an_estimate_that_the_scheme_destroys_gets_no_interval():
     y = dgp.ar(np.random.default_rng(7), n=500, phi=0.8)
-    with pytest.raises(UnusableSeriesError, match="nowhere near"):
-        Bootstrap(methods.ACF(), resampling.Wild(d=0), output="acf")(y)
+    with pytest.raises(OptionError, match="nowhere near"):
+        Bootstrap(lambda y: np.corrcoef(y[1:], y[:-1])[0, 1], resampling.Wild(d=0), output="r")(y)
     found = Bootstrap(methods.ACF(), resampling.Sieve(d=0), output="acf")(y)
     assert found["acf_se"][1] == pytest.approx(np.sqrt((1 - 0.8**2) / 500), rel=0.25)
 

@@ -1,7 +1,7 @@
 """How often a bootstrap test would reject, from one draw in each replicate."""
 
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from simstudy.analysis.measures.critical_values import (
 )
 from simstudy.analysis.measures.view import View
 
+_USUAL_LEVEL = 0.05
+
 
 @dataclass(frozen=True)
 class WarpSpeed(AtCriticalValue):
@@ -34,9 +36,9 @@ class WarpSpeed(AtCriticalValue):
         The statistic, and its one bootstrap draw.
     tail : {"lower", "upper", "both"} or dict by method, optional
         By default that of the `Bootstrap`.
-    level : float, default 0.05
-        The test's nominal level. For an estimate with its truth as `null_value`, one less the
-        rate is the coverage of the interval.
+    level : float, optional
+        The test's nominal level, by default that of the `Bootstrap`, or else 0.05. For an estimate
+        with its truth as `null_value`, one less the rate is the coverage of the interval.
     methods, where, common
         As for `Measure`.
 
@@ -65,6 +67,13 @@ class WarpSpeed(AtCriticalValue):
     output: Any = "statistic"
     _: KW_ONLY
     draw: str = "bootstrap_statistic"
+    level: Any = None
+
+    def __post_init__(self) -> None:
+        if self.level is None:
+            replace(self, level=_USUAL_LEVEL)  # which checks the other options
+        else:
+            super().__post_init__()
 
     @property
     def other_outputs(self) -> list[str]:
@@ -86,12 +95,14 @@ class WarpSpeed(AtCriticalValue):
 
     def _cells(self, view: View, output: str) -> Iterator[tuple[int, Power, Draws, Draws]]:
         statistic, drawn = view.numbers(output), view.numbers(self.draw)
+        own = "level" in view.rows.outputs and self.level is None
+        levels = view.numbers("level") if own else np.full(len(drawn), self.level or _USUAL_LEVEL)
         cells = zip(view.groups.cells.tolist(), view.groups.slices(), strict=True)
         for index, (cell, rows) in enumerate(cells):
             given = ~np.isnan(statistic[rows]) & ~np.isnan(drawn[rows])
-            if (tail := self.tail_of(view, output, cell)) is None:
+            if (tail := self.tail_of(view, "statistic" if own else output, cell)) is None:
                 view.withhold([cell], 'its tail is not known. Give tail="lower", "upper" or "both"')
             elif given.any():
                 replicate = view.rows.replicate[rows][given]
                 sample, null = (Draws(replicate, each[rows][given]) for each in (statistic, drawn))
-                yield index, power_at(sample, null, tail, self.level), sample, null
+                yield index, power_at(sample, null, tail, levels[rows][given][0]), sample, null

@@ -1,14 +1,14 @@
-"""What a resampling scheme is."""
+"""What a resampling scheme is, and the world that it makes of the data."""
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from simstudy.core.arrays import Causes, Floats
+from simstudy.core.arrays import Causes, Floats, Integers
 from simstudy.core.binding import Binding
 from simstudy.core.protocol import Checked, Sample, batch_form, is_batched
 from simstudy.dgp.base import Generators
@@ -17,6 +17,34 @@ from simstudy.numerics.compiled import collecting
 
 Batch = tuple[Floats, ...]
 """Series alone, or y and X. The first axis of each is the replicate."""
+
+
+class Purpose(NamedTuple):
+    """What the draws are for: a test or an estimate, by a method with this trend and these lags."""
+
+    trend: str
+    estimate: bool = False
+    lags: int = 0
+
+
+class World(ABC):
+    """What a scheme has fitted to each replicate of a batch: the process behind its draws."""
+
+    @abstractmethod
+    def take(self, rows: Integers) -> Self:
+        """The worlds of these replicates."""
+
+    @abstractmethod
+    def draw(self, rngs: Generators, count: int) -> tuple[Batch, Causes]:
+        """`count` draws from each replicate that does not fail, in turn, and the failures."""
+
+    def longer(self, rngs: Generators, count: int, times: int) -> tuple[list[Batch], Causes]:
+        """The same, `times` as long as the data: a batch for each way to lengthen them, if any."""
+        return [], np.full(len(rngs), None)
+
+    def blocks(self) -> tuple[Floats, Floats] | None:
+        """If draws are made of blocks: how many the data hold, and their degrees of freedom."""
+        return None
 
 
 class Scheme(Checked, ABC):
@@ -31,13 +59,11 @@ class Scheme(Checked, ABC):
 
     d: Any = None
     keeps: Any = ()
+    fits_autoregression: Any = False
 
     @abstractmethod
-    def draw(self, batch: Batch, rngs: Generators, count: int, trend: str) -> tuple[Batch, Causes]:
-        """`count` draws from each replicate that can be resampled, in turn, and the failures.
-
-        `trend` names the deterministic terms that the method needs the draws to keep.
-        """
+    def fit(self, batch: Batch, purpose: Purpose) -> tuple[World, Causes]:
+        """The replicates' worlds, of which those that have a failure must not be drawn from."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +72,26 @@ class UsersOwn(Scheme):
 
     function: Callable[..., Any]
 
-    def draw(self, batch: Batch, rngs: Generators, count: int, trend: str) -> tuple[Batch, Causes]:
-        def repeated(rng: np.random.Generator, data: Any) -> Any:
-            if is_batched(self.function) and not hasattr(self.function, "on_batch"):
-                return self.function([rng] * count, data)
-            return [self.function(rng, copy.deepcopy(data)) for _ in range(count)]
+    def fit(self, batch: Batch, purpose: Purpose) -> tuple[World, Causes]:
+        return _UsersWorld(self.function, batch), np.full(len(batch[0]), None)
 
-        return one_by_one(repeated, batch, rngs)
+
+@dataclass(frozen=True)
+class _UsersWorld(World):
+    function: Callable[..., Any]
+    batch: Batch
+
+    def take(self, rows: Integers) -> Self:
+        return replace(self, batch=tuple(part[rows] for part in self.batch))
+
+    def draw(self, rngs: Generators, count: int) -> tuple[Batch, Causes]:
+        def repeated(row: int) -> Batch:
+            function, rng = self.function, rngs[row]
+            if is_batched(function) and not hasattr(function, "on_batch"):
+                return _as_parts(function([rng] * count, replicate(self.batch, row)))
+            return _as_parts([function(rng, replicate(self.batch, row)) for _ in range(count)])
+
+        return joined(*one_by_one(repeated, len(rngs)))
 
 
 def draws_of(process: Callable[..., Any], rngs: Generators, n: int) -> Batch:
@@ -64,20 +103,23 @@ def draws_of(process: Callable[..., Any], rngs: Generators, n: int) -> Batch:
     return _as_parts([copy.deepcopy(process(**{generator: rng}, **length)) for rng in rngs])
 
 
-def one_by_one(
-    draw: Callable[[np.random.Generator, Any], Any], batch: Batch, rngs: Generators
-) -> tuple[Batch, Causes]:
-    """`Scheme.draw`, from a function that gives all the draws for one replicate's data."""
+def replicate(batch: Batch, row: int) -> Any:
+    """A copy of one replicate's data, as a user's function gets them."""
+    data = tuple(part[row].copy() for part in batch)
+    return data[0] if len(data) == 1 else data
 
-    def call(row: int) -> Batch:
-        data = tuple(part[row].copy() for part in batch)
-        return _as_parts(draw(rngs[row], data[0] if len(data) == 1 else data))
 
-    results, errors = collecting.of_each(call, len(rngs))
-    failure = np.full(len(rngs), None, dtype=object)
+def one_by_one(call: Callable[[int], Any], count: int) -> tuple[list[Any], Causes]:
+    """The result for each row, or None and the failure."""
+    results, errors = collecting.of_each(call, count)
+    failure = np.full(count, None, dtype=object)
     for row, error in errors.items():
         failure[row] = collecting.cause(error)
-    return tuple(map(np.concatenate, zip(*filter(None, results), strict=True))), failure
+    return results, failure
+
+
+def joined(batches: Sequence[Batch | None], failure: Causes) -> tuple[Batch, Causes]:
+    return tuple(map(np.concatenate, zip(*filter(None, batches), strict=True))), failure
 
 
 def _as_parts(drawn: Any) -> Batch:

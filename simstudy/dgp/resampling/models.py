@@ -1,17 +1,30 @@
 """Schemes that simulate a fitted model, or call a function of the user's."""
 
 import inspect
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 import simstudy.dgp
-from simstudy.core.arrays import Causes
+from simstudy.core.arrays import Causes, Floats, Integers
 from simstudy.core.binding import GENERATOR_NAMES
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.dgp.base import Generators
-from simstudy.dgp.resampling.base import Batch, Scheme, draws_of, one_by_one
+from simstudy.dgp.resampling import draws, fitting
+from simstudy.dgp.resampling.base import (
+    Batch,
+    Purpose,
+    Scheme,
+    World,
+    draws_of,
+    joined,
+    one_by_one,
+    replicate,
+)
+from simstudy.dgp.resampling.fitted import Fitted
+from simstudy.numerics.sums import TREND_TERMS
 
 _NAMED_MODELS = ("arima", "walk", "ets")
 
@@ -65,26 +78,49 @@ class Parametric(Scheme):
     def keeps(self) -> tuple[str, ...]:
         return ("autocorrelation",) if self._is_var() else ()
 
-    def draw(self, batch: Batch, rngs: Generators, count: int, trend: str) -> tuple[Batch, Causes]:
+    @property
+    def fits_autoregression(self) -> bool:
+        return self._is_var()
+
+    def fit(self, batch: Batch, purpose: Purpose) -> tuple[World, Causes]:
         shape = (len(batch), batch[0].ndim)
         if not self._is_function() and shape != (1, 3 if self._is_var() else 2):
             raise UnusableSeriesError(
                 f"{self.model!r} models {'several' if self._is_var() else 'one'} series: for other "
                 "data give Parametric a function"
             )
+        if self._is_var():
+            return self._fit_var(batch[0])
 
-        def simulate(rng: np.random.Generator, data: Any) -> Any:
-            if self._is_var():
-                return self.model.draws_like(data, count, rng)
-            if self._is_function():
-                process = self.model(data)
-            else:
-                process = simstudy.dgp.like(data, self.model)
-            if self.model == "walk" and trend != "ct":
-                process = process.using(mu=0)
-            return draws_of(process, [rng] * count, batch[0].shape[1])
+        def process(row: int) -> Any:
+            data = replicate(batch, row)
+            fitted = (
+                self.model(data) if self._is_function() else simstudy.dgp.like(data, self.model)
+            )
+            return fitted.using(mu=0) if self.model == "walk" and purpose.trend != "ct" else fitted
 
-        return one_by_one(simulate, batch, rngs)
+        processes, failure = one_by_one(process, len(batch[0]))
+        return _Processes(processes, batch[0].shape[1]), failure
+
+    def _fit_var(self, y: Floats) -> tuple[World, Causes]:
+        found = replace(self.model, horizon=0, intervals=False).on_batch(y)
+        if (failure := found["failure"]).astype(bool).all():
+            raise UnusableSeriesError(f"the scheme failed: {failure[0]}")
+        most, order = int(found["lags"].max()), np.maximum(found["lags"], 1).astype(float)
+        settings = np.column_stack([order, np.ones(len(y))])
+        model = fitting.var_around_its_path.on_batch((y, settings), self.model.trend, most)
+        world = Fitted(
+            shapes=(y.shape[2:],),
+            d=0,
+            terms=TREND_TERMS[self.model.trend],
+            kind=draws.GAUSSIAN,
+            path=model["path"],
+            u=y - model["path"],
+            coefs=model["coefs"],
+            settings=settings,
+            residuals=model["root"],
+        )
+        return world, failure
 
     def _is_var(self) -> bool:
         return type(self.model).__name__ == "VAR"
@@ -93,3 +129,23 @@ class Parametric(Scheme):
         if not callable(self.model) or isinstance(self.model, type) or hasattr(self.model, "takes"):
             return False
         return inspect.signature(self.model).parameters.keys().isdisjoint(GENERATOR_NAMES)
+
+
+@dataclass(frozen=True)
+class _Processes(World):
+    processes: list[Callable[..., Any]]
+    n: int
+
+    def take(self, rows: Integers) -> Self:
+        return replace(self, processes=[self.processes[row] for row in rows])
+
+    def draw(self, rngs: Generators, count: int) -> tuple[Batch, Causes]:
+        def simulate(row: int) -> Batch:
+            return draws_of(self.processes[row], [rngs[row]] * count, self.n)
+
+        return joined(*one_by_one(simulate, len(rngs)))
+
+    def longer(self, rngs: Generators, count: int, times: int) -> tuple[list[Batch], Causes]:
+        batch, failure = replace(self, n=times * self.n).draw(rngs, count)
+        # A process may have a length of its own.
+        return [batch] if batch and batch[0].shape[1] == times * self.n else [], failure

@@ -1,6 +1,5 @@
 """The schemes that resample the data's own residuals or rows."""
 
-import math
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,14 +9,18 @@ import numpy as np
 from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.dgp.base import Generators
-from simstudy.dgp.resampling import draws
-from simstudy.dgp.resampling.base import Batch, Scheme
+from simstudy.dgp.resampling import draws, fitting
+from simstudy.dgp.resampling.base import Batch, Purpose, Scheme, World
+from simstudy.dgp.resampling.fitted import Fitted
 from simstudy.numerics.sums import TREND_TERMS
 
 _WEIGHTS = {"rademacher": draws.RADEMACHER, "normal": draws.NORMAL, "mammen": draws.MAMMEN}
 _ALWAYS_KEPT = ("distribution", "coefficients")
+_KEPT_IN_BLOCKS = ("autocorrelation", "variance")
 _FEWEST_POINTS = 4
+# Politis and White's length balances the bias of a variance against its noise. An interval can
+# allow for the noise, and not for the bias.
+_LONGER_FOR_INTERVALS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,47 +38,70 @@ class _OfData(Scheme):
         """Whether draws from (y, X) keep X, and resample the residuals of y on it."""
         return self.d == 0
 
+    @property
     @abstractmethod
-    def resample(self, data: Floats, rngs: Generators, count: int, terms: int) -> Outputs:
-        """`draws` of shape (replicates, count, n, k) from data of shape (replicates, n, k)."""
+    def kind(self) -> int:
+        """How its shocks are drawn."""
 
-    def draw(self, batch: Batch, rngs: Generators, count: int, trend: str) -> tuple[Batch, Causes]:
-        terms, (rows, n) = TREND_TERMS[self.trend or trend], batch[0].shape[:2]
-        if n - self.d < _FEWEST_POINTS:
+    @abstractmethod
+    def model(self, u: Floats, purpose: Purpose) -> Outputs:
+        """The `coefs`, `order`, `residuals`, `failure` and any block `length` for deviations u."""
+
+    def fit(self, batch: Batch, purpose: Purpose) -> tuple[World, Causes]:
+        terms, (rows, n), d = (
+            TREND_TERMS[self.trend or purpose.trend],
+            batch[0].shape[:2],
+            int(self.d),
+        )
+        if n - d < _FEWEST_POINTS:
             raise UnusableSeriesError(f"the series is too short to resample: it has {n} points")
-        columns = [part.reshape(rows, n, -1) for part in batch]
-        if fixed := len(batch) == 2 and self.fixes_regressors:
-            fitted, residuals = _regression(columns[0], columns[1], terms)
-            found = self.resample(residuals, rngs, count, 0)
+        columns, X = [part.reshape(rows, n, -1) for part in batch], None
+        if len(batch) == 2 and self.fixes_regressors:
+            if (X := columns[1]).shape[2] + terms >= n:
+                raise UnusableSeriesError(
+                    "there are too many regressors to leave residuals to resample"
+                )
+            line = fitting.regression.on_batch((batch[0], X), terms)
+            parts = fitting.split.on_batch(line["residuals"][:, :, None], 0, 0)
+            parts["path"] = line["fitted"][:, :, None]
         else:
-            found = self.resample(np.concatenate(columns, axis=2), rngs, count, terms)
-        failure = found["failure"]
-        if not (worked := ~failure.astype(bool)).any():
-            return (), failure
-        drawn = found["draws"] if worked.all() else found["draws"][worked]
-        if fixed:
-            parts = [fitted[worked, None] + drawn, np.repeat(columns[1][worked], count, axis=0)]
-        else:
-            parts = np.split(drawn, [1], axis=3) if len(batch) == 2 else [drawn]
-        shaped = (new.reshape(-1, *old.shape[1:]) for new, old in zip(parts, batch, strict=True))
-        return tuple(map(np.ascontiguousarray, shaped)), failure
+            parts = fitting.split.on_batch(np.concatenate(columns, axis=2), d, terms)
+        _require_some(parts, "u")
+        found = self.model(parts["u"], purpose)
+        world = Fitted(
+            shapes=tuple(part.shape[2:] for part in batch),
+            d=d,
+            terms=terms,
+            kind=self.kind,
+            path=parts["path"],
+            u=parts["u"],
+            coefs=found["coefs"],
+            settings=np.column_stack([found["order"], found.get("length", np.ones(rows))]),
+            residuals=found["residuals"],
+            X=X,
+        )
+        return world, np.where(parts["failure"].astype(bool), parts["failure"], found["failure"])
 
 
-def _regression(y: Floats, X: Floats, terms: int) -> tuple[Floats, Floats]:
-    """Each fit of y on X and the deterministic terms, which X may hold already, and its residuals.
+def _require_some(found: Outputs, name: str) -> None:
+    if name not in found:
+        raise UnusableSeriesError(f"the scheme failed: {found['failure'][0]}")
 
-    Each residual is scaled up by what its own leverage took from it.
-    """
-    count, n, k = X.shape
-    if k + terms >= n:
-        raise UnusableSeriesError("there are too many regressors to leave residuals to resample")
-    trend = np.broadcast_to(np.vander(np.arange(n), terms), (count, n, terms))
-    regressors = np.dstack([trend, X - X[:, :1] if terms else X])
-    sizes = np.abs(regressors).max(axis=1, keepdims=True)
-    vectors, lengths, _ = np.linalg.svd(regressors / np.where(sizes > 0, sizes, 1), False)
-    basis = np.where((lengths > lengths[:, :1] * n * np.finfo(float).eps)[:, None], vectors, 0)
-    fitted, leverage = basis @ (basis.swapaxes(1, 2) @ y), (basis**2).sum(axis=2, keepdims=True)
-    return fitted, (y - fitted) / np.sqrt(np.maximum(1 - leverage, 1e-8))
+
+def _check_length(length: Any, check: Any = options.whole_number) -> None:
+    if length != "auto":
+        check("length", length, 1)
+
+
+def _lengths(length: Any, u: Floats, stationary: bool = False) -> Floats:
+    """The block length of each row: the one given, or else the one that suits u."""
+    if length == "auto":
+        return fitting.longest_block.on_batch(np.nan_to_num(u), stationary)
+    if length > u.shape[1] / 2:
+        raise UnusableSeriesError(
+            f"the series is too short: {u.shape[1]} points hold no two blocks of {length:g}"
+        )
+    return np.full(len(u), float(length))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,10 +118,11 @@ class Sieve(_OfData):
         series, and on y and X alike. With 0 the draws are stationary about the trend; from
         `(y, X)` they keep X, and resample the residuals of y on it.
     trend : {"n", "c", "ct"}, optional
-        The deterministic terms that draws keep: none, a level, or a line. By default a test's own
-        `trend`, or else a level; an estimate from series keeps the line.
+        The deterministic terms that draws keep: none, a level, or a line. By default the method's
+        own `trend`. Without one, a test keeps a level, and an estimate from series keeps the line.
     lags : int or {"aic", "bic"}
-        The order of the autoregression, or how it is chosen. With 0 the draws are independent.
+        The order of the autoregression, or how it is chosen. With 0 the draws are independent. For
+        an estimate, a search starts at the method's own number of lags.
     max_lags : int, optional
         The most that a search tries. By default 12 (n / 100)^(1/4), divided among the series.
 
@@ -133,23 +160,85 @@ class Sieve(_OfData):
     def keeps(self) -> tuple[str, ...]:
         return _ALWAYS_KEPT if self.lags == 0 else (*_ALWAYS_KEPT, "autocorrelation")
 
-    def _shocks(self) -> int:
+    @property
+    def fits_autoregression(self) -> bool:
+        return self.lags != 0
+
+    @property
+    def kind(self) -> int:
         return draws.RESAMPLED
 
-    def resample(self, data: Floats, rngs: Generators, count: int, terms: int) -> Outputs:
-        d, (_, n, k) = int(self.d), data.shape
-        possible = max((n - d - k - 2) // (k + 1), 0)
-        searching = isinstance(self.lags, str)
-        if searching and self.max_lags is None:
-            most = min(int(12 * (n / 100) ** 0.25 / k), possible // 2)
-        elif (most := int(self.max_lags if searching else self.lags)) > possible:  # type: ignore[arg-type]
+    def model(self, u: Floats, purpose: Purpose) -> Outputs:
+        (_, m, k), lags = u.shape, 0 if self.d else purpose.lags
+        possible = max((m - k - 2) // (k + 1), 0)
+        search = self.lags if isinstance(self.lags, str) else "fixed"
+        asked = self.lags if search == "fixed" else self.max_lags
+        if asked is None:
+            schwert = int(12 * ((m + self.d) / 100) ** 0.25 / k)
+            most = max(min(schwert, possible // 2), min(lags, possible))
+        elif (most := int(asked)) > possible:
             raise UnusableSeriesError(
-                f"the series is too short: {n} points allow a sieve {possible} lags, not {most}"
+                f"the series is too short: {m + self.d} points allow a sieve {possible} lags, "
+                f"not {most}"
             )
-        penalty = {"aic": 2.0, "bic": math.log(n - d - most)}.get(str(self.lags), 0.0)
-        return draws.autoregressive.on_batch(
-            data, rngs, count, d, terms, most, penalty, self._shocks()
-        )
+        wild = self.kind in draws.WILD
+        found = fitting.autoregression.on_batch(u, most, search, min(lags, most), wild)
+        _require_some(found, "coefs")
+        return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResidualBlocks(Sieve):
+    """Fit an autoregression, and run it on blocks of consecutive residuals.
+
+    The blocks keep clusters of volatility, and the covariance of the shocks still varies from draw
+    to draw. So it suits orthogonal impulse responses under GARCH, which `Sieve` and `SieveWild` do
+    not.
+
+    Parameters
+    ----------
+    d, trend, lags, max_lags
+        As for `Sieve`.
+    length : int or "auto"
+        The length of a block. `"auto"` is Politis and White's rule for the squared residuals, of
+        the series that needs most.
+
+    References
+    ----------
+    Brüggemann, R., Jentsch, C. and Trenkler, C. (2016). Inference in VARs with conditional
+    heteroskedasticity of unknown form. Journal of Econometrics 191, 69-85.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import dgp, methods, resampling
+    >>> band = methods.Bootstrap(methods.VAR(lags=1), resampling.ResidualBlocks(d=0), output="irf")
+    >>> y = dgp.var(np.random.default_rng(1), n=200, coefs=[[0.5, 0], [0.3, 0.4]])
+    >>> round(float(band(y, rng=1)["irf_se"][0, 0, 0]), 2)
+    0.05
+    """
+
+    length: Any = "auto"
+
+    def check_options(self) -> None:
+        super().check_options()
+        _check_length(self.length)
+
+    @property
+    def keeps(self) -> tuple[str, ...]:
+        return super().keeps if self.length == 1 else (*_ALWAYS_KEPT, *_KEPT_IN_BLOCKS)
+
+    @property
+    def kind(self) -> int:
+        return draws.MOVING
+
+    def model(self, u: Floats, purpose: Purpose) -> Outputs:
+        found = super().model(u, purpose)
+        e = found["residuals"]
+        largest = np.abs(e).max(axis=1, keepdims=True)
+        return found | {
+            "length": _lengths(self.length, (e / np.where(largest > 0, largest, 1)) ** 2)
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,7 +280,8 @@ class SieveWild(Sieve):
     def keeps(self) -> tuple[str, ...]:
         return (*super().keeps, "variance")
 
-    def _shocks(self) -> int:
+    @property
+    def kind(self) -> int:
         return _WEIGHTS[self.weights]
 
 
@@ -236,7 +326,8 @@ class Blocks(_OfData):
     d, trend
         As for `Sieve`.
     length : int or "auto"
-        The length of a block. `"auto"` is Politis and White's rule, for the series that needs most.
+        The length of a block. `"auto"` is Politis and White's rule, for the series that needs most,
+        and twice that for an estimate.
     stationary : bool
         Whether lengths are geometric with that mean, as in Politis and Romano (1994).
 
@@ -267,17 +358,25 @@ class Blocks(_OfData):
     def check_options(self) -> None:
         super().check_options()
         options.one_of("stationary", self.stationary, (True, False))
-        if self.length != "auto":
-            (options.number if self.stationary else options.whole_number)("length", self.length, 1)
+        _check_length(self.length, options.number if self.stationary else options.whole_number)
 
     @property
     def keeps(self) -> tuple[str, ...]:
-        return _ALWAYS_KEPT if self.length == 1 else (*_ALWAYS_KEPT, "autocorrelation", "variance")
+        return _ALWAYS_KEPT if self.length == 1 else (*_ALWAYS_KEPT, *_KEPT_IN_BLOCKS)
 
-    def resample(self, data: Floats, rngs: Generators, count: int, terms: int) -> Outputs:
-        d, length = int(self.d), 0.0 if self.length == "auto" else float(self.length)
-        if length > (data.shape[1] - d) / 2:
-            raise UnusableSeriesError(
-                f"the series is too short: {data.shape[1]} points hold no two blocks of {length:g}"
-            )
-        return draws.blocks.on_batch(data, rngs, count, d, terms, length, bool(self.stationary))
+    @property
+    def kind(self) -> int:
+        return draws.STATIONARY if self.stationary else draws.CIRCULAR
+
+    def model(self, u: Floats, purpose: Purpose) -> Outputs:
+        rows, m, k = u.shape
+        length = _lengths(self.length, u, bool(self.stationary))
+        if purpose.estimate and self.length == "auto":
+            length = np.minimum(_LONGER_FOR_INTERVALS * length, m / 3)
+        return {
+            "coefs": np.zeros((rows, 0, k, k)),
+            "order": np.zeros(rows),
+            "residuals": u,
+            "length": length,
+            "failure": np.full(rows, None),
+        }

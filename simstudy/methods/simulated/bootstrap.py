@@ -1,8 +1,6 @@
 """The bootstrap, around any method."""
 
-import itertools
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -11,17 +9,27 @@ import numpy as np
 from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.binding import name_of
-from simstudy.core.errors import OptionError
-from simstudy.dgp.resampling.base import Scheme, UsersOwn
+from simstudy.core.errors import InvalidSchemeError, OptionError
+from simstudy.dgp.resampling.base import Purpose, Scheme, UsersOwn, World
 from simstudy.methods.base import Method
-from simstudy.methods.failures import worked
+from simstudy.methods.failures import or_later, worked
 from simstudy.methods.shapes import Batch
-from simstudy.methods.simulated.base import VALUES_AT_A_TIME, Simulated, mostly_failed, pvalues
-from simstudy.methods.wrapping import generator_of
+from simstudy.methods.simulated import validity
+from simstudy.methods.simulated.base import (
+    VALUES_AT_A_TIME,
+    Simulated,
+    built_ins,
+    in_form_of,
+    pvalues,
+)
+from simstudy.methods.simulated.estimates import Estimates
+from simstudy.methods.simulated.intervals import Ranked
+from simstudy.methods.simulated.sampler import LONG_VALUES, Sampler, width_of
+from simstudy.methods.wrapping import apply, generator_of
 
-_DRAWS_FOR_A_FIT, _MOST_VALUES = 50, 4_000_000
-_FAR_OFF = 5
-"""Draws whose mean lies this many of their standard deviations from the estimate are not of it."""
+_INTERVALS = ("auto", "studentized", "bias-corrected", "percentile", "basic")
+_ORDERS = {"AR": "order", "VAR": "lags", "LocalProjection": "lags"}
+_FEWEST_FOR_A_SPREAD = 20  # at warp speed too, finding the world's value needs the draws' spread
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,27 +37,35 @@ class Bootstrap(Simulated):
     """A bootstrap test or interval from any method: built in, compiled or plain.
 
     An output that has a tail is a test statistic, and the scheme must impose its null hypothesis.
-    Any other output, and any with a `null_value`, is an estimate.
+    Any other output, and any with a `null_value`, is an estimate. Its errors are measured from the
+    true value in the bootstrap's world, which is found by applying the method to long draws.
 
     Parameters
     ----------
     method : method or function
         It gets parameters from the grid, and `rng`, as it would by itself.
     scheme : scheme or function
-        One of `simstudy.resampling`, or a function `f(rng, y)` that gives one draw. A scheme that
-        does not impose a built-in test's null hypothesis is refused.
+        One of `simstudy.resampling`, or a function `f(rng, y)` that gives one draw.
     draws : int
         With 1, a warp-speed study: `measures.WarpSpeed` pools the draws of all replicates.
-    output : str
-        The output to bootstrap: a number or a labelled vector.
+    output : str or list of str
+        The output to bootstrap: a number or a labelled vector. Several share the same draws.
     tail : {"lower", "upper", "both"}, optional
         Which values reject. A built-in test knows its own. `"both"` has equal tails.
     level : float, optional
         A test's level, by default that of `method`, or 0.05. An interval covers 1 - level.
     null_value : float, optional
         For an estimate, a value to test. The alternative is two-sided unless `tail` is given.
-    interval : {"basic", "percentile"}
-        The basic interval reflects the draws about the estimate, and so corrects its bias.
+    interval : {"auto", "studentized", "bias-corrected", "percentile", "basic"}
+        `"studentized"` is percentile-t, from the method's `<output>_se`. `"bias-corrected"` is
+        Kilian's bootstrap after bootstrap, for a scheme that fits an autoregression. `"auto"` is
+        studentized where the method gives standard errors, but for a `VAR`'s responses. Otherwise
+        it is Efron's percentile interval, with its ranks adjusted for bias.
+    joint : bool
+        Widen the intervals into a band that holds all the labels and outputs at once.
+    strict : bool
+        A pair of method and scheme that is invalid at any length is refused, which stops a study.
+        With False it runs, for a study of that very fault.
 
     Returns
     -------
@@ -60,16 +76,24 @@ class Bootstrap(Simulated):
         For an estimate, with `pvalue` and `reject` if there is a `null_value`.
     failed_draws : int
         How many draws the method failed on. They are left out; if most are, the replicate fails.
-    statistic, bootstrap_statistic
+    statistic, bootstrap_statistic, level
         In their place when `draws` is 1.
+    <output>, <output>_pvalue, <output>_reject, ...
+        With a list of outputs, each of those names starts with that of its output.
 
     References
     ----------
     Davison, A. C. and Hinkley, D. V. (1997). Bootstrap Methods and their Application. Cambridge
     University Press.
 
+    Efron, B. (1987). Better bootstrap confidence intervals. Journal of the American Statistical
+    Association 82, 171-185.
+
     Giacomini, R., Politis, D. N. and White, H. (2013). A warp-speed method for conducting Monte
     Carlo experiments involving bootstrap estimators. Econometric Theory 29, 567-589.
+
+    Kilian, L. (1998). Small-sample confidence intervals for impulse response functions. Review of
+    Economics and Statistics 80, 218-230.
 
     Examples
     --------
@@ -84,14 +108,26 @@ class Bootstrap(Simulated):
     scheme: Any
     draws: int = 399
     _: KW_ONLY
+    output: Any = "statistic"
     null_value: float | None = None
-    interval: str = "basic"
+    interval: str = "auto"
+    joint: bool = False
+    strict: bool = True
 
     random = True
 
+    def check_output(self) -> None:
+        names = self._names
+        if not names or not all(isinstance(name, str) for name in names):
+            raise OptionError(f"output is a name or a list of names, not {self.output!r}.")
+        if len({name.removesuffix("_se") for name in names}) < len(names):
+            raise OptionError(f"output must name each once, and not its _se too: {self.output!r}.")
+
     def check_options(self) -> None:
         super().check_options()
-        options.one_of("interval", self.interval, ("basic", "percentile"))
+        options.one_of("interval", self.interval, _INTERVALS)
+        options.one_of("joint", self.joint, (True, False))
+        options.one_of("strict", self.strict, (True, False))
         if isinstance(self.scheme, type) or not (
             isinstance(self.scheme, Scheme) or callable(self.scheme)
         ):
@@ -100,11 +136,9 @@ class Bootstrap(Simulated):
                 f"f(rng, y), not {self.scheme!r}."
             )
         if self.is_test:
-            self.settle_tail()
-            self._require_null_imposed()
-        elif self.null_value is not None:
-            options.number("null_value", self.null_value)
-            self.settle_tail("both")
+            self._check_test()
+        else:
+            self._check_estimate()
         if self.draws != 1:
             self.require_draws(self.draws, self.tail if self.is_test else "both")
         elif self.tail is None:
@@ -112,7 +146,37 @@ class Bootstrap(Simulated):
 
     @property
     def is_test(self) -> bool:
-        return self.null_value is None and bool(self.output == "statistic" or self.known_tail())
+        tested = (name == "statistic" or self.tail_of(name) for name in self._names)
+        return self.null_value is None and any(tested)
+
+    def known_tail(self) -> str | None:
+        tails = set(map(self.tail_of, self._names))
+        return tails.pop() if len(tails) == 1 else None
+
+    def _check_test(self) -> None:
+        self.settle_tail()
+        if self.joint or self.interval in ("studentized", "bias-corrected"):
+            raise OptionError(
+                f"{self.output!r} is a test statistic, which has no interval or band. Name an "
+                "estimate with output=."
+            )
+        if self.strict:
+            self._require_null_imposed()
+
+    def _check_estimate(self) -> None:
+        if self.null_value is not None:
+            options.number("null_value", self.null_value)
+            self.settle_tail("both")
+        if self.interval == "bias-corrected" and not self._scheme.fits_autoregression:
+            raise OptionError(
+                "A bias-corrected interval needs a scheme that fits an autoregression: Sieve, "
+                f"SieveWild, ResidualBlocks or Parametric(methods.VAR(...)), not {self.scheme!r}."
+            )
+        if self.draws == 1 and (self.joint or self.interval == "bias-corrected"):
+            raise OptionError("A joint or bias-corrected interval needs more than one draw.")
+        if self.joint and self.tail not in (None, "both"):
+            raise OptionError("A joint band is two-sided: leave out tail=.")
+        self._require_valid()
 
     def _require_null_imposed(self) -> None:
         name, scheme = name_of(self.method), self._scheme
@@ -141,102 +205,143 @@ class Bootstrap(Simulated):
     def _scheme(self) -> Scheme:
         return self.scheme if isinstance(self.scheme, Scheme) else UsersOwn(self.scheme)
 
+    def _require_valid(self, batch: Batch = ()) -> None:
+        for name in self._names if self.strict else ():
+            if fault := validity.declared_fault(self.method, name, self._scheme, batch):
+                raise self._invalid(fault, name)
+
+    def _invalid(self, fault: str, output: Any) -> InvalidSchemeError:
+        return InvalidSchemeError(
+            f"{self.scheme!r} is invalid for {name_of(self.method)}'s {output!r}: {fault}. To "
+            "study this very fault, give strict=False."
+        )
+
+    @property
+    def _names(self) -> list[str]:
+        return list(self.output) if isinstance(self.output, list | tuple) else [self.output]
+
     def compute(self, *batch: Floats, rngs: Sequence[Any], **named: Any) -> Outputs:
-        values, observed = self.evaluate(batch, rngs, named)
-        failure = observed["failure"]
-        usable, size = np.flatnonzero(worked(failure)), sum(part[0].size for part in batch)
-        # A method that draws could take its numbers in another order in a larger batch.
-        step = 1 if generator_of(self.method) else VALUES_AT_A_TIME // int(size * self.draws) or 1
-        results: dict[str, Any] = defaultdict(lambda: np.full(values.shape, np.nan))
-        failed = np.zeros(len(values), dtype=int)
-        for first in range(0, len(usable), step):
-            rows = usable[first : first + step]
-            part = tuple(each[rows] for each in batch)
-            drawn, causes = self._draws(
-                part, [rngs[row] for row in rows.tolist()], values.shape[1], named
-            )
-            failed[rows] = np.isnan(drawn).all(axis=2).sum(axis=1)
-            failure[rows] = causes
-            if (good := worked(causes)).any():
-                kept = rows[good]
-                found, failure[kept] = self._summary(values[kept], drawn[good])
-                for name, each in found.items():
-                    results[name][kept] = each
-        if not results:
+        if not self.is_test:
+            self._require_valid(batch)
+        observed = apply(self.method, batch, rngs, named)
+        values, failure = [self.numbers(observed, n) for n in self._names], observed["failure"]
+        if not len(usable := np.flatnonzero(worked(failure))):
             return {"failure": failure}
+        errors = [f"{name}_se" for name in self._names if self._studentizes(name, observed)]
+        values += [np.asarray(observed[name], float).reshape(len(failure), -1) for name in errors]
+        table, size = np.hstack(values), sum(part[0].size for part in batch)
+        wanted = {name: observed[name] for name in (*self._names, *errors)}
+        sampler = Sampler(self.method, named, wanted, batch[0].shape[1], size)
+
+        worlds, causes = self._scheme.fit(tuple(x[usable] for x in batch), self._purpose(batch))
+        failure[usable] = or_later(failure[usable], causes, "the scheme failed: ")
+        each = size * int(self.draws if self.is_test else max(self.draws, LONG_VALUES))
+        # A method that draws could take its numbers in another order in a larger batch.
+        step = 1 if generator_of(self.method) else VALUES_AT_A_TIME // each or 1
+        fitted, work = (
+            np.flatnonzero(worked(causes)),
+            self._test if self.is_test else self._estimate,
+        )
+        results: dict[str, Floats] = {}
+        for first in range(0, len(fitted), step):
+            some = fitted[first : first + step]
+            rows = usable[some]
+            own = [rngs[row] for row in rows.tolist()]
+            found, failure[rows] = work(sampler, worlds.take(some), own, table[rows])
+            for name, part in found.items():
+                if name not in results:
+                    results[name] = np.full((len(table), part.shape[1]), np.nan)
+                results[name][rows] = np.where(worked(failure[rows])[:, None], part, np.nan)
+        return self._outputs(results, observed) if worked(failure).any() else {"failure": failure}
+
+    def _studentizes(self, name: str, observed: Outputs) -> bool:
+        if self.is_test or self.interval not in ("auto", "studentized"):
+            return False
+        if self.interval == "auto":
+            # Delta-method errors shrink with the responses, which makes their t ratios wild.
+            is_var = any(type(each).__name__ == "VAR" for each in built_ins(self.method))
+            return f"{name}_se" in observed and not (is_var and name.endswith("irf"))
+        if f"{name}_se" not in observed:
+            raise InvalidSchemeError(
+                f"A studentized interval needs the output {name}_se, which {name_of(self.method)} "
+                "does not give. Return that too, or leave out interval=."
+            )
+        return True
+
+    def _purpose(self, batch: Batch) -> Purpose:
+        """An autoregression gets a world that holds its own model, and other estimates a line."""
+        own = getattr(self.method, "trend", None)
+        if self.is_test:
+            return Purpose(own if own in ("n", "ct") else "c")
+        if (option := _ORDERS.get(type(self.method).__name__)) is None:
+            return Purpose("ct" if len(batch) == 1 else "c", estimate=True)
+        order = getattr(self.method, option)
+        return Purpose(
+            "ct" if own == "ct" else "c", True, 0 if isinstance(order, str) else int(order)
+        )
+
+    def _test(
+        self, sampler: Sampler, world: World, rngs: Sequence[Any], statistic: Floats
+    ) -> tuple[dict[str, Floats], Causes]:
+        drawn, failure = sampler.draws(world, rngs, int(self.draws))
+        if self.draws == 1:
+            return {"statistic": statistic, "bootstrap_statistic": drawn[:, :, 0]}, failure
+        at_most, at_least = Ranked(drawn).sides(statistic)
+        count = np.where(np.isnan(statistic), 0, (~np.isnan(drawn)).sum(axis=2))
+        pvalue = pvalues(at_most, at_least, count, self.tail)
+        return {"statistic": statistic, "pvalue": pvalue, "failed_draws": _failed(drawn)}, failure
+
+    def _estimate(
+        self, sampler: Sampler, world: Any, rngs: Sequence[Any], values: Floats
+    ) -> tuple[dict[str, Floats], Causes]:
+        count = _FEWEST_FOR_A_SPREAD if self.draws == 1 else int(self.draws)
+        source, causes = world, np.full(len(rngs), None)
+        if self.interval == "bias-corrected":
+            source, causes = world.without_bias(rngs, count)
+        drawn, failure = sampler.draws(source, rngs, count)
+        failure = or_later(failure, causes, "the scheme failed: ")
+        drawn[~worked(failure)] = np.nan
+        alone = sampler.only(self._names)
+        by_t = [f"{name}_se" in sampler.observed for name in self._names]
+        studentized = np.repeat(by_t, [*map(width_of, alone.observed.values())])
+        with np.errstate(invalid="ignore", divide="ignore"):  # labels that are fixed or missing
+            estimates = Estimates.of(self.interval, studentized, values, drawn)
+            centre, found = estimates.centre(alone, world, rngs), {"estimate": estimates.values}
+            if self.strict and (fault := validity.shown_fault(estimates, alone, world, rngs)):
+                raise self._invalid(fault, self.output)
+            if self.draws == 1:
+                return found | estimates.at_warp_speed(centre, self.null_value or 0), failure
+            confidence = estimates.confidence(centre, world, self.size, self.joint)
+            found["se"], (found["lower"], found["upper"]) = estimates.spread, confidence.ends()
+            if self.null_value is not None:
+                found["pvalue"] = confidence.pvalue(self.null_value, self.tail)
+        missing = np.isnan(estimates.values)
+        found = {name: np.where(missing, np.nan, each) for name, each in found.items()}
+        return found | {"failed_draws": _failed(drawn)}, failure
+
+    def _outputs(self, results: dict[str, Any], observed: Outputs) -> Outputs:
+        """The results, which hold the labels of all outputs end to end, under their own names."""
+        if self.draws == 1:
+            last = {"level": np.full(len(observed["failure"]), self.size)}
+        else:
+            last = {"failed_draws": np.nan_to_num(results.pop("failed_draws")[:, 0]).astype(int)}
         if "pvalue" in results:
             results["reject"] = results["pvalue"] <= self.size
-        return {
-            **self.labelled(results, observed),
-            **{n: v for n, v in self.others(observed).items() if self.is_test and n not in results},
-            **({"failed_draws": failed} if self.draws > 1 else {}),
-            "failure": failure,
-        }
-
-    def _draws(
-        self, batch: Batch, rngs: Sequence[Any], width: int, named: Mapping[str, Any]
-    ) -> tuple[Floats, Causes]:
-        """The output on each draw, with shape (rows, draws, labels), and each row's failure."""
-        draws, size = int(self.draws), sum(part[0].size for part in batch)
-        drawn = np.full((len(rngs), draws, width), np.nan)
-        causes = np.full((len(rngs), draws), None, dtype=object)
-        # A scheme fits its model at each call, so it is asked for several draws of long data too.
-        step = max(VALUES_AT_A_TIME // size, min(_MOST_VALUES // size, _DRAWS_FOR_A_FIT), 1)
-        for first in range(0, draws, step):
-            count = min(step, draws - first)
-            data, failure = self._scheme.draw(batch, rngs, count, self._trend(batch))
-            if (good := worked(failure)).any():
-                repeated = [rng for rng in itertools.compress(rngs, good) for _ in range(count)]
-                values, outputs = self.evaluate(data, repeated, named)
-                drawn[good, first : first + count] = values.reshape(-1, count, values.shape[1])
-                causes[good, first : first + count] = outputs["failure"].reshape(-1, count)
-        for row in np.flatnonzero(np.isnan(drawn).any(axis=(1, 2))):
-            if failure[row]:
-                failure[row] = f"the scheme failed: {failure[row]}"
-            else:
-                failure[row] = mostly_failed(causes[row], "bootstrap draws")
-        return drawn, failure
-
-    def _trend(self, batch: Batch) -> str:
-        """The deterministic terms that draws keep, unless the scheme says."""
-        if not self.is_test:
-            return "ct" if len(batch) == 1 else "c"
-        own = getattr(self.method, "trend", None)
-        return own if own in ("n", "ct") else "c"
-
-    def _summary(self, values: Floats, drawn: Floats) -> tuple[dict[str, Floats], Any]:
-        """The outputs for these rows, and their failures."""
-        if self.is_test:
-            return {"statistic": values, **self._test(values, drawn)}, None
-        errors = drawn - values[:, None] if self.interval == "basic" else values[:, None] - drawn
-        found = {self.output: values}
-        if self.null_value is not None:
-            found |= self._test(values - self.null_value, errors)
-            if self.draws == 1:
-                return found | {"statistic": values - self.null_value}, None
-        present = np.ma.masked_invalid(errors)
-        se, bias = (each.filled(np.nan) for each in (present.std(axis=1, ddof=1), present.mean(1)))
-        low, high = (_quantile(errors, share) for share in (self.size / 2, 1 - self.size / 2))
-        ends = {"se": se, "lower": values - high, "upper": values - low}
-        far_off = (np.abs(bias) > _FAR_OFF * se + 1e-9 * np.abs(values)).any(axis=1)
-        cause = f"the draws are nowhere near the estimate: the scheme loses what {self.output!r} is"
-        found |= {f"{self.output}_{name}": each for name, each in ends.items()}
-        return found, [cause if each else None for each in far_off]
-
-    def _test(self, statistic: Floats, drawn: Floats) -> dict[str, Floats]:
-        if self.draws == 1:
-            return {"bootstrap_statistic": drawn[:, 0]}
-        at_most, at_least = drawn <= statistic[:, None], drawn >= statistic[:, None]
-        count = (at_most | at_least).sum(axis=1)  # which leaves out NaN
-        return {"pvalue": pvalues(at_most.sum(axis=1), at_least.sum(axis=1), count, self.tail)}
+        outputs, first, several = {}, 0, not isinstance(self.output, str)
+        for output in self._names:
+            labels = slice(first, first := first + width_of(observed[output]))
+            for part, values in results.items():
+                if part == "estimate" or (several and self.is_test and part == "statistic"):
+                    name = output
+                else:
+                    name = (
+                        f"{output}_{part}" if several or part in ("se", "lower", "upper") else part
+                    )
+                outputs[name] = in_form_of(observed[output], values[:, labels])
+        others = self.others(observed) if self.is_test else {}
+        outputs |= {name: values for name, values in others.items() if name not in outputs}
+        return outputs | last | {"failure": observed["failure"]}
 
 
-def _quantile(errors: Floats, share: float) -> Floats:
-    """The order statistic (draws + 1) share along the draws, leaving out NaN."""
-    count = (~np.isnan(errors)).sum(axis=1, keepdims=True)
-    place = np.clip((count + 1) * share - 1, 0, np.maximum(count - 1, 0))
-    ordered = np.sort(errors, axis=1)
-    below, above = (
-        np.take_along_axis(ordered, f(place).astype(int), 1) for f in (np.floor, np.ceil)
-    )
-    return (below + (place % 1) * (above - below))[:, 0]
+def _failed(drawn: Floats) -> Any:
+    return np.isnan(drawn).all(axis=1).sum(axis=1, keepdims=True)

@@ -1,0 +1,150 @@
+"""A method's chosen outputs on the draws from a bootstrap's worlds."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.core.arrays import Causes, Floats, Outputs
+from simstudy.core.errors import STOP_A_RUN
+from simstudy.dgp.resampling.base import World
+from simstudy.methods.base import Method
+from simstudy.methods.failures import worked
+from simstudy.methods.shapes import Batch
+from simstudy.methods.simulated.base import VALUES_AT_A_TIME, mostly_failed
+from simstudy.methods.wrapping import apply
+
+# The world's value is the mean over four draws, each 16 times as long as the data. Its error is
+# then an eighth of the estimate's, which costs an interval under half a point of coverage.
+_LONG, _LONG_DRAWS = 16, 4
+_MEDIUM, _MEDIUM_DRAWS = 4, 8
+LONG_VALUES = _LONG * _LONG_DRAWS
+"""How many times the size of the data the long draws have together."""
+_WITHIN_ERROR = 2.5 / LONG_VALUES**0.5  # in units of the draws' spread
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """`observed` has the wanted outputs on the data, each of which brings its labels.
+
+    Values have the shape (rows, labels, draws), with the labels of all those outputs end to end.
+    """
+
+    method: Callable[..., Any]
+    named: Mapping[str, Any]
+    observed: Outputs
+    n: int
+    size: int  # how many numbers one replicate's data hold
+
+    def only(self, names: Sequence[str]) -> "Sampler":
+        return replace(self, observed={name: self.observed[name] for name in names})
+
+    @cached_property
+    def width(self) -> int:
+        return sum(map(width_of, self.observed.values()))
+
+    @cached_property
+    def _lean(self) -> Any:
+        """A VAR spends most of its time on standard errors, unless it is told to leave them out."""
+        needed = any(name.endswith(("_se", "_lower", "_upper")) for name in self.observed)
+        if needed or type(self.method).__name__ != "VAR" or not isinstance(self.method, Method):
+            return self.method
+        return replace(self.method, intervals=False)  # type: ignore[type-var]
+
+    def draws(self, world: World, rngs: Sequence[Any], count: int) -> tuple[Floats, Causes]:
+        """The values on `count` draws, NaN where the method failed, and each row's failure."""
+        drawn = np.full((len(rngs), self.width, count), np.nan)
+        causes = np.full((len(rngs), count), None, dtype=object)
+        failure, step = np.full(len(rngs), None), max(VALUES_AT_A_TIME // self.size, 1)
+        for first in range(0, count, step):
+            some = slice(first, first + step)
+            data, failed = world.draw(rngs, min(step, count - first))
+            if (good := worked(failed)).any():
+                rows = slice(None) if good.all() else good
+                drawn[rows, :, some], causes[rows, some] = self.on(
+                    data, [*itertools.compress(rngs, good)]
+                )
+            failure[~good] = "the scheme failed: " + failed[~good]
+        for row in np.flatnonzero(worked(failure) & ~worked(causes).all(axis=1)):
+            failure[row] = mostly_failed(causes[row], "bootstrap draws")
+        return drawn, failure
+
+    def on(self, data: Batch, rngs: Sequence[Any]) -> tuple[Floats, Causes]:
+        """The values on an equal number of draws for each generator, and each draw's failure."""
+        count = len(data[0]) // len(rngs)
+        outputs = apply(self._lean, data, [rng for rng in rngs for _ in range(count)], self.named)
+        failure = outputs.pop("failure")
+        if outputs.keys() == {"value"}:
+            outputs = dict.fromkeys(self.observed, outputs["value"])
+        parts = [
+            _aligned(outputs.get(name), observed, len(failure))
+            for name, observed in self.observed.items()
+        ]
+        values = np.hstack(parts)
+        values[~worked(failure)] = np.nan
+        failure[worked(failure) & np.isnan(values).all(axis=1)] = "its output is NaN"
+        return values.reshape(len(rngs), count, -1).swapaxes(1, 2), failure.reshape(-1, count)
+
+    def truth(self, world: World, rngs: Sequence[Any], estimate: Floats, spread: Floats) -> Floats:
+        """The value around which a world's draws vary, or NaN where no long draw can tell.
+
+        It is the method's value on long draws, if that on shorter ones lies closer to it than the
+        `spread` at the data's own length. Otherwise, as for a date or a sum, it is the estimate.
+        """
+        truth, closest = np.full(estimate.shape, np.nan), np.full(estimate.shape, np.inf)
+        medium = self._on_longer(world, rngs, _MEDIUM_DRAWS, _MEDIUM)
+        long = self._on_longer(world, rngs, _LONG_DRAWS, _LONG)
+        with np.errstate(all="ignore"):  # an explosive world overflows
+            for shorter, longer in zip(medium, long, strict=False):
+                value = mean_of(longer)
+                gap = np.sqrt(mean_of((shorter - value[:, :, None]) ** 2))
+                truth = np.where(gap < closest, value, truth)
+                closest = np.fmin(gap, closest)
+            # Many estimates are exactly the world's value, and so better than its simulation.
+            alike = np.abs(truth - estimate) <= _WITHIN_ERROR * spread
+        return np.where(alike | (np.isfinite(closest) & (closest > spread)), estimate, truth)
+
+    def _on_longer(self, world: World, rngs: Sequence[Any], count: int, times: int) -> list[Floats]:
+        """The values for each way of lengthening the draws."""
+        n = {"n": self.n * times} if self.named.get("n") == self.n else {}
+        sampler, found = replace(self, named={**self.named, **n}), []
+        ways, failure = world.longer(rngs, count, times)
+        good = worked(failure)
+        for data in ways:
+            values = np.full((len(rngs), self.width, count), np.nan)
+            try:
+                with np.errstate(all="ignore"):
+                    values[good] = sampler.on(data, [*itertools.compress(rngs, good)])[0]
+            except STOP_A_RUN:
+                raise
+            except (ValueError, LookupError):  # a batched method that is written for one length
+                pass
+            found.append(values)
+        return found
+
+
+def width_of(output: Any) -> int:
+    return output[0:1].size
+
+
+def mean_of(values: Floats) -> Floats:
+    """Along the last axis, leaving out NaN."""
+    given = ~np.isnan(values)
+    count = given.sum(axis=-1)
+    return np.where(given, values, 0).sum(axis=-1) / np.where(count > 0, count, np.nan)
+
+
+def _aligned(output: Any, observed: Any, count: int) -> Floats:
+    """An output at the labels that it has on the data, which may be fewer than on a draw."""
+    if isinstance(output, pd.DataFrame) and isinstance(observed, pd.DataFrame):
+        if not output.columns.equals(observed.columns):
+            output = output.reindex(columns=observed.columns)
+    elif (
+        output is None or output.size != count * width_of(observed) or output.ndim != observed.ndim
+    ):
+        return np.full((count, width_of(observed)), np.nan)
+    return np.asarray(output, dtype=float).reshape(count, -1)

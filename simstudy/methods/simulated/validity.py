@@ -1,0 +1,134 @@
+"""The pairs of estimate and scheme that stay invalid however long the series is.
+
+What a built-in needs is declared here. For any estimate, the draws themselves are checked too.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.dgp.resampling import draws
+from simstudy.dgp.resampling.base import Scheme, World
+from simstudy.dgp.resampling.fitted import Fitted
+from simstudy.dgp.resampling.schemes import Blocks, Sieve, SieveWild
+from simstudy.methods.shapes import Batch
+from simstudy.methods.simulated.base import built_ins
+from simstudy.methods.simulated.estimates import Estimates
+from simstudy.methods.simulated.sampler import Sampler, mean_of
+
+_OF_DEPENDENCE = ("ACF", "PACF", "VAR", "LocalProjection", "ETS", "Theta")
+_OF_STATIONARY_LEVELS = ("ACF", "PACF", "Mean", "OLS", "LAD", "TLS")
+_OF_COINTEGRATION = ("EngleGranger", "PhillipsOuliaris", "Johansen")
+_SIZES_OF_SHOCKS = ("sigma", "sigma2", "cov", "irf", "r2", "adjusted_r2")
+
+_FIXED_SPREAD = (
+    "wild weights leave the size and the covariance of the shocks as they are, so the draws lack "
+    "the error in those. Use Sieve, or ResidualBlocks if the variance changes"
+)
+_FAR_OFF = (
+    "its draws are nowhere near the estimate, so it loses what that measures. Use a scheme that "
+    "keeps it, such as Sieve(d=0) for the autocorrelation of a stationary series"
+)
+
+_PROBE_DRAWS, _PAIRED_DRAWS = 20, 5
+
+
+def declared_fault(method: Any, output: str, scheme: Scheme, batch: Batch = ()) -> str | None:
+    """Why a built-in's estimate is invalid with this scheme. Some faults show only with data."""
+    if not (layers := built_ins(method)):
+        return None
+    inner, name = layers[-1], type(layers[-1]).__name__
+    differences = sum(getattr(getattr(each, "transform", 0), "differences", 0) for each in layers)
+    resamples = isinstance(scheme, Sieve | Blocks)
+    of_dependence = (
+        name in _OF_DEPENDENCE
+        or (name == "AR" and inner.order != 0)
+        or (name == "ARIMA" and re.fullmatch(r"s?(ar|ma)\d+", output))
+    )
+    if of_dependence and resamples and "autocorrelation" not in scheme.keeps:
+        return "its draws lose the autocorrelation that is estimated. Use Sieve or ResidualBlocks"
+    if name in _OF_STATIONARY_LEVELS and scheme.d == 1 and not differences:
+        return "its draws are random walks, which have no such value. Use Sieve(d=0) or Blocks(d=0)"
+    if (
+        name in _OF_COINTEGRATION
+        and resamples
+        and (scheme.d == 1 or not scheme.fits_autoregression)
+    ):
+        return "its draws lose the cointegration. Use Parametric(methods.VAR(...))"
+    if name == "TLS" and resamples and scheme.fixes_regressors:  # type: ignore[attr-defined]
+        return "it keeps X fixed, and TLS takes X to have errors too. Use Blocks(d=0)"
+    if isinstance(scheme, SieveWild) and (
+        output in _SIZES_OF_SHOCKS or (output == "unit_irf" and _moves_later_series(inner, batch))
+    ):
+        return _FIXED_SPREAD
+    return None
+
+
+def _moves_later_series(method: Any, batch: Batch) -> bool:
+    """An orthogonal shock does so on impact, by an amount that comes from the covariance."""
+    return bool(batch) and (getattr(method, "shock", None) or 0) < batch[0].shape[-1] - 1
+
+
+def shown_fault(
+    estimates: Estimates, sampler: Sampler, world: World, rngs: Sequence[Any]
+) -> str | None:
+    """Why any estimate is invalid, where the draws of some replicate plainly show it."""
+    if _far_off(estimates):
+        return _FAR_OFF
+    return _FIXED_SPREAD if _leaves_spread_out(sampler, world, rngs) else None
+
+
+def _far_off(estimates: Estimates) -> bool:
+    """Whether some estimate lies further from its draws than chance could take a valid one.
+
+    Such an estimate lies about one spread away at most. The limit is passed by a t ratio on this
+    many draws less than once in ten million times. Responses that have died out have hardly any
+    spread, so each label is judged by the largest; a whole number may be out by one.
+    """
+    values = estimates.values
+    largest = np.fmax.reduce(estimates.spread, axis=1, keepdims=True) + (values % 1 == 0)
+    limit = (5.5 + 80 / estimates.count) * largest + 1e-9 * np.abs(values)
+    return bool((np.abs(values - estimates.mean) > limit).any())
+
+
+def _leaves_spread_out(sampler: Sampler, world: World, rngs: Sequence[Any]) -> bool:
+    """Whether some estimate moves with what wild weights leave fixed: the shocks' sizes.
+
+    The same signs are drawn again, on residuals whose sizes are changed by about their sampling
+    error. A valid estimate then moves by about 1 / sqrt(n) of its spread, and the limit lies well
+    above that. A move of a quarter of the spread would cost an interval one point of coverage.
+    """
+    if not isinstance(world, Fitted) or world.kind not in draws.WILD:
+        return False
+    seeds = [rng.integers(2**63) for rng in rngs]
+
+    def values(residuals: Floats, count: int) -> Floats:
+        changed = replace(world, residuals=residuals, kind=draws.RADEMACHER)
+        return sampler.draws(changed, [np.random.default_rng(seed) for seed in seeds], count)[0]
+
+    usual = values(world.residuals, _PROBE_DRAWS)
+    spread = np.sqrt(mean_of((usual - mean_of(usual)[:, :, None]) ** 2))
+    _, n, k = world.residuals.shape
+    limit = (0.25 + 4 * np.sqrt(k / n)) * spread + 1e-9 * np.abs(mean_of(usual))
+    for residuals in _resized(world.residuals):
+        moves = values(residuals, _PAIRED_DRAWS) - usual[:, :, :_PAIRED_DRAWS]
+        if (
+            (moves > limit[:, :, None]).all(axis=2) | (moves < -limit[:, :, None]).all(axis=2)
+        ).any():
+            return True
+    return False
+
+
+def _resized(e: Floats) -> list[Floats]:
+    """With other variances, with other covariances, and with heavier tails."""
+    _, n, k = e.shape
+    step, sizes = n**-0.5, np.sqrt((e**2).mean(axis=1, keepdims=True))
+    z = e / np.where(sizes > 0, sizes, 1)
+    variances = e * (1 + step * 0.5**0.5 * (-1.0) ** np.arange(k))
+    covariances = e + step / 2 * sizes * z.sum(axis=2, keepdims=True)
+    tails = e * np.abs(z) ** step
+    return [variances, covariances, tails] if k > 1 else [variances, tails]
