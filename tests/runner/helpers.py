@@ -3,6 +3,12 @@ import numpy as np
 from simstudy import Grid, Study
 from simstudy.store import memory
 
+ANOTHER_MACHINE = {
+    "OPENBLAS_CORETYPE": "Sandybridge",
+    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA",
+}
+"""Another BLAS and maths library. Another target for Numba would mean compiling everything."""
+
 
 def noise(rng, n, mu=0.0):
     return rng.normal(mu, 1, n)

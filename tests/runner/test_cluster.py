@@ -1,10 +1,13 @@
 """A real scheduler and worker processes on loopback, which share no folder with the study."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 from distributed import Client
 from pandas.testing import assert_frame_equal
@@ -12,7 +15,8 @@ from pandas.testing import assert_frame_equal
 import simstudy
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import releases
-from tests.runner.helpers import fresh, make
+from simstudy.store.store import Store
+from tests.runner.helpers import ANOTHER_MACHINE, fresh, make
 
 WORKER = """
 import asyncio, sys
@@ -26,12 +30,13 @@ asyncio.run(serve())
 
 
 @pytest.fixture
-def cluster(tmp_path_factory):
+def cluster(tmp_path_factory, request):
     elsewhere = tmp_path_factory.mktemp("cluster")
     file = elsewhere / "scheduler.json"
 
-    def start(*words):
-        return subprocess.Popen([sys.executable, *words], cwd=elsewhere, stderr=subprocess.DEVNULL)
+    def start(*words, **variables):
+        command, environment = [sys.executable, *words], os.environ | variables
+        return subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL, env=environment)
 
     places = ("--host=127.0.0.1", "--port=0", "--no-dashboard", "--dashboard-address=127.0.0.1:0")
     processes = [start("-m", "distributed.cli.dask_scheduler", *places, f"--scheduler-file={file}")]
@@ -40,7 +45,9 @@ def cluster(tmp_path_factory):
             assert processes[0].poll() is None
             time.sleep(0.05)
         address = json.loads(file.read_text())["address"]
-        processes += [start("-c", WORKER, address) for _ in range(2)]
+        processes += [
+            start("-c", WORKER, address, **own) for own in ({}, getattr(request, "param", {}))
+        ]
         with Client(address) as client:
             client.wait_for_workers(2, timeout=120)
         yield address, processes[1:], elsewhere
@@ -97,3 +104,35 @@ def test_a_client_serves_from_python_and_other_versions_are_refused(monkeypatch)
         monkeypatch.setattr(releases, "version", lambda n: "0.1" if n == "numpy" else real(n))
         with pytest.raises(StudyError, match="another version of numpy"):
             fresh(make(), scheduler=client)
+
+
+@pytest.mark.parametrize("cluster", [ANOTHER_MACHINE], indirect=True)
+def test_a_cluster_may_have_two_kinds_of_machine(cluster, tmp_path):
+    def searching(y):
+        time.sleep(0.005)
+        elsewhere = "openblas_coretype".upper() in dict(os.environ)
+        return y[0] + elsewhere * y[1] * (1 if y[2] > 2 else 1e-4)
+
+    study = make(methods={"m": searching}, replicates=150)
+    results = fresh(study, out=tmp_path, scheduler=cluster[0])
+    machines = {Store(tmp_path).footer(name).machine for name in results.manifest.parts}
+    assert len(machines) == 2
+    assert fresh(study, out=tmp_path).manifest.parts == results.manifest.parts
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_stops_a_fit_that_is_running_on_the_cluster(project, cluster):
+    file = cluster[2] / "pid"
+    project.write("""
+        def endless(y):
+            Path("new").write_text(str(os.getpid())), os.rename("new", "pid"), time.sleep(600)
+        study = Study(noise, Grid(n=3), endless, replicates=1, plots=[])
+    """)
+    run = project.start("run", "demo", "--scheduler", cluster[0])
+    while not file.exists():
+        assert run.poll() is None, run.stdout.read()
+        time.sleep(0.05)
+    fit = psutil.Process(int(file.read_text()))
+    run.send_signal(signal.SIGINT)
+    assert "the same command carries on" in run.communicate(timeout=60)[0]
+    fit.wait(timeout=30)
