@@ -70,7 +70,11 @@ def fit_positive(y: Floats, period: int, periods: tuple[float, ...], whole: bool
     residuals = np.full(n, np.nan)
     residuals[y > 0] = errors
     drift = (last - first) / (n - 1)
-    estimates = {"drift": sign * drift, "level": sign * (first - drift), "sign": sign}
+    estimates: dict[str, Any] = {
+        "drift": sign * drift,
+        "level": sign * (first - drift),
+        "sign": sign,
+    }
     estimates |= noise | sizes.estimates | {"whole": whole}
     extras = [sizes.name or chances.name] if sizes.name or chances.name else []
     if zeros:
@@ -84,7 +88,7 @@ def fit_positive(y: Floats, period: int, periods: tuple[float, ...], whole: bool
 
 def _varies(logs: Floats) -> bool:
     seen = logs[~np.isnan(logs)]
-    return len(seen) >= _FEWEST_SIZES and np.ptp(seen) > 0
+    return len(seen) >= _FEWEST_SIZES and bool(np.ptp(seen) > 0)
 
 
 def _season(sizes: Seasons, chances: Seasons, zeros: float, n: int) -> tuple[Floats, Floats]:
@@ -113,7 +117,7 @@ def _ends(y: Floats, wanders: bool) -> tuple[float, float]:
 
 def _detrended(y: Floats) -> Floats:
     slope, intercept = line_through(y) if _varies(y) else (0, np.nanmean(y))
-    return y - intercept - slope * np.arange(1, len(y) + 1)
+    return y - intercept - slope * np.arange(1.0, len(y) + 1)
 
 
 def _noise(logs: Floats, d: int, period: int) -> tuple[str, dict[str, Any], Floats]:

@@ -213,7 +213,8 @@ class Rules:
 
         def tested(row: int) -> Floats:
             losses = race.losses(scores[row], causes[row])
-            return contenders.pvalues(losses, *fold_losses[:, row], overlap, usual)
+            own, moved = fold_losses[:, row]
+            return contenders.pvalues(losses, own, moved, overlap, usual)
 
         # The lowest score is often luck, so the combination stands unless it is clearly beaten.
         pvalues, ranked = np.array([tested(row) for row in range(len(rows))]), worked(causes)

@@ -20,7 +20,13 @@ from simstudy.methods.transforms.fill import Fill
 YEAR = 365.25
 _WEEKS_IN_A_YEAR = round(YEAR / 7, 4)
 # Without dates, a period says what the points are: days, weeks, hours, half and quarter hours.
-_LONGER = {7: [YEAR], 52: [_WEEKS_IN_A_YEAR], 24: [168, 24 * YEAR], 48: [336], 96: [672]}
+_LONGER: dict[int, list[float]] = {
+    7: [YEAR],
+    52: [_WEEKS_IN_A_YEAR],
+    24: [168, 24 * YEAR],
+    48: [336],
+    96: [672],
+}
 _FEWEST_CYCLES = 1.95  # two, or 104 weeks; one cycle cannot be told from a bend in the trend
 _HARMONICS = (1, 3, 12)  # a wave, a lopsided wave, and a pattern with peaks, as at Christmas
 _LEVEL = 0.02 / len(_HARMONICS)
@@ -141,7 +147,7 @@ def _f_test(cosines: Floats, frequency: Floats) -> float:
     spectra = [((1 + knee**2) / (frequency**2 + knee**2)) ** d + white for knee, d, white in shapes]
     variances = np.array([np.ones(len(frequency)), *spectra])
     whitened = np.roll(cosines, -1, axis=1) / np.sqrt(variances)[:, :, None]
-    factors = np.linalg.qr(whitened, mode="r")
+    factors: Any = np.linalg.qr(whitened, mode="r")
     diagonal = np.square(np.diagonal(factors, axis1=1, axis2=2)) + 1e-20  # for an exact line
     explained, left = np.square(factors[:, 1:-1, -1]).sum(axis=1), diagonal[:, -1]
     logs = np.log(variances).sum(axis=1) + np.log(diagonal[:, :-1]).sum(axis=1)

@@ -104,7 +104,7 @@ def unreadable(column: Column, row: Any, way_out: str = "") -> DataFileError:
 def _flaws(weeks: Any) -> tuple[int, int]:
     """How many weeks do not exist, and how many are skipped, under one calendar."""
     known = np.unique(weeks[~np.isnat(weeks)])
-    return np.isnat(weeks).sum(), np.count_nonzero(np.diff(known) != np.timedelta64(7, "D"))
+    return int(np.isnat(weeks).sum()), int((np.diff(known) != np.timedelta64(7, "D")).sum())
 
 
 def refuse_shifted_years(starts: Any, column: Column) -> None:

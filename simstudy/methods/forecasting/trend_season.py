@@ -119,7 +119,7 @@ def _name(period: int, trend: bool) -> str:
 @functools.lru_cache(maxsize=4)
 def _complete_design(n: int, period: int, trend: bool) -> _Design:
     season = np.arange(period)[None]
-    counts = (n - 1 - season) // period + 1.0
+    counts = ((n - 1 - season) // period + 1).astype(float)
     variance = 12 / (period**2 * (counts**3 - counts).sum()) if trend else 0.0
     return _Design(n, trend, counts, season + period * (counts - 1) / 2, np.array([variance]))
 

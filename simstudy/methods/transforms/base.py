@@ -1,7 +1,7 @@
 """What every transform shares: call it, fit and invert it, or put it in front of a method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -110,7 +110,7 @@ class Chain(Transform):
         return self.parts
 
     def __repr__(self) -> str:
-        return repr(self.parts[0]) + "".join(f".then({step!r})" for step in self.parts[1:])
+        return _chained(self.parts)
 
 
 @dataclass(frozen=True, repr=False)
@@ -199,7 +199,7 @@ class FittedTransform:
         return self._dressed(rows, dates) if single else rows
 
     def __repr__(self) -> str:
-        return f"{Chain(tuple(one.step for one in self.done))!r}, fitted"
+        return f"{_chained([one.step for one in self.done])}, fitted"
 
     def _matching(self, values: ArrayLike) -> tuple[Floats, bool]:
         rows, single = as_rows(values)
@@ -214,6 +214,10 @@ class FittedTransform:
         if not self.single:
             return rows
         return rows[0] if index is None else pd.Series(rows[0], index=index, name=self.name)
+
+
+def _chained(steps: Sequence[Operation]) -> str:
+    return repr(steps[0]) + "".join(f".then({step!r})" for step in steps[1:])
 
 
 def _refuse(failure: Causes, single: bool) -> None:

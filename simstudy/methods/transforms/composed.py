@@ -149,7 +149,7 @@ class TransformedForecaster(ForecasterWithContext):
 class TransformedFunction:
     """A function of your own behind a transform: a method if called, a forecaster if fitted."""
 
-    transform: Operation
+    transform: Any  # a step, with the verbs of a whole transform
     method: Callable[..., Any]
 
     def __call__(self, y: Any, /, **named: Any) -> Any:
