@@ -93,12 +93,16 @@ def _first_paragraph(docstring: str) -> str:
 
 def _explained(name: str, description: str, manifest: Manifest, *more: str) -> str:
     """The name, with the start of the user's docstring or a built-in's options in brackets."""
-    if description in manifest.listings:
+    function, _, options = description.removesuffix(")").partition("(")
+    if function in manifest.listings:
         with suppress(SyntaxError, TypeError):  # a lambda has no docstring
-            definition: Any = ast.parse(manifest.listings[description]).body[0]
-            description = _first_paragraph(ast.get_docstring(definition) or description)
-    description = description.removesuffix(".").replace("<lambda>", manifest.listings.get(name, ""))
-    details = "; ".join(part for part in (description, *more) if part not in ("", name))
+            definition: Any = ast.parse(manifest.listings[function]).body[0]
+            if docstring := _first_paragraph(ast.get_docstring(definition) or ""):
+                description, more = docstring.removesuffix("."), (options, *more)
+    description = description.replace("<lambda>", manifest.listings.get(name, "a function"))
+    details = "; ".join(
+        part for part in (description, *more) if part not in ("", name, f"dgp.{name}")
+    )
     return f"{name} ({details})" if details else name
 
 
@@ -242,5 +246,6 @@ def _percent(share: float) -> str:
 
 def _reproducing(manifest: Manifest) -> Iterator[str]:
     if manifest.versions:
-        used = [f"{'Python' if n == 'python' else n} {v}" for n, v in manifest.versions.items()]
+        versions = sorted(manifest.versions.items(), key=lambda pair: pair[0] == "python")
+        used = [f"{'Python' if name == 'python' else name} {number}" for name, number in versions]
         yield f"The seed was {manifest.seed}, and the software was {joined(used)}."

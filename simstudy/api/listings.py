@@ -1,4 +1,4 @@
-"""The source of the user's own processes and methods, for the report."""
+"""The processes and methods as a report shows them: their options, and the user's own source."""
 
 import dataclasses
 import functools
@@ -12,11 +12,37 @@ from typing import Any
 
 from simstudy.analysis.descriptions import function_name
 from simstudy.analysis.levels import is_number
+from simstudy.core.binding import description
 from simstudy.core.fingerprints import packages
+from simstudy.core.protocol import Scored
 from simstudy.runner.planning.design import Design
 
 _LONGEST_CONSTANT = 20
 """A list of more numbers than this is data."""
+
+
+def as_written(value: Any) -> str:
+    """A process or method with the options that were given to it, and none of its defaults."""
+    if isinstance(value, functools.partial):
+        given = [
+            *map(as_written, value.args),
+            *(f"{n}={as_written(v)}" for n, v in value.keywords.items()),
+        ]
+        return as_written(value.func) + (f"({', '.join(given)})" if given else "")
+    if dataclasses.is_dataclass(value) and not isinstance(value, type | Scored):
+        shown = [
+            (f, getattr(value, f.name)) for f in dataclasses.fields(value) if f.init and f.repr
+        ]
+        given = [
+            f"{field.name}=" * bool(field.kw_only or field.default is not dataclasses.MISSING)
+            + as_written(own)
+            for field, own in shown
+            if repr(own) != repr(field.default)
+        ]
+        return f"{type(value).__name__}({', '.join(given)})"
+    if isinstance(value, Scored):
+        return f"{as_written(value.method)}, scored by {as_written(value.scorer)}"
+    return " ".join(description(value).split())
 
 
 def listings(design: Design) -> dict[str, str]:

@@ -6,8 +6,9 @@ from typing import NoReturn
 
 from simstudy.analysis.measures.base import Measure
 from simstudy.analysis.summary import Tally
+from simstudy.api.listings import as_written
 from simstudy.api.specification import Analysis
-from simstudy.core.binding import declared_by, description
+from simstudy.core.binding import declared_by
 from simstudy.core.errors import StudyError, suggest
 from simstudy.core.protocol import resolve
 from simstudy.runner.planning.design import Design
@@ -27,8 +28,8 @@ def manifest_of(plan: Plan, replicates: int) -> Manifest:
         question="",
         seed=design.seed,
         common_random_numbers=design.common_random_numbers,
-        processes={name: description(process) for name, process in design.processes.items()},
-        methods={name: description(method) for name, method in design.methods.items()},
+        processes={name: as_written(process) for name, process in design.processes.items()},
+        methods={name: as_written(method) for name, method in design.methods.items()},
         parameters=design.parameters,
         cells=design.cells,
         defaults={name: binding.defaults for name, binding in bindings},

@@ -7,7 +7,7 @@ import pytest
 
 import simstudy
 from simstudy import Grid, Scored, Study, compiled, dgp, load, measures, methods, plots
-from simstudy.api.listings import listings
+from simstudy.api.listings import as_written, listings
 
 SHIFT, PASSWORD = 0.25, "not for the report"
 
@@ -62,7 +62,7 @@ def test_the_paragraph_has_every_part_of_a_design(folder):
         "question: Is the mean any good? Data",
         "its (Noise about a level; sd = 2)",
         "n (5, 20) and level (0, 1) in a full factorial design of 4 scenarios",
-        "3 methods: fit, drift (DriftTest(",
+        "3 methods: fit, drift (DriftTest())",
         "top (lambda y: {'b': y.max(), 'se': 1.0})",
         "Each scenario had 100 replicates. The method top had 50 replicates in 4 scenarios.",
         "for the true value level with degrees of freedom n - 1",
@@ -109,6 +109,12 @@ def test_source_is_found_behind_wrappers_and_only_for_the_users_code():
     found = listings(Study(dgp.random_walk, Grid(n=20), wrapped).design)
     assert found.keys() == {"fit", "centre", "Trimmed", "score"}
     assert found["score"] == "def score(found, truth):\n    return found"
+
+
+def test_a_method_is_described_by_the_options_that_it_was_given():
+    assert as_written(methods.KPSS(lags=4, trend="c")) == "KPSS(lags=4)"
+    assert as_written(partial(its, sd=3)) == "its(sd=3)"
+    assert as_written(Scored(partial(centre), fit)) == "centre, scored by fit"
 
 
 def test_each_of_several_lambdas_on_a_line_is_given_as_itself():

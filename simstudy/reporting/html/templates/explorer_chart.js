@@ -31,7 +31,8 @@ function axisOf(rows, d, numeric, pixels, upright) {
   const widest = extent(levels.map((level) => textOf(d, level).length))[1] * 7 + 10;
   const room = upright || !dimensions[d].numbers ? 15 : widest;
   const ticks = spread(levels, Math.max(2, Math.floor(pixels / room)));
-  const step = Math.ceil(levels.length / ticks.length), even = levels.filter((_, i) => i % step === 0);
+  const step = Math.ceil(levels.length / ticks.length), zero = levels.findIndex((level) => textOf(d, level) === "0");
+  const even = levels.filter((_, i) => (i - Math.max(zero, 0)) % step === 0);
   const marked = { tickvals: even.map((level) => places.get(level)), ticktext: even.map((level) => cut(textOf(d, level), 110)) };
   if (!own) {
     const ends = [-0.5, levels.length - 0.5], turned = !upright && widest * even.length > pixels;
