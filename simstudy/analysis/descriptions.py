@@ -48,10 +48,11 @@ def function_name(function: Any) -> str:
     if isinstance(function, LostFunction):
         return function.name
     name = getattr(function, "__name__", type(function).__name__)
-    return (name == "<lambda>" and lambda_text(inspect.unwrap(function).__code__)) or name
+    code = getattr(inspect.unwrap(function), "__code__", None) if name == "<lambda>" else None
+    return (code and _lambda_text(code)) or name
 
 
-def lambda_text(code: CodeType) -> str:
+def _lambda_text(code: CodeType) -> str:
     """A lambda as it was written, on one line. It is empty if the source is not at hand."""
     try:
         tree = ast.parse("".join(linecache.getlines(code.co_filename)))

@@ -33,6 +33,15 @@ class Source:
         """A sentence that says so, if the run lacks replicates that it asked for."""
         return self.stored.unfinished
 
+    @property
+    def unrepeatable(self) -> list[str]:
+        """A sentence on each method that is declared so."""
+        return [
+            f"The method {method} is declared unrepeatable: it may give other results on the same "
+            "data, so it was not audited, and `verify` does not compare it."
+            for method in self.stored.manifest.unrepeatable
+        ]
+
     @cached_property
     def cells(self) -> Indexed:
         return Indexed.of(self.stored.manifest.cells, self.stored.manifest.parameters)
@@ -87,7 +96,7 @@ class Source:
             for name, measure in self.measures.items()
             if name not in self.made
         ]
-        return list(filter(None, [self.unfinished, *notes, *self.omissions]))
+        return list(filter(None, [self.unfinished, *notes, *self.omissions, *self.unrepeatable]))
 
     def defaults(self, cell: int) -> dict[str, Any]:
         """The default arguments of a cell's process."""

@@ -85,11 +85,15 @@ class Wild:
             yield (
                 f"A few replicates make most of {measures} for {method}, in "
                 f"{counted(len({case.cell for case in cases}), 'cell')}. At {place}, "
-                f"{worst.measure!r} is {worst.estimate:.3g}, but {worst.without:.3g} without "
-                f"{len(worst.wild):,} of its {worst.used:,} replicates. Consider a median, or "
-                "where= to leave such fits out and count them. The most extreme:"
+                f"{worst.measure!r} is {_brief(worst.estimate)}, but {_brief(worst.without)} "
+                f"without {len(worst.wild):,} of its {worst.used:,} replicates. Consider a median, "
+                "or where= to leave such fits out and count them. The most extreme:"
                 + "".join(f"\n  {line}" for line in lines)
             )
+
+
+def _brief(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}"
 
 
 def _wild(cells: Groups, terms: Floats) -> tuple[Booleans, Floats]:

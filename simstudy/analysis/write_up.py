@@ -73,6 +73,10 @@ def paragraph(source: Source) -> str:
         *_replicates(manifest),
         *_measures(source),
         *_failures(source),
+        *(
+            f"The method {name} is declared unrepeatable: it may vary on the same data."
+            for name in manifest.unrepeatable
+        ),
         source.unfinished,
         *_reproducing(manifest),
     ]

@@ -1,12 +1,15 @@
 """The processes and methods as a report shows them: their options, and the user's own source."""
 
+import ast
 import dataclasses
 import functools
 import inspect
+import linecache
 import sys
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from tokenize import TokenError
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -19,36 +22,42 @@ from simstudy.runner.planning.design import Design
 
 _LONGEST_CONSTANT = 20
 """A list of more numbers than this is data."""
+_NO_SOURCE = (OSError, TypeError, SyntaxError, TokenError)
+"""What `inspect` raises for code that was typed at a prompt, or whose file has since changed."""
 
 
 def as_written(value: Any) -> str:
     """A process or method with the options that were given to it, and none of its defaults."""
-    if isinstance(value, functools.partial):
-        given = [
-            *map(as_written, value.args),
-            *(f"{n}={as_written(v)}" for n, v in value.keywords.items()),
-        ]
-        return as_written(value.func) + (f"({', '.join(given)})" if given else "")
-    if dataclasses.is_dataclass(value) and not isinstance(value, type | Scored):
-        shown = [
-            (f, getattr(value, f.name)) for f in dataclasses.fields(value) if f.init and f.repr
-        ]
-        given = [
-            f"{field.name}=" * bool(field.kw_only or field.default is not dataclasses.MISSING)
-            + as_written(own)
-            for field, own in shown
-            if repr(own) != repr(field.default)
-        ]
-        return f"{type(value).__name__}({', '.join(given)})"
     if isinstance(value, Scored):
         return f"{as_written(value.method)}, scored by {as_written(value.scorer)}"
-    return " ".join(description(value).split())
+    if isinstance(value, functools.partial):
+        return as_written(value.func) + _call(value.args, value.keywords).removesuffix("()")
+    if type(value) is dict and len(value) <= _LONGEST_CONSTANT:
+        return f"{{{', '.join(f'{name!r}: {as_written(own)}' for name, own in value.items())}}}"
+    kind = type(value).__name__
+    # A class that has chosen another way to show itself, as processes have, keeps it.
+    if not (dataclasses.is_dataclass(value) and repr(value).startswith(f"{kind}(")):
+        return " ".join(description(value).split())
+    required, named = [], {}
+    for field in (field for field in dataclasses.fields(value) if field.init and field.repr):
+        own = getattr(value, field.name)
+        if field.default is dataclasses.MISSING and not field.kw_only:
+            required.append(own)
+        elif repr(own) != repr(field.default):
+            named[field.name] = own
+    return kind + _call(required, named)
+
+
+def _call(given: Iterable[Any], named: Mapping[str, Any]) -> str:
+    options = (f"{name}={as_written(value)}" for name, value in named.items())
+    return f"({', '.join([*map(as_written, given), *options])})"
 
 
 def listings(design: Design) -> dict[str, str]:
     """The source of the user's functions and classes, and of those that they name, by name.
 
-    Constants are shown if they are numbers. Text is not, since it may be a password or a path.
+    A constant is shown if it is written out as numbers in the function's own file. Any other may
+    be a password, a path, or private data.
     """
     found: dict[str, str] = {}
     seen: dict[int, Any] = {}  # holding each value keeps its id from being used again
@@ -60,11 +69,12 @@ def listings(design: Design) -> dict[str, str]:
         if isinstance(value, FunctionType | type) and _is_users(value):
             title = name if value.__name__ == "<lambda>" else value.__name__
             _add(found, title, _source(value))
+            literals = _written_out(value)
             for used, part in _named_in(value):
-                if _is_constant(part):
-                    _add(found, used, f"{used} = {part!r}")
-                else:
+                if not _is_constant(part):
                     waiting.append((used, part))
+                elif used in literals:
+                    _add(found, used, f"{used} = {part!r}")
         waiting += [(name, part) for part in _inside(value)]
     return found
 
@@ -83,12 +93,23 @@ def _is_users(value: FunctionType | type) -> bool:
 
 
 def _source(value: FunctionType | type) -> str:
-    """Empty for code that was typed at a prompt."""
     if value.__name__ == "<lambda>":
         return function_name(value).replace("<lambda>", "")
-    with suppress(OSError, TypeError):
+    with suppress(*_NO_SOURCE):
         return textwrap.dedent(inspect.getsource(getattr(value, "__code__", value))).rstrip()
     return ""
+
+
+def _written_out(value: FunctionType | type) -> set[str]:
+    """The globals that its file sets to literals."""
+    found: set[str] = set()
+    with suppress(*_NO_SOURCE):
+        for line in ast.parse("".join(linecache.getlines(inspect.getfile(value)))).body:
+            if isinstance(line, ast.Assign | ast.AnnAssign):
+                names = [node for node in ast.walk(line) if isinstance(node, ast.Name)]
+                if line.value and not any(node in names for node in ast.walk(line.value)):
+                    found.update(node.id for node in names)
+    return found
 
 
 def _named_in(value: FunctionType | type) -> Iterator[tuple[str, Any]]:
@@ -106,7 +127,7 @@ def _named_in(value: FunctionType | type) -> Iterator[tuple[str, Any]]:
             yield from ((n, vars(part)[n]) for n in names if n in vars(part))
     for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
         with suppress(ValueError):  # an empty cell
-            if not _is_constant(cell.cell_contents):  # it may differ between copies of the function
+            if not _is_constant(cell.cell_contents):  # copies of the function may differ in it
                 yield name, cell.cell_contents
 
 

@@ -249,8 +249,10 @@ class Study:
         Returns
         -------
         Verification
-            Its `verdict` is "identical", "equal to rounding" or "different", and `places` say
-            where. It is true unless they differ.
+            Its `verdict` is "identical", "equal to rounding", "the same estimates" or "different",
+            and it is true unless that is "different"; `places` then say where. `differing` counts
+            the fits that differ by more than rounding, `moved` is the largest move of an estimate
+            in its Monte Carlo errors, and `not_compared` lists what was left out.
         """
         resources = self._resources(jobs, None, None)
         return verifying.verify(self, Path(out).expanduser(), share, resources, quiet=quiet)

@@ -80,13 +80,14 @@ def borrow(study: Study, folder: Path, roots: Iterable[Path]) -> None:
     with claim(folder) as last:
         plan, ours = plan_for(study, study.design, last), Store(folder)
         keys = {key for own in plan.keys.values() for key in own}
+        fingerprints = plan.fingerprints.values()
         for store in map(Store, lenders):
             stock = Stock(store, study.design.home)
-            for name in store.names(plan.fingerprints.values()):
+            for name in {*store.names(fingerprints)} - {*ours.names(fingerprints)}:
                 with suppress(StoreError):  # a damaged part is computed again
-                    footer = None if ours.path(name).exists() else store.footer(name)
-                    wanted = footer and any(segment.key in keys for segment in footer.segments)
-                    if footer and wanted and stock.holds(name, footer):
+                    footer = store.footer(name)
+                    wanted = footer.is_law or any(own.key in keys for own in footer.segments)
+                    if wanted and stock.holds(name, footer):
                         _link(store.path(name), ours.path(name))
 
 

@@ -74,6 +74,8 @@ def load(name: str, axes: list[str] | None = None, seed: int | None = None) -> "
     if not axes and seed is None:
         return study
     typed = dict(sorted(values.pairs("--set", axes).items()))
+    for own in {"method", "replicates", "seed"} & typed.keys() - {*study.design.parameters}:
+        raise StudyError(f"{own} is not an axis of the grid. Use --{own}.")
     settings = [f"--set={axis}={text}" for axis, text in typed.items()]
     settings += [] if seed is None else [f"--seed={seed}"]
     given = {axis: values.axis(axis, text, study.design.cells) for axis, text in typed.items()}

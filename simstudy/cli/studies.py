@@ -173,7 +173,10 @@ def pack(
     to: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     out: Out = None,
 ) -> None:
-    """Write a replication package: the study, its files, pinned requirements and the results."""
+    """Write a replication package: the study, its files, requirements and results.
+
+    It holds a wheel of simstudy. Its report shows the source of your processes and methods.
+    """
     from simstudy.api import packing
     from simstudy.core.fingerprints.home import Home
     from simstudy.runner.provenance import watching

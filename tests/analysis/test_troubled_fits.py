@@ -132,6 +132,15 @@ def test_separated_fits_are_pointed_to_and_can_be_left_out(tmp_path):
     assert load(tmp_path).analyse(plots=[]).summary().equals(results.summary())
 
 
+def test_separated_fits_that_make_a_bias_are_pointed_to():
+    events = np.random.default_rng(1).poisson(3.5, 1000)
+    fits = pd.DataFrame(poisson_fit(np.array([np.full(1000, 3.5), events])))
+    asked = {"bias": measures.Bias("b", truth=0), "model se": measures.ModelSE("se")}
+    [note] = from_table(fits, [], None, None, measures=asked).notes
+    assert "make most of 'bias' and 'model se'" in note
+    assert f"without {np.sum(events == 0)} of its 1,000" in note
+
+
 def noted(values, measure):
     table = {"cell_": np.repeat(range(len(values)), values.shape[1]), "x": values.ravel()}
     return from_table(table, ["cell_"], None, None, measures={"it": measure}).notes

@@ -10,6 +10,7 @@ from simstudy import Grid, Scored, Study, compiled, dgp, load, measures, methods
 from simstudy.api.listings import as_written, listings
 
 SHIFT, PASSWORD = 0.25, "not for the report"
+PIN = int("8642975")
 
 
 def its(rng, n, level, sd=2):
@@ -21,7 +22,7 @@ def its(rng, n, level, sd=2):
 
 
 def centre(y):
-    return y.mean() if PASSWORD else 0
+    return y.mean() if PASSWORD and PIN else 0
 
 
 def fit(y):
@@ -87,8 +88,17 @@ def test_the_report_opens_with_its_answer_and_shows_the_code(folder):
     for part in (load(folder).describe(), "df=lambda n: n - 1", "def its(rng", "def centre(y)"):
         assert part in text
     assert "SHIFT = 0.25" in text
-    for part in ("its its", "a function", PASSWORD):
+    for part in ("its its", "a function", PASSWORD, f"PIN = {PIN}"):
         assert part not in text
+
+
+def test_an_unrepeatable_method_is_named_and_its_source_shown():
+    study = Study(its, Grid(n=9, level=0), {"timed": simstudy.unrepeatable(centre)}, 5, plots=[])
+    results = study.run(jobs=1, quiet=True)
+    for text in (results.describe(), *results.notes):
+        assert "The method timed is declared unrepeatable" in text
+    assert len(results.notes) == 1
+    assert "centre" in results.manifest.listings
 
 
 class Trimmed:

@@ -49,11 +49,7 @@ def contents(results: Reported, source: Source, comparisons: list[Comparison]) -
         paragraphs=paragraphs,
         size=_size(results),
         notes=results.notes,
-        warnings=[
-            note
-            for note in results.notes
-            if note not in source.omissions and not note.startswith("Skipped")
-        ],
+        warnings=[note for note in results.notes if _is_warning(note, source)],
         leading=_leading(lines, results.plots),
         leading_verdicts=judged[:_MOST_LEADING],
         other_verdicts=judged[_MOST_LEADING:],
@@ -70,6 +66,11 @@ def contents(results: Reported, source: Source, comparisons: list[Comparison]) -
         causes=_failures(by_cause(failures)) if len(failures) else None,
         failures=_failures(failures),
     )
+
+
+def _is_warning(note: str, source: Source) -> bool:
+    """Whether it casts doubt on the whole report, as an unfinished run or an edited study does."""
+    return not (note in (*source.omissions, *source.unrepeatable) or note.startswith("Skipped"))
 
 
 def _leading(lines: list[tuple[str, str, str]], plots: list[Plot]) -> list[tuple[str, str]]:
