@@ -17,7 +17,7 @@ def difference(y, d):
     weights = np.ones(len(y))
     for k in range(1, len(y)):
         weights[k] = weights[k - 1] * (k - 1 - d) / k
-    return np.convolve(weights, y)[: len(y)]
+    return numerics.arma_filter(y, theta=weights[1:])
 
 
 @compiled
@@ -41,24 +41,25 @@ def exact_loss(d, y, logs):
     return np.log(periodogram(difference(y, d), len(logs)).mean()) - 2 * d * logs.mean()
 
 
-def estimate(loss, data, logs):
-    fit = numerics.minimize_scalar(loss, LOWEST, HIGHEST, args=(data, logs))
+def outputs(fit, m):
     if not fit.converged:
         raise ValueError("the search did not converge")
-    return fit.x
+    return {"estimate": fit.x, "se": 0.5 / np.sqrt(m)}
 
 
 @compiled
 def local_whittle(y):
     logs = np.log(lowest_frequencies(len(y)))
-    d = estimate(ordinary_loss, periodogram(y, len(logs)), logs)
-    return {"estimate": d, "se": 0.5 / np.sqrt(len(logs))}
+    ordinates = periodogram(y, len(logs))
+    fit = numerics.minimize_scalar(ordinary_loss, LOWEST, HIGHEST, args=(ordinates, logs))
+    return outputs(fit, len(logs))
 
 
 @compiled
 def exact_local_whittle(y):
     logs = np.log(lowest_frequencies(len(y)))
-    return {"estimate": estimate(exact_loss, y, logs), "se": 0.5 / np.sqrt(len(logs))}
+    fit = numerics.minimize_scalar(exact_loss, LOWEST, HIGHEST, args=(y, logs))
+    return outputs(fit, len(logs))
 
 
 study = Study(
@@ -76,7 +77,7 @@ study = Study(
         plots.Curves(
             "bias", x="d", reference=0, title="Only the exact estimator holds beyond -1 < d < 1"
         ),
-        plots.Curves("coverage", x="d", reference=0.95, title="Coverage of the asymptotic interval"),
+        plots.Curves("coverage", x="d", reference=0.95, title="The asymptotic 95% interval"),
     ],
     published=[
         Published(

@@ -104,7 +104,8 @@ study = Study(
     plots=[
         plots.Curves(
             ["hessian", "sandwich"], x="n", col="parameter", row="shocks", colour="measure",
-            reference=0.95, log_x=True, title="With heavy tails, only the sandwich nears 95% coverage",
+            reference=0.95, log_x=True,
+            title="With heavy tails, only the sandwich nears 95% coverage",
         ),
         plots.Curves(
             "bias", x="n", col="parameter", colour="shocks", reference=0, log_x=True,

@@ -4,6 +4,7 @@ import numba
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from arch import arch_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
@@ -13,6 +14,7 @@ from benchmarks.accuracy import likelihoods
 from benchmarks.speed.likelihoods import BOUNDS, loss, returns
 from simstudy import SimstudyError, compiled
 from simstudy.numerics import minimize, minimize_scalar, root
+from studies import volatility
 
 FREE = (None, None)
 
@@ -296,3 +298,12 @@ def test_an_exception_passes_through_machine_code():
     with pytest.raises(KeyError, match="too far"):
         fit(1.0)
     assert fit(100.0) == pytest.approx(5)
+
+
+def test_the_volatility_study_fits_as_arch_does():
+    y = returns(np.random.default_rng(3), 1)[0]
+    x, _, sandwich = volatility.fit_garch(y)
+    theirs = arch_model(y).fit(disp="off", backcast=np.mean((y - x[0]) ** 2), tol=1e-10)
+    # arch holds the presample variance fixed, where the study lets it move with the mean.
+    np.testing.assert_allclose((x - theirs.params) / sandwich, 0, atol=0.02)
+    np.testing.assert_allclose(sandwich, theirs.std_err, rtol=0.01)

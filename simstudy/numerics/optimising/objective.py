@@ -29,7 +29,7 @@ def _apply(f: Any, x: Floats, args: Any) -> float:
 
 @intrinsic
 def as_objective(typing: Any, f: Any, args: Any) -> Any:
-    """`f(x, *args)`, for use until the caller returns. It must end by calling `finish`."""
+    """`f(x, *args)`, for use until the caller returns. It must end by asking `has_raised`."""
     called = typing.resolve_function_type(f, (_POINT, *args), {})
     number = getattr(called.return_type, "type", called.return_type)  # it may also give None
     if not isinstance(number, types.Integer | types.Float):
@@ -84,19 +84,29 @@ def evaluate(typing: Any, objective: Any, x: Any) -> Any:
 
 
 @intrinsic
-def finish(typing: Any, objective: Any, f: Any, args: Any) -> Any:
-    """Raise what the function raised, if anything. Naming `f` and `args` has kept them alive."""
+def has_raised(typing: Any, objective: Any, f: Any, args: Any) -> Any:
+    """Naming `f` and `args` keeps them alive until this call."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = builder.extract_value(values[0], 1)
-        frame = builder.inttoptr(address, ir.LiteralStructType(_STATUS).as_pointer())
-        code, exception = (builder.load(_field(builder, frame, i)) for i in (_CODE, _EXCEPTION))
-        status = context.call_conv._get_return_status(builder, code, exception)
-        with builder.if_then(status.is_error, likely=False):
-            context.call_conv.return_status_propagate(builder, status)
+        return _status(context, builder, values[0]).is_error
+
+    return types.boolean(_OBJECTIVE, f, args), emit
+
+
+@intrinsic
+def raise_again(typing: Any, objective: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        context.call_conv.return_status_propagate(builder, _status(context, builder, values[0]))
         return context.get_dummy_value()
 
-    return types.none(_OBJECTIVE, f, args), emit
+    return types.none(_OBJECTIVE), emit
+
+
+def _status(context: Any, builder: Any, objective: Any) -> Any:
+    address = builder.extract_value(objective, 1)
+    frame = builder.inttoptr(address, ir.LiteralStructType(_STATUS).as_pointer())
+    code, exception = (builder.load(_field(builder, frame, i)) for i in (_CODE, _EXCEPTION))
+    return context.call_conv._get_return_status(builder, code, exception)
 
 
 @intrinsic

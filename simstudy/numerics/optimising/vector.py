@@ -11,7 +11,7 @@ from simstudy.core.arrays import Floats
 from simstudy.numerics.arguments import public
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.optimising.calling import as_limits, as_start, as_tuple, check, value_of
-from simstudy.numerics.optimising.objective import as_objective, call_python, finish
+from simstudy.numerics.optimising.objective import as_objective, call_python, has_raised, raise_again
 from simstudy.numerics.optimising.problem import assign
 from simstudy.numerics.optimising.search import search
 
@@ -94,7 +94,9 @@ def _(f: Any, args: Any, start: Any, limits: Any) -> Any:
     def compiled(f: Any, args: Any, start: Floats, limits: Floats) -> Any:
         objective = as_objective(f, args)
         found = search(objective, start, limits[0], limits[1])
-        finish(objective, f, args)
+        if has_raised(objective, f, args):
+            raise_again(objective)
+            raise AssertionError  # never reached, but it lets Numba free `found` in this branch
         return found
 
     return compiled
