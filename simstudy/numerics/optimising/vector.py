@@ -11,9 +11,15 @@ from simstudy.core.arrays import Floats
 from simstudy.numerics.arguments import public
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.optimising.calling import as_limits, as_start, as_tuple, check, value_of
-from simstudy.numerics.optimising.objective import as_objective, call_python, has_raised, raise_again
+from simstudy.numerics.optimising.objective import (
+    as_objective,
+    call_python,
+    has_raised,
+    raise_again,
+)
 from simstudy.numerics.optimising.problem import assign
 from simstudy.numerics.optimising.search import search
+from simstudy.numerics.raw_memory import borrowed
 
 
 class Minimum(NamedTuple):
@@ -104,6 +110,8 @@ def _(f: Any, args: Any, start: Any, limits: Any) -> Any:
 
 @kernel
 def _search_python(function_id: int, point: Floats, start: Floats, limits: Floats) -> Any:
+    # An exception would leave any claim on these arrays unreleased.
+    point, start, limits = borrowed(point), borrowed(start), borrowed(limits)
     return _search(_ask_python, (function_id, point), start, limits)
 
 
