@@ -15,6 +15,7 @@ from .races import horse_race as horse_race
 from .racing import HorseRace as HorseRace
 from .residuals import ResidualCheck as ResidualCheck
 from .residuals import check_residuals as check_residuals
+from .seasons import find_seasons as find_seasons
 from .splits import Blocked as Blocked
 from .splits import ExpandingWindow as ExpandingWindow
 from .splits import HoldOut as HoldOut

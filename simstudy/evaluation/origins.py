@@ -13,13 +13,13 @@ from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Integers
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.evaluation.folds import Fold, check_split, folds_of, leaves_holes, positions
+from simstudy.evaluation.idle_regressors import fit_fold
 from simstudy.evaluation.lagged_rows import on_lagged_rows, required_shape
 from simstudy.evaluation.scores import NaiveErrors, Outcomes
 from simstudy.evaluation.trials import Trial, real_values, require_few_enough
 from simstudy.evaluation.updating import updated_forecasts
 from simstudy.methods.failures import gaps, require_length, worked
 from simstudy.methods.forecasting.base import Context, Forecaster
-from simstudy.methods.forecasting.by_column import fit_any
 from simstudy.methods.forecasting.combination import Combination
 from simstudy.methods.forecasting.fits import Fits, Forecasts, blank_forecasts, guarded_forecast
 
@@ -165,7 +165,7 @@ def _forecast_folds(
                 context.rngs if singly else None,
                 _stacked(context.filled, starts, length),
             )
-            fit = partial(fit_any, forecaster, context=window)
+            fit = partial(fit_fold, forecaster, context=window)
             fits, forecasts, failure = forecast(fit, starts, length, steps)
             yield numbers, forecasts, failure
             for later, (length, steps, _) in enumerate(shape[1:], 1):

@@ -14,6 +14,7 @@ from simstudy.methods.forecasting.trend_season import Mean, TrendSeason
 from simstudy.methods.multivariate.vector_autoregression import VAR
 from simstudy.methods.regression.autoregression import AR
 from simstudy.numerics.compiled.function import compiled
+from simstudy.numerics.lanes import inlined
 from simstudy.numerics.sums import ROUNDING, TREND_TERMS
 
 # A pivot that is this share of the squares that went into it keeps about ten digits.
@@ -115,6 +116,7 @@ def _from_each_origin(
     return forecasts
 
 
+@inlined
 def _observe(
     y: Floats, X: Floats, t: int, terms: int, lags: int, centre: Floats, z: Floats
 ) -> None:
@@ -130,6 +132,7 @@ def _observe(
             z[place + j] = y[t - lag, j] - centre[place + j]
 
 
+@inlined
 def _add(z: Floats, sign: float, sums: Floats, floor: Floats) -> None:
     for i in range(len(z)):
         floor[i] += _SMALLEST_PIVOT * z[i] * z[i]
@@ -137,6 +140,7 @@ def _add(z: Floats, sign: float, sums: Floats, floor: Floats) -> None:
             sums[i, j] += sign * z[i] * z[j]
 
 
+@inlined
 def _solve(sums: Floats, floor: Floats, m: int, solved: Floats) -> bool:
     """Put in `solved[:m, m:]` the coefficients of the later variables on the first m.
 

@@ -199,6 +199,7 @@ def _carry_on(past: Floats, phi: Floats, shocks: Floats) -> Floats:
     return paths[lags:].T.copy()
 
 
+# On `numerics.ols` and `nested_ols` these fits take three to five times as long.
 @kernel
 def _fit_rows(
     rows: Floats,
