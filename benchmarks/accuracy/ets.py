@@ -10,7 +10,8 @@ from benchmarks.harness import Figure
 from simstudy import dgp
 from simstudy.methods import ETS
 from simstudy.numerics.ets.forms import candidates, parse
-from tests.reference import r_fits
+from tests.reference import r_ets_options, r_fits
+from tests.reference.gaps import r_gaps
 
 # MASE of ets(), from Hyndman, "A forecast ensemble benchmark" (2018), by M3's numbers and period.
 M3_GROUPS = {
@@ -48,6 +49,27 @@ def agreement_with_r() -> Iterator[Figure]:
             form=SHARE,
             detail=f"mean difference {np.mean(excess['ml']):+.2f}",
         )
+
+
+def share(name, hits, floor):
+    return Figure(name, np.mean(hits), floor, form=SHARE, detail=f"{sum(hits)} of {len(hits)}")
+
+
+def options_as_in_r() -> Iterator[Figure]:
+    for column, option in (("undamped", {"damped": False}), ("bic", {"criterion": "bic"})):
+        same = [
+            ETS(r["period"], optimizer="classic", **option)(r["y"])["model"]
+            == str(parse(r[column]))
+            for r in r_ets_options()
+        ]
+        yield share(f"ETS classic picks R's model, {column}", same, 0.99)
+
+
+def gaps_as_in_r() -> Iterator[Figure]:
+    same = [
+        ETS(r["period"], optimizer="classic")(r["y"])["model"] == r["ets_model"] for r in r_gaps()
+    ]
+    yield share("ETS classic picks R's model, with gaps", same, 0.95)
 
 
 def m3_accuracy() -> Iterator[Figure]:
@@ -97,5 +119,7 @@ def coverage(count: int = 2000, n: int = 600, h: int = 10) -> Iterator[Figure]:
 
 def measure() -> Iterator[Figure]:
     yield from agreement_with_r()
+    yield from options_as_in_r()
+    yield from gaps_as_in_r()
     yield from m3_accuracy()
     yield from coverage()

@@ -18,8 +18,7 @@ def test_the_parts_are_those_of_statsmodels(period, n, trend, robust):
     stl = STL(y, period, 11, trend, period + 1, seasonal_deg=0, robust=robust, **jumps)
     theirs = stl.fit(inner_iter=1 if robust else 2, outer_iter=15 * robust)
     season, level = decompose(y[None], period, robust)
-    # The paper, unlike this, rounds the weights within 0.001 of either end.
-    assert_allclose([season[0], level[0]], [theirs.seasonal, theirs.trend], atol=1e-3)
+    assert_allclose([season[0], level[0]], [theirs.seasonal, theirs.trend], atol=1e-8)
 
 
 def test_gaps_are_joined_by_lines_or_follow_the_season():

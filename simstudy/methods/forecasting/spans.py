@@ -28,7 +28,7 @@ def spans(rows: Floats, wanted: Booleans) -> Iterator[Span]:
         yield Span(chosen, slice(first[one], end[one]), bool(gappy[one]))
 
 
-def points_in(y: Floats) -> str:
+def points_in(y: Floats, unit: str = "") -> str:
     """A series' length for a summary, as "120" or "114 (and 6 missing)"."""
     missing = np.isnan(y).sum()
-    return f"{len(y) - missing:,}" + (f" (and {missing:,} missing)" if missing else "")
+    return f"{len(y) - missing:,}{unit}" + (f" (and {missing:,} missing)" if missing else "")

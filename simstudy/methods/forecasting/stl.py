@@ -15,6 +15,7 @@ from simstudy.numerics.lanes import borrowing
 _SEASONAL_WINDOW = 11  # in periods; a local mean, not a line, is fitted there
 _PASSES, _ROBUST_PASSES = 2, 16  # as in R's `stl`
 _SPARSENESS = 10  # loess is evaluated about this many times in a window, and joined by lines
+_NEARLY = 0.001  # as in R, a distance this near either end of its range counts as that end
 
 
 def decompose(rows: Floats, period: int, robust: bool = False) -> tuple[Floats, Floats]:
@@ -32,7 +33,8 @@ def _bisquare(sizes: Floats) -> Floats:
     """Weights that reach zero at six times the median residual."""
     reach = 6 * np.median(sizes, axis=1, keepdims=True)
     shares = np.divide(sizes, reach, out=np.sign(sizes), where=reach > 0)
-    return np.square(1 - np.square(np.minimum(shares, 1)))
+    shares = np.where(shares <= _NEARLY, 0, np.where(shares > 1 - _NEARLY, 1, shares))
+    return np.square(1 - np.square(shares))
 
 
 @kernel
@@ -99,7 +101,8 @@ def _local_fit(
     per_step = 1 / (max(at - left, right - at) + max(window - n, 0) // 2)
     total = time = squares = level = cross = 0.0
     for t in range(left, right + 1):
-        share = min(abs(t - at) * per_step, 1.0)
+        share = abs(t - at) * per_step
+        share = 0.0 if share <= _NEARLY else 1.0 if share > 1 - _NEARLY else share
         rest = 1 - share * share * share
         weight = rest * rest * rest * weights[np.uint64(t)]
         moment = weight * (t - at)
@@ -109,6 +112,6 @@ def _local_fit(
         return otherwise
     time, level = time / total, level / total
     spread = squares / total - time * time
-    if sloped and spread > 1e-6 * (n - 1) * (n - 1):  # R's test that the times support a line
+    if sloped and math.sqrt(spread) > _NEARLY * (n - 1):  # else the times cannot support a line
         return level - time * (cross / total - time * level) / spread
     return level

@@ -48,7 +48,7 @@ def require_period(form: Form, period: int) -> None:
 
 
 @functools.cache
-def candidates(pattern: Form, period: int) -> tuple[Form, ...]:
+def candidates(pattern: Form, period: int, damped: bool | None = None) -> tuple[Form, ...]:
     """The forms that match a pattern, in the order in which they win ties."""
     require_period(pattern, period)
     seasons = "NAM" if period > 1 else "N"
@@ -56,7 +56,7 @@ def candidates(pattern: Form, period: int) -> tuple[Form, ...]:
         Form(error, trend, season)
         for season in _matching(pattern.season, seasons)
         for error in _matching(pattern.error, "M" if season == "M" else "AM")
-        for trend in _matching(pattern.trend, ("N", "A", "Ad"))
+        for trend in _trends(pattern, damped)
     )
     if not forms:
         raise OptionError(
@@ -64,6 +64,16 @@ def candidates(pattern: Form, period: int) -> tuple[Form, ...]:
             "numerically unstable. Use multiplicative errors."
         )
     return forms
+
+
+def _trends(pattern: Form, damped: bool | None) -> list[str]:
+    """As in R, `damped=True` damps a named trend, and rules out having none."""
+    allowed = {None: ("N", "A", "Ad"), False: ("N", "A"), True: ("Ad",)}[damped]
+    trends = _matching("Ad" if damped and pattern.trend == "A" else pattern.trend, allowed)
+    if not trends:
+        has = "no trend to damp" if damped else "a damped trend"
+        raise OptionError(f"{pattern} has {has}, so it cannot go with damped={damped}.")
+    return trends
 
 
 def _matching(wanted: str, parts: Iterable[str]) -> list[str]:

@@ -33,7 +33,7 @@ def sweep(task, at, found, states):
     products = new_table((size + EXTRA_COLUMNS) * size, WIDTH)
     for i in range(size):
         point[i] = at[i]
-    work = new_workspace(len(task.y), task.period)
+    work = new_workspace(len(task.y), task.period, None)
     seasonal_sweep(task, point, np.int64(0), task.relative, products, work)
     for i in range(len(found)):
         found[i] = products[i, 0]
@@ -59,6 +59,6 @@ def test_products_and_best_states_are_those_of_the_columns(period, seasonality, 
     expected = np.vstack([columns, response, np.ones(len(y))]) @ columns.T
 
     found, states = np.empty(expected.shape), np.empty(size)
-    sweep(Task(y, relative, seasonality, period, size), point, found.ravel(), states)
+    sweep(Task(y, relative, seasonality, period, size, None, len(y)), point, found.ravel(), states)
     assert_allclose(np.tril(found), np.tril(expected), rtol=1e-9, atol=1e-11)
     assert_allclose(states[LEVEL:], np.linalg.lstsq(columns[LEVEL:].T, response)[0], atol=1e-5)

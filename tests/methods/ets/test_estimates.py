@@ -10,9 +10,10 @@ from scipy import optimize
 from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
 from simstudy import dgp
+from simstudy.core.errors import OptionError
 from simstudy.methods import ETS
 from simstudy.methods.forecasting.ets import classic
-from tests.reference import r_fits
+from tests.reference import r_ets_options, r_fits
 
 OPTIMIZERS = ["classic", "ml"]
 FORMS = [e + t + s for e in "AM" for t in ("N", "A", "Ad") for s in "NAM" if e + s != "AM"]
@@ -64,6 +65,32 @@ def test_classic_gives_r_s_model_aicc_and_forecasts():
         )
         if r["ets_model"] != "ETS(M,Ad,M)":  # R leaves phi out of its first step
             assert_allclose(fit.forecast(6)["mean"], r["ets_forecast"], rtol=2e-3, atol=1e-3)
+
+
+def test_damped_and_criterion_choose_as_in_r():
+    for r in r_ets_options()[::3]:
+        for column, option in (("undamped", {"damped": False}), ("bic", {"criterion": "bic"})):
+            model = ETS(r["period"], optimizer="classic", **option)(r["y"])["model"]
+            assert model.replace(",", "") == f"ETS({r[column]})"
+
+
+@pytest.mark.parametrize("criterion", ["aic", "bic"])
+def test_the_choice_minimises_the_criterion(criterion):
+    rows = dgp.random_walk(np.random.default_rng(1).spawn(100), 30, mu=0.3)
+    charge = 2 if criterion == "aic" else np.log(30)
+    sizes = {"ANN": 3, "AAN": 5, "AAdN": 6}
+    named = [charge * k - 2 * ETS(model=model)(rows)["loglik"] for model, k in sizes.items()]
+    found = ETS(model="AZN", criterion=criterion)(rows)[criterion]
+    assert_allclose(found, np.min(named, axis=0), atol=0.01)
+
+
+def test_damped_allows_only_damped_trends_and_must_suit_the_model():
+    y = sample("ANN")
+    assert ETS(damped=True)(y)["damped"]
+    assert ETS(model="AAN", damped=True)(y)["model"] == "ETS(A,Ad,N)"
+    for model, damped in (("ANN", True), ("ZAdZ", False)):
+        with pytest.raises(OptionError, match=f"cannot go with damped={damped}"):
+            ETS(model=model, damped=damped)
 
 
 def test_ml_is_never_worse_than_r():

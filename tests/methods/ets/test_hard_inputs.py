@@ -96,10 +96,10 @@ def test_a_weekly_season_is_fitted(optimizer):
 @both
 def test_unusable_rows_fail_alone(optimizer):
     rows = np.tile(20 + NOISE[:40], (6, 1))
-    rows[1, 17], rows[2, 3], rows[3, 9], rows[4] = np.nan, np.inf, -1, rows[4] * 1e300
+    rows[1, 17], rows[2, 3], rows[3, 9], rows[4] = -np.inf, np.inf, -1, rows[4] * 1e300
     ets = ETS(4, model="MZZ", optimizer=optimizer)
     outputs, forecasts = ets(rows), ets.forecast(rows, 2)
-    causes = ["NaN) at position 17", "infinity at position 3", "-1 at position 9", "rescale"]
+    causes = ["infinity at position 17", "infinity at position 3", "-1 at position 9", "rescale"]
     for row, cause in enumerate(causes, 1):
         assert cause in outputs["failure"][row] and cause in forecasts["failure"][row]
         assert outputs["model"][row] is None and np.isnan(outputs["aicc"][row])

@@ -8,9 +8,10 @@ a trend and a season, where it puts one more ceiling on beta.
 import math
 
 from simstudy.methods.forecasting.ets.likelihood import ALPHA, BETA, DAMPED, GAMMA, NO_TREND, PHI
-from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.elementary import angle_of, sine_and_cosine
 from simstudy.numerics.lanes import Table, any_lane, borrowing, fma, inlined
 
+# The bounds of R's `ets()`.
 LOWEST, HIGHEST = 0.0001, 0.9999
 LOWEST_PHI, HIGHEST_PHI = 0.8, 0.98
 ROWS_OF_LIMITS = 3
@@ -52,7 +53,7 @@ def safe_beta(alpha: float, gamma: float, phi: float, period: int) -> float:
     return _beta_at(x - x * x * x * (1 / 6), alpha, gamma, phi)
 
 
-@subroutine
+@borrowing
 def highest_beta(alpha: float, gamma: float, phi: float, period: int) -> float:
     """The beta at which a root first reaches the unit circle.
 
@@ -62,13 +63,14 @@ def highest_beta(alpha: float, gamma: float, phi: float, period: int) -> float:
     """
     weight = alpha + (2 - alpha - gamma) * (1 - phi) / (1 + phi)
     x = math.pi / period
-    for _ in range(50):
-        sine, cosine = gamma * math.sin(x), weight * math.cos(x)
-        excess = period * x + math.atan2(sine, cosine) - math.pi
+    for _ in range(50):  # it takes about four steps, and the last one squares the excess
+        sine, cosine = sine_and_cosine(x)
+        sine, cosine = gamma * sine, weight * cosine
+        excess = period * x + angle_of(cosine, sine) - math.pi
         x -= excess / (period + weight * gamma / (sine * sine + cosine * cosine))
         if abs(excess) < 1e-6:
             break
-    return _beta_at(math.sin(x), alpha, gamma, phi)
+    return _beta_at(sine_and_cosine(x)[0], alpha, gamma, phi)
 
 
 @inlined

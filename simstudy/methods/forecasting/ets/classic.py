@@ -2,6 +2,8 @@
 
 Each fit takes a lane, and the next fit takes over when it ends. When there are few fits, each
 takes several lanes and evaluates all its possible moves at once.
+
+As in R, a missing point has an error of zero, and counts towards n like any other.
 """
 
 import math
@@ -9,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.core.arrays import Floats, Integers
+from simstudy.core.arrays import Booleans, Floats, Integers
 from simstudy.methods.forecasting.ets.bounds import (
     ROWS_OF_LIMITS,
     is_admissible,
@@ -47,7 +49,7 @@ from simstudy.methods.forecasting.ets.nelder_mead import (
     read_best,
     row_of,
 )
-from simstudy.methods.forecasting.ets.starts import starting_points
+from simstudy.methods.forecasting.ets.starts import FIRST_POINTS, starting_points
 from simstudy.numerics.compiling import kernel
 from simstudy.numerics.ets.equations import (
     ADDITIVE,
@@ -63,6 +65,7 @@ from simstudy.numerics.lanes import (
     any_lane,
     borrowing,
     broadcast,
+    fma,
     inlined,
     local_table,
     new_table,
@@ -94,12 +97,25 @@ def optimise(problem: Problem) -> tuple[Floats, Floats]:
         singles = [optimise(problem.select(slice(row, row + 1))) for row in range(count)]
         return np.vstack([one[0] for one in singles]), np.vstack([one[1] for one in singles])
     # Relative errors slow all lanes down, so they go together; the longest searches go first.
-    forms, rows = problem.wanted.T[::-1].nonzero()
+    forms, rows = _fitted_by_r(problem).T[::-1].nonzero()
     fits = np.empty((len(rows), 2), np.int64)
     fits[:, 0], fits[:, 1] = rows, len(problem.trends) - 1 - forms
     deviances, points = np.full(problem.wanted.shape, INVALID), starting_points(problem)
     _run_searches(problem, fits, points, deviances)
     return deviances, points
+
+
+def _fitted_by_r(problem: Problem) -> Booleans:
+    """R's forecast 9.0.2 starts a level from the mean of the first points, which a gap makes NA.
+
+    Its choice then falls on a form with a trend or a season, and so does this one, if it has any.
+    """
+    if not problem.gappy or problem.seasonality != NO_SEASON:
+        return problem.wanted
+    trended = problem.trends != NO_TREND
+    early_gap = np.isnan(problem.rows[:, :FIRST_POINTS]).any(axis=1)
+    forced = early_gap & (problem.wanted & trended).any(axis=1)
+    return problem.wanted & (trended | ~forced[:, None])
 
 
 @kernel
@@ -128,7 +144,7 @@ def _run_searches(problem: Problem, fits: Integers, points: Floats, deviances: F
             begin(searches, search, points[row, form], free, problem.perfect[row])
             _load_series(pool, search, rows, row, problem.relative[form])
             started, running = started + 1, running | 1 << search
-        ended = _prepare_trials(pool, searches, running, problem.period)
+        ended = _prepare_trials(pool, searches, running, problem.period, problem.seasonal)
         running, vacant = running ^ ended, vacant | ended
         while ended:
             search, ended = take_first(ended)
@@ -136,7 +152,7 @@ def _run_searches(problem: Problem, fits: Integers, points: Floats, deviances: F
             deviances[row, form] = read_best(searches, search, points[row, form])
             for lane in range(search * pool.share, (search + 1) * pool.share):
                 pool.relative[0, lane] = False
-        results[0] = _evaluate(pool, rows, problem.seasonality, problem.period)
+        results[0] = _evaluate(pool, problem, problem.seasonal)
         for lane in range(WIDTH):
             if pool.place[lane] != IDLE:
                 searches.values[0, pool.place[lane]] = results[0, lane]
@@ -153,16 +169,23 @@ def _load_series(pool: Pool, search: int, rows: Floats, row: int, relative: bool
 
 
 @borrowing
-def _prepare_trials(pool: Pool, searches: Searches, running: int, period: int) -> int:
+def _prepare_trials(
+    pool: Pool, searches: Searches, running: int, period: int, seasonal: bool | None
+) -> int:
     """Load the points that a set of searches need next, and give those that have ended instead."""
-    if period > 1:
-        return _load_trials(pool, searches, running, period)
+    if seasonal is not None:  # noqa: SIM102 (so that Numba can drop the branch)
+        if period > 1:
+            return _load_trials(pool, searches, running, period, seasonal)
     # With the sizes constant, many loops and tests fall away.
-    return _load_trials(pool, Searches(*searches[:3], FIRST_VERTEX + SEASON + 1, 1), running, 1)
+    return _load_trials(
+        pool, Searches(*searches[:3], FIRST_VERTEX + SEASON + 1, 1), running, 1, seasonal
+    )
 
 
 @inlined
-def _load_trials(pool: Pool, searches: Searches, running: int, period: int) -> int:
+def _load_trials(
+    pool: Pool, searches: Searches, running: int, period: int, seasonal: bool | None
+) -> int:
     """A search's lanes get the point that it needs, and those that it may need after that."""
     ended, moved = advance(searches, running)
     while moved:  # a quarter of all moves leave the bounds, and need no turn in a lane
@@ -175,21 +198,29 @@ def _load_trials(pool: Pool, searches: Searches, running: int, period: int) -> i
     while running:
         search, running = take_first(running)
         point, lane = int(first[0, search]), search * pool.share
-        _load_trial(pool, searches, search, point, lane, period)
+        _load_trial(pool, searches, search, point, lane, period, seasonal)
         for offset in range(1, pool.share):
-            _load_trial(pool, searches, search, point + offset, lane + offset, period)
+            _load_trial(pool, searches, search, point + offset, lane + offset, period, seasonal)
     return ended
 
 
 @inlined
 def _load_trial(
-    pool: Pool, searches: Searches, search: int, point: int, lane: int, period: int
+    pool: Pool,
+    searches: Searches,
+    search: int,
+    point: int,
+    lane: int,
+    period: int,
+    seasonal: bool | None,
 ) -> None:
     if point >= searches.points or not math.isnan(searches.values[point, search]):
         return
     row = row_of(searches, search, point)
     usual = point < FIRST_VERTEX or _is_usual(pool, searches, search, point)
-    if usual and (period == 1 or is_admissible(searches.coordinates, row, period)):
+    if seasonal is not None:
+        usual = usual and (period == 1 or is_admissible(searches.coordinates, row, period))
+    if usual:
         pool.place[np.uint64(lane)] = point * WIDTH + search
         for coordinate in range(SEASON + period - 1):
             pool.trial[coordinate, lane] = searches.coordinates[row, coordinate]
@@ -218,25 +249,40 @@ def _list_free(trend: int, size: int, free: Integers) -> int:
 
 
 @borrowing
-def _evaluate(pool: Pool, rows: Floats, seasonality: int, period: int) -> Lanes:
+def _evaluate(pool: Pool, problem: Problem, seasonal: bool | None) -> Lanes:
     """The deviance in each lane. Each call with constants becomes a loop of its own."""
-    relative = any_lane(pool.relative[0] > 0)
-    if seasonality == MULTIPLICATIVE:
-        sums = _recursion(pool, rows, MULTIPLICATIVE, period, True)
-    elif seasonality == ADDITIVE:
-        sums = _recursion(pool, rows, ADDITIVE, period, relative)
-    elif relative:
-        sums = _recursion(pool, rows, NO_SEASON, 1, True)
-    else:
-        sums = _recursion(pool, rows, NO_SEASON, 1, False)
-    value = deviance(sums, rows.shape[1], relative)
-    if seasonality == MULTIPLICATIVE:
-        return where(has_negative_factor(pool.trial, period, pool.seasons), INVALID, value)
-    return value
+    rows, period, gappy = problem.rows, problem.period, problem.gappy
+    n, relative = rows.shape[1], any_lane(pool.relative[0] > 0)
+    if seasonal is not None:
+        if problem.seasonality == ADDITIVE:
+            return deviance(_seasonal(pool, rows, gappy, ADDITIVE, period, relative), n, relative)
+        if problem.seasonality == MULTIPLICATIVE:
+            value = deviance(_seasonal(pool, rows, gappy, MULTIPLICATIVE, period, True), n, True)
+            return where(has_negative_factor(pool.trial, period, pool.seasons), INVALID, value)
+    sums = _plain(pool, rows, gappy, True) if relative else _plain(pool, rows, gappy, False)
+    return deviance(sums, n, relative)
 
 
 @inlined
-def _recursion(pool: Pool, rows: Floats, seasonality: int, period: int, relative: bool) -> Sums:
+def _plain(pool: Pool, rows: Floats, gappy: bool | None, relative: bool) -> Sums:
+    """The equations without a season, for the forecast and the growth, which shortens each step."""
+    smoothing, zero = smoothing_of(pool.trial), broadcast(0, WIDTH)
+    state = State(pool.trial[LEVEL], pool.trial[SLOPE], zero)
+    growth, _, forecast = predict(smoothing, state, NO_SEASON)
+    is_relative, damped_beta = pool.relative[0] > 0, smoothing.phi * smoothing.beta
+    sums = Sums(zero, zero + 1, zero)
+    for t in range(rows.shape[1]):
+        error, divisor = _error(pool, rows, gappy, t, forecast), where(is_relative, forecast, 1)
+        sums = add_error(sums, error / divisor if relative else error, divisor, relative)
+        growth = fma(damped_beta, error, smoothing.phi * growth)
+        forecast = fma(smoothing.alpha, error, forecast) + growth
+    return sums
+
+
+@inlined
+def _seasonal(
+    pool: Pool, rows: Floats, gappy: bool | None, seasonality: int, period: int, relative: bool
+) -> Sums:
     smoothing, zero = smoothing_of(pool.trial), broadcast(0, WIDTH)
     level, slope, seasons = pool.trial[LEVEL], pool.trial[SLOPE], pool.seasons
     unpack_seasons(pool.trial, seasonality, period, seasons)
@@ -244,16 +290,21 @@ def _recursion(pool: Pool, rows: Floats, seasonality: int, period: int, relative
     sums = Sums(zero, zero + 1, zero)
     season = 0
     for t in range(rows.shape[1]):
-        y = pool.series[t] if len(rows) > 1 else broadcast(rows[0, t], WIDTH)
         state = State(level, slope, seasons[season])
         prediction = predict(smoothing, state, seasonality)
-        error = y - prediction.forecast
-        level, slope, updated = update(smoothing, state, prediction, error, seasonality)
-        if seasonality != NO_SEASON:
-            seasons[season] = updated
-            season = season + 1 if season + 1 < period else 0
+        error = _error(pool, rows, gappy, t, prediction.forecast)
+        level, slope, seasons[season] = update(smoothing, state, prediction, error, seasonality)
+        season = season + 1 if season + 1 < period else 0
         divisor = prediction.forecast
         if seasonality != MULTIPLICATIVE:
             divisor = where(is_relative, divisor, 1)
         sums = add_error(sums, error / divisor if relative else error, divisor, relative)
     return sums
+
+
+@inlined
+def _error(pool: Pool, rows: Floats, gappy: bool | None, t: int, forecast: Lanes) -> Lanes:
+    y = pool.series[t] if len(rows) > 1 else broadcast(rows[0, t], WIDTH)
+    if gappy is None:
+        return y - forecast
+    return where(y < math.inf, y - forecast, 0)

@@ -9,11 +9,16 @@ import math
 from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
-from simstudy.numerics.lanes import Lanes, broadcast, fma, inlined, where
+from simstudy.methods.forecasting.ets.likelihood import ALPHA, BETA, GAMMA, PHI
+from simstudy.numerics.ets.equations import Smoothing
+from simstudy.numerics.lanes import Lanes, fma, inlined, sqrt, where
 
 WIDTH = 8
+"""The lanes of a team, which stop together. So it must be the same on every processor."""
 NUDGE = 1e-30
 """This share of its scale keeps a decaying derivative from the denormal numbers, which are slow."""
+DIFFERENCE = 2.0**-26
+"""The step that gives the derivatives of the gains after gaps: the root of the rounding error."""
 
 # After a column for each coordinate come the response and a column of ones.
 RESPONSE, ONES, EXTRA_COLUMNS = range(3)
@@ -22,19 +27,51 @@ RESPONSE, ONES, EXTRA_COLUMNS = range(3)
 class Task(NamedTuple):
     """A series, and what the forms in the lanes have in common. `size` counts the coordinates."""
 
-    y: Floats
+    y: Floats  # with any finite numbers in its gaps
     relative: bool
     seasonality: int
-    period: int
+    period: int | None  # None if no candidate has a season
     size: int
+    seen: Floats | None  # 1 at an observation and 0 in a gap; None if there are no gaps
+    n: int  # the observations
+
+
+class Weighed(NamedTuple):
+    """What one step adds to the normal equations and the deviance."""
+
+    weight: Lanes  # of its error and its columns
+    response: Lanes
+    ones: Lanes  # a column times this is the derivative of the log of the forecast
+    divisor: Lanes
 
 
 @inlined
-def weigh(error: Lanes, forecast: Lanes, relative: bool) -> tuple[Lanes, Lanes]:
-    """The weight of a step's error and columns, and its response.
-
-    An error relative to a forecast that is not positive makes the whole point invalid.
-    """
-    weight = where(forecast > 0, 1 / forecast, math.nan) if relative else broadcast(1, WIDTH)
+def weigh(error: Lanes, forecast: Lanes, relative: bool) -> Weighed:
+    """An error relative to a forecast that is not positive makes the whole point invalid."""
+    one = where(forecast > 0, 1, 1)  # in as many lanes as the forecast has
+    weight = where(forecast > 0, 1 / forecast, math.nan) if relative else one
     scaled = error * weight
-    return weight, fma(scaled, scaled, scaled) if relative else scaled
+    return Weighed(weight, fma(scaled, scaled, scaled) if relative else scaled, one, forecast)
+
+
+@inlined
+def weigh_beside_gaps(
+    error: Lanes, forecast: Lanes, relative: bool, variance: Lanes, seen: float
+) -> Weighed:
+    """The same for an error whose variance is a multiple of the usual, or that is not seen."""
+    deviation = divisor = sqrt(variance)
+    if relative:
+        divisor = where(forecast > 0, forecast * deviation, math.nan)
+    weight, ones = seen / divisor, deviation * (1.0 if relative else 0.0)
+    scaled = error * weight
+    return Weighed(weight, fma(scaled * ones, scaled, scaled), ones, fma(divisor, seen, 1 - seen))
+
+
+@inlined
+def nudged(smoothing: Smoothing, coordinate: int) -> Smoothing:
+    return Smoothing(
+        smoothing.alpha + DIFFERENCE * (coordinate == ALPHA),
+        smoothing.beta + DIFFERENCE * (coordinate == BETA),
+        smoothing.gamma + DIFFERENCE * (coordinate == GAMMA),
+        smoothing.phi + DIFFERENCE * (coordinate == PHI),
+    )

@@ -10,16 +10,23 @@ import numpy as np
 from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.methods.failures import spread, worked
+from simstudy.methods.forecasting.ets.gaps import Unseen, run_over
 from simstudy.methods.forecasting.ets.variance import forecast_variances
 from simstudy.methods.forecasting.fits import Fits, Forecasts, normal_intervals
+from simstudy.methods.forecasting.spans import points_in
 from simstudy.numerics.ets.equations import NO_SEASON
 from simstudy.numerics.ets.forms import Form
-from simstudy.numerics.ets.paths import Models, filter_rows, generate
+from simstudy.numerics.ets.paths import Models, generate
+
+CRITERIA = ("aicc", "aic", "bic")
 
 
 @dataclass(eq=False)
 class ETSFits(Fits):
     """The chosen model of each row. `initial` holds its parameters and its states at time 0.
+
+    Where a row starts with a gap, `ml` puts that time just before the first observation. `final`
+    holds the states after the last observation.
 
     `sigma` is the standard deviation of the innovations, which are relative errors in the
     multiplicative forms. Its divisor is n less the number of estimated coefficients.
@@ -29,11 +36,13 @@ class ETSFits(Fits):
     forms: list[Form]
     initial: Models
     loglik: Floats
-    aicc: Floats
+    criteria: list[Floats]
     sigma: Floats
     failure: Causes
     fitted: Floats
     final: Models
+    unseen: Unseen | None  # None if no row has a gap
+    as_in_r: bool  # whether gaps are treated as R treats them
 
     def outputs(self) -> Outputs:
         models, good = self.initial, worked(self.failure)
@@ -44,7 +53,7 @@ class ETSFits(Fits):
             "trend": trend,
             "damped": damped,
             "seasonal": seasonal,
-            "aicc": self.aicc,
+            **dict(zip(CRITERIA, self.criteria, strict=True)),
             "loglik": self.loglik,
             "alpha": models.alpha,
             "beta": np.where(trend, models.beta, np.nan),
@@ -60,23 +69,45 @@ class ETSFits(Fits):
         return self.rows - self.fitted
 
     def innovations(self) -> Floats:
-        """The residuals, as shares of the forecasts where the errors are multiplicative."""
-        return self.residuals() / np.where(self.initial.relative[:, None], self.fitted, 1)
+        """The residuals, as shares of the forecasts where the errors are multiplicative.
+
+        The larger variances after a gap are divided out.
+        """
+        errors = self.residuals() / np.where(self.initial.relative[:, None], self.fitted, 1)
+        return errors if self.unseen is None else errors / np.sqrt(self.unseen.variances)
 
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
-        count = len(self.rows)
-        mean = generate(self.final, np.arange(count), np.zeros((count, h)))
-        variances = forecast_variances(self.final, self.sigma**2, mean) if levels else mean * 0
+        count, unseen, noise = len(self.rows), self.unseen, np.square(self.sigma)
+        reach = h if unseen is None else h + unseen.late.max()
+        mean = generate(self.final, np.arange(count), np.zeros((count, reach)))
+        variances = forecast_variances(self.final, noise, mean) if levels else mean * 0
+        if unseen is not None:
+            scale = np.where(self.final.relative[:, None], mean, 1)
+            doubt = np.square(scale * unseen.deviations(self.final.phi, reach)).sum(axis=0)
+            ahead = np.arange(count)[:, None], unseen.late[:, None] + np.arange(h)
+            mean, variances = mean[ahead], (variances + noise[:, None] * doubt)[ahead]
         return normal_intervals(mean, np.sqrt(variances), levels)
 
     def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
+        if self.unseen is None or not np.isnan(self.rows[row]).any():
+            return self._paths(row, h, paths, rng)
+        unseen = Unseen._make(values[row, None] for values in self.unseen)
+        late, sources = unseen.late[0], rng.standard_normal((paths, 2 + unseen.period))
+        trend, growth, season = unseen.deviations(self.final.phi[row, None], late + h)
+        seasons = sources[:, 2 + np.arange(late + h) % unseen.period]
+        doubt = trend * sources[:, :1] + growth * sources[:, 1:2] + season * seasons
+        futures = self._paths(row, late + h, paths, rng)
+        futures += self.sigma[row] * doubt * (futures if self.final.relative[row] else 1)
+        return futures[:, late:]
+
+    def _paths(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
         # Drawn a step at a time, so that a longer horizon carries on the same paths.
         shocks = np.ascontiguousarray(rng.standard_normal((h, paths)).T) * self.sigma[row]
         return generate(self.final, np.full(paths, row), shocks)
 
     def apply(self, rows: Floats) -> "ETSFits":
-        fitted, final = filter_rows(self.initial, rows)
-        return dataclasses.replace(self, rows=rows, fitted=fitted, final=final)
+        fitted, final, unseen = run_over(self.initial, rows, self.as_in_r)
+        return dataclasses.replace(self, rows=rows, fitted=fitted, final=final, unseen=unseen)
 
     def parameters(
         self, row: int = 0, states: Literal["initial", "final"] = "initial"
@@ -105,13 +136,15 @@ class ETSFits(Fits):
             "final states": _listed(final, "level", "slope", "seasons"),
             "sigma": f"{self.sigma[row]:.4g}{unit}",
             "log-likelihood": f"{self.loglik[row]:.2f}",
-            "AICc": f"{self.aicc[row]:.2f}",
+            "AICc": f"{self.criteria[0][row]:.2f}",
         }
         body = [
             textwrap.fill(text, 88, initial_indent=f"  {label:16}", subsequent_indent=" " * 18)
             for label, text in lines.items()
         ]
-        return "\n".join([f"{initial['model']}{season}, on {self.rows.shape[1]:,} points", *body])
+        return "\n".join(
+            [f"{initial['model']}{season}, on {points_in(self.rows[row], ' points')}", *body]
+        )
 
 
 def _listed(values: dict[str, Any], *names: str, digits: int = 6) -> str:

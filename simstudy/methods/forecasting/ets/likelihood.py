@@ -1,7 +1,8 @@
 """What both optimisers minimise.
 
 The deviance is n log(sum of squared errors), plus 2 sum log|forecast| when the errors are
-relative: minus twice the log-likelihood, without its constant.
+relative: minus twice the log-likelihood, without its constant. After a gap, `ml` divides each error
+by its larger standard deviation, whose logarithm is counted as a forecast's is.
 """
 
 import math
@@ -20,6 +21,7 @@ NO_TREND, UNDAMPED, DAMPED = range(3)
 TREND_CODES = {"N": NO_TREND, "A": UNDAMPED, "Ad": DAMPED}
 INVALID = 1e35
 """The deviance of a point outside the region, and of a form that was not fitted."""
+_LEAST_SQUARES = 1e-300  # gives a perfect fit a deviance, since a search cannot go on with NaN
 
 
 class Problem(NamedTuple):
@@ -31,9 +33,12 @@ class Problem(NamedTuple):
     wanted: Booleans  # for each row and form
     relative: Booleans  # for each form, whether its errors are multiplicative
     trends: Integers  # for each form
-    penalties: Floats  # for each form, what AICc adds to the deviance
+    penalties: Floats  # for each row and form, what the criterion adds to the deviance
     seasonality: int
     period: int
+    # These are True or None. The compiler knows which, and makes no code that None rules out.
+    seasonal: bool | None  # whether any candidate has a season, in this problem or another
+    gappy: bool | None  # whether the rows have missing values
 
     def select(self, rows: slice) -> "Problem":
         return self._replace(
@@ -41,6 +46,7 @@ class Problem(NamedTuple):
             perfect=self.perfect[rows],
             to_win=self.to_win[rows],
             wanted=self.wanted[rows],
+            penalties=self.penalties[rows],
         )
 
 
@@ -64,7 +70,7 @@ def add_error(sums: Sums, error: Lanes, divisor: Lanes, relative: bool) -> Sums:
 
 @inlined
 def deviance(sums: Sums, n: int, relative: bool) -> Lanes:
-    value = n * log(sums.squares)
+    value = n * log(sums.squares + _LEAST_SQUARES)
     if relative:
         value += 2 * fma(sums.exponent, LOG_2, log(sums.fraction))
     return where(sums.squares < math.inf, value, INVALID)

@@ -25,6 +25,7 @@ from simstudy.methods.forecasting.ets.polytope import (
 )
 from simstudy.methods.forecasting.ets.seasonal_sweep import Workspace, new_workspace
 from simstudy.methods.forecasting.ets.starts import starting_points
+from simstudy.methods.forecasting.interpolation import interpolate
 from simstudy.numerics.compiling import kernel
 from simstudy.numerics.elementary import log
 from simstudy.numerics.ets.equations import NO_SEASON
@@ -43,12 +44,17 @@ from simstudy.numerics.lanes import (
 )
 
 TOLERANCE = 1e-4
-"""A climb ends when its next step promises to lower the deviance by less than this."""
+"""A climb ends when a step promises less than this in deviance: a hundredth of a standard error."""
 STEP_TOLERANCE = TOLERANCE / 100
-"""How closely each step is worked out."""
+"""How closely each step is worked out, so that its error cannot end a climb."""
 MAX_STEPS = 100
+"""Most climbs take under ten. Only one that crawls along a level ridge meets this limit."""
 HOPE, MARGIN = 10.0, 4.0
-"""A climb is given up when this many times its promise, plus this margin, would not win."""
+"""A climb is given up when this many times its promise, plus this margin, would not win.
+
+A promise is too low where the surface is flatter than its quadratic, and is nil on a saddle. The
+margin is what two more parameters cost in AIC.
+"""
 FAR_OFF = 0.2
 """With a promise above this for each observation, a climb is too far from its peak to judge."""
 
@@ -76,7 +82,7 @@ class Climb(NamedTuple):
     trial: Table
     trial_step: Table
     products: Table
-    work: Workspace
+    work: Workspace | None
     polytope: Polytope
 
 
@@ -88,16 +94,23 @@ def optimise(problem: Problem) -> tuple[Floats, Floats]:
         problem.period,
         problem.rows.shape[1] < regions.SHORT,
     )
+    seen = None
+    if problem.gappy:
+        seen = 1.0 - np.isnan(problem.rows)
+        problem = problem._replace(rows=interpolate(problem.rows))
     # A start without a slope keeps every forecast of a positive series positive.
     starts = starting_points(problem, sloped=False)
     deviances, points = np.full(problem.wanted.shape, INVALID), starts.copy()
-    _search(problem, forms, scans, starts, deviances, points)
+    period = problem.period if problem.seasonal else None
+    _search(problem, period, seen, forms, scans, starts, deviances, points)
     return deviances, points
 
 
 @kernel
 def _search(
     problem: Problem,
+    period: int | None,
+    seen: Floats | None,
     forms: Integers,
     scans: Floats,
     starts: Floats,
@@ -111,21 +124,22 @@ def _search(
         new_table(size, WIDTH),
         new_table(size, WIDTH),
         new_table((size + EXTRA_COLUMNS) * size, WIDTH),
-        new_workspace(problem.rows.shape[1] if problem.period > 1 else 0, problem.period),
+        new_workspace(problem.rows.shape[1], period, problem.gappy),
         new_polytope(),
     )
     start, penalties, reached = new_table(size, WIDTH), new_table(1, WIDTH), new_table(1, WIDTH)
     for row in range(len(points)):
-        to_win = problem.to_win[row]
+        to_win, y = problem.to_win[row], problem.rows[row]
+        observed = (None, len(y)) if seen is None else (seen[row], int(seen[row].sum()))
         for team in range(len(forms)):
             if not problem.wanted[row, forms[team, 0]]:
                 continue
             for lane in range(WIDTH):
-                penalties[0, lane] = problem.penalties[forms[team, lane]]
+                penalties[0, lane] = problem.penalties[row, forms[team, lane]]
                 for coordinate in range(size):
                     start[coordinate, lane] = starts[row, forms[team, lane], coordinate]
             relative = problem.relative[forms[team, 0]]
-            task = Task(problem.rows[row], relative, problem.seasonality, problem.period, size)
+            task = Task(y, relative, problem.seasonality, period, size, *observed)
             _scan(task, scans[team], start, climb)
             reached[0] = _climb(task, penalties[0], to_win, problem.perfect[row], climb)
             for lane in range(WIDTH):
@@ -175,7 +189,7 @@ def _profile(task: Task, point: Table, relative: bool, climb: Climb) -> tuple[La
 
     For additive errors the states are then moved there, by least squares.
     """
-    n, products = len(task.y), climb.products
+    n, products = task.n, climb.products
     value, variance = normal_equations(task, point, LEVEL, relative, climb.products, climb.work)
     left = 1 - eliminate_states(products, point, LEVEL, task.size) / (n * variance)
     if not relative:
@@ -217,7 +231,7 @@ def _climb(task: Task, penalty: Lanes, to_win: float, perfect: float, climb: Cli
         to_win = min(to_win, _lowest(value + penalty))
         undamped = promise * (1 + damping)
         climbing = climbing & (undamped * length > TOLERANCE) & (value > perfect)
-        far_off = promise > FAR_OFF * len(task.y)
+        far_off = promise > FAR_OFF * task.n
         hopeful = far_off | (value + penalty - HOPE * undamped - MARGIN < to_win)
         if not any_lane(climbing & hopeful):
             break

@@ -31,12 +31,13 @@ from simstudy.numerics.lanes import (
 WIDTH = 32 if has_wide_registers() else 16
 """More lanes would spill out of the registers. No result depends on the number."""
 CHUNK = 8
+"""A point is moved in vectors of so many coordinates: one holds any form without a season."""
 
 REFLECT, EXPAND, CONTRACT_OUTSIDE, CONTRACT_INSIDE, FIRST_VERTEX = range(5)
 _REACH = (2.0, 3.0, 1.5, 0.5)
 """How far each move goes from the worst vertex, where the centroid of the others is at 1."""
-TOLERANCE = 2.0**-26
-MAX_EVALUATIONS = 2000
+TOLERANCE, MAX_EVALUATIONS = 2.0**-26, 2000
+"""Those of R's `ets()`."""
 
 # The rows of `progress`. These hold points: a step puts the move that it keeps in a vertex's place.
 _BEST, _WORST, _KEPT, _REPLACED = range(4)

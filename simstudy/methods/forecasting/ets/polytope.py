@@ -42,8 +42,9 @@ from simstudy.numerics.lanes import (
 )
 
 MAX_SWEEPS = 30
+"""Only a narrow valley needs more, and the next step of the climb goes on along it."""
 LEAST_PROGRESS = 0.002
-"""Sweeps end when one adds less than this share to the gain."""
+"""Sweeps end when one adds less than this share to the gain, as the quadratic is no more exact."""
 SMOOTHING = LEVEL
 """How many coordinates are smoothing parameters: gamma, alpha, beta and phi."""
 
@@ -98,15 +99,21 @@ def new_polytope() -> Polytope:
 
 @borrowing
 def solve_smoothing(
-    products: Table, point: Table, period: int, negligible: Lanes, polytope: Polytope, step: Table
+    products: Table,
+    point: Table,
+    period: int | None,
+    negligible: Lanes,
+    polytope: Polytope,
+    step: Table,
 ) -> Lanes:
     """Set the step in the smoothing parameters from the reduced equations, and give its gain."""
     _measure_room(point, polytope.room)
-    if period == 1:  # with constant counts the loops are unrolled
-        counts = SEASON, _EDGES_WITHOUT_SEASON, _FACES_WITHOUT_SEASON
-        return _sweep(products, point, counts, negligible, polytope, step)
-    edges = _ALL_EDGES if _linearise_ceiling(point, period, polytope) else _FIRST_SLIDE
-    counts = SEASON + period - 1, edges, _FACES
+    if period is not None:  # noqa: SIM102 (so that Numba can drop the branch)
+        if period > 1:
+            edges = _ALL_EDGES if _linearise_ceiling(point, period, polytope) else _FIRST_SLIDE
+            counts = SEASON + period - 1, edges, _FACES
+            return _sweep(products, point, counts, negligible, polytope, step)
+    counts = SEASON, _EDGES_WITHOUT_SEASON, _FACES_WITHOUT_SEASON  # constant, so loops are unrolled
     return _sweep(products, point, counts, negligible, polytope, step)
 
 
@@ -193,7 +200,7 @@ def _measure_room(point: Table, room: Table) -> None:
 @borrowing
 def _linearise_ceiling(point: Table, period: int, polytope: Polytope) -> bool:
     """Set the face of admissibility, in the lanes that are near it; say whether any are."""
-    normal, h, any_near = polytope.normal, 1e-6, False
+    normal, h, any_near = polytope.normal, 1e-6, False  # the root of the ceiling's own error
     polytope.room[_ADMISSIBLE] = 1
     for i in range(SMOOTHING):
         normal[i] = 0
@@ -245,13 +252,15 @@ def _prepare_edge(
 
 
 @borrowing
-def keep_in_bounds(point: Table, like: Table, period: int) -> None:
+def keep_in_bounds(point: Table, like: Table, period: int | None) -> None:
     """Bring a point back within the bounds. `like` is a valid point of the same forms."""
     alpha, beta, gamma, phi = smoothing_of(point)
     point[ALPHA] = alpha = clip(alpha, LOWEST, HIGHEST)
     point[BETA] = where(like[BETA] > 0, clip(beta, LOWEST, alpha), 0)
     point[GAMMA] = where(like[GAMMA] > 0, clip(clip(gamma, 0, 1 - alpha), LOWEST, 1), 0)
     point[PHI] = where(like[PHI] < 1, clip(phi, LOWEST_PHI, HIGHEST_PHI), 1)
+    if period is None:
+        return
     for lane in range(WIDTH if period > 1 else 0):
         others = point[ALPHA, lane], point[GAMMA, lane], point[PHI, lane], period
         if point[BETA, lane] > safe_beta(*others):

@@ -9,14 +9,18 @@ only the level, the slope and one season, so only three rows and columns of G ch
 
 from typing import NamedTuple
 
+from simstudy.core.arrays import Floats
 from simstudy.methods.forecasting.ets.columns import (
+    DIFFERENCE,
     EXTRA_COLUMNS,
     NUDGE,
     ONES,
     RESPONSE,
     WIDTH,
     Task,
+    nudged,
     weigh,
+    weigh_beside_gaps,
 )
 from simstudy.methods.forecasting.ets.likelihood import (
     ALPHA,
@@ -32,6 +36,7 @@ from simstudy.methods.forecasting.ets.likelihood import (
     unpack_seasons,
 )
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.ets.doubt import Doubt, weigh_in
 from simstudy.numerics.ets.equations import (
     MULTIPLICATIVE,
     Smoothing,
@@ -44,12 +49,15 @@ from simstudy.numerics.lanes import Lanes, Table, borrowing, broadcast, fma, inl
 
 # The history of a step: the columns of the smoothing parameters, and the parts of its forecast.
 _TREND, _SEASONAL_STATE, _HISTORY = range(LEVEL, LEVEL + 3)
+# Where there are gaps, a step also keeps its three gains and the variance of its error.
+_VARIANCE, _GAINS = PHI, LEVEL
 # The columns that are known at each step: the smoothing parameters', the response and the ones.
 _KNOWN = LEVEL + EXTRA_COLUMNS
+_OF_TREND = 3  # the entries of a doubt before the season's
 
 
 class Workspace(NamedTuple):
-    """The last three tables have a place for each known column, and then for each season.
+    """The tables `of_` a state have a place for each known column, and then for each season.
 
     Going forward they hold the derivatives of a state along the smoothing parameters. Going back
     they hold the products of that state's column with the others.
@@ -60,6 +68,8 @@ class Workspace(NamedTuple):
     of_level: Table
     of_slope: Table
     of_seasons: Table  # a run of places for each season; two seasons meet in the later one's
+    gains: Table
+    doubts: Table  # for each nudged parameter, then for the point: the trend's, then each season's
 
 
 class Step(NamedTuple):
@@ -73,14 +83,18 @@ class Step(NamedTuple):
 
 
 @subroutine
-def new_workspace(n: int, period: int) -> Workspace:
-    places = _KNOWN + period
+def new_workspace(n: int, period: int | None, gappy: bool | None) -> Workspace | None:
+    if period is None:
+        return None
+    n, places = n if period > 1 else 0, _KNOWN + period
     return Workspace(
         new_table(n * _HISTORY, WIDTH),
         new_table(period, WIDTH),
         new_table(places, WIDTH),
         new_table(places, WIDTH),
         new_table(period * places, WIDTH),
+        new_table(0 if gappy is None else n * _GAINS, WIDTH),
+        new_table(0 if gappy is None else (LEVEL + 1) * (_OF_TREND + period), WIDTH),
     )
 
 
@@ -90,9 +104,9 @@ def seasonal_sweep(
 ) -> Sums:
     """Fill `products` for the coordinates from `first` on, and sum the errors."""
     _clear(work, task.period)
-    sums = _forward(task, point, first, relative, products, work)
+    sums = _forward(task, task.seen, point, first, relative, products, work)
     _clear(work, task.period)
-    _backward(task, smoothing_of(point), first, relative, products, work)
+    _backward(task, task.seen, smoothing_of(point), first, relative, products, work)
     _to_coordinates(task.size, task.period, products, work)
     return sums
 
@@ -119,27 +133,41 @@ def _linearise(y: float, trend: Lanes, season: Lanes, seasonality: int) -> Step:
 
 @inlined
 def _forward(
-    task: Task, point: Table, first: int, relative: bool, products: Table, work: Workspace
+    task: Task,
+    seen: Floats | None,
+    point: Table,
+    first: int,
+    relative: bool,
+    products: Table,
+    work: Workspace,
 ) -> Sums:
     """Run the model, keep its history, and multiply the known columns by each other."""
-    y, _, seasonality, period, size = task
+    y, _, seasonality, period, size = task[:5]
     smoothing, zero = smoothing_of(point), broadcast(0, WIDTH)
     level, slope, sums = point[LEVEL], point[SLOPE], Sums(zero, zero + 1, zero)
     unpack_seasons(point, seasonality, period, work.seasons)
     for i in range(_KNOWN):
         for j in range(LEVEL):
             products[_row_of(i, size) + j] = 0
+    for entry in range(0 if seen is None else (LEVEL + 1) * (_OF_TREND + period)):
+        work.doubts[entry] = 0
     season = 0
     for t in range(len(y)):
         state = State(level, slope, work.seasons[season])
         prediction = predict(smoothing, state, seasonality)
         error = y[t] - prediction.forecast
-        level, slope, work.seasons[season] = update(
-            smoothing, state, prediction, error, seasonality
-        )
-        weight, response = weigh(error, prediction.forecast, relative)
-        sums = add_error(sums, error * weight, prediction.forecast, relative)
-        now, run = t * _HISTORY, season * (_KNOWN + period)
+        if seen is None:
+            gains, weighed = smoothing, weigh(error, prediction.forecast, relative)
+        else:
+            gains, variance = _gains(smoothing, work.doubts, LEVEL, period, season, seen[t])
+            weighed = weigh_beside_gaps(error, prediction.forecast, relative, variance, seen[t])
+            at = t * _GAINS
+            work.gains[at + ALPHA], work.gains[at + BETA] = gains.alpha, gains.beta
+            work.gains[at + GAMMA], work.gains[at + _VARIANCE] = gains.gamma, variance
+        level, slope, work.seasons[season] = update(gains, state, prediction, error, seasonality)
+        scaled = error * weighed.weight
+        sums = add_error(sums, scaled, weighed.divisor, relative or seen is not None)
+        now, run, current = t * _HISTORY, season * (_KNOWN + period), season
         work.history[now + _TREND] = prediction.trend
         work.history[now + _SEASONAL_STATE] = state.season
         season = season + 1 if season + 1 < period else 0
@@ -147,26 +175,53 @@ def _forward(
             continue
 
         step = _linearise(y[t], prediction.trend, state.season, seasonality)
+        responses, ones = (size + RESPONSE) * size, (size + ONES) * size
         for i in range(LEVEL):
             push = state.slope if i == PHI else NUDGE * prediction.trend
-            d_growth = fma(smoothing.phi, work.of_slope[i], push)
+            d_growth = fma(gains.phi, work.of_slope[i], push)
             d_trend, d_season = work.of_level[i] + d_growth, work.of_seasons[run + i]
             trend_fall = fma(step.trend_fall_by_season, d_season, d_trend)
             season_fall = fma(step.season_fall_by_trend, d_trend, d_season)
-            work.of_level[i] = fma(-smoothing.alpha, trend_fall, d_trend)
-            work.of_slope[i] = fma(-smoothing.beta, trend_fall, d_growth)
-            work.of_seasons[run + i] = fma(-smoothing.gamma, season_fall, d_season)
+            work.of_level[i] = fma(-gains.alpha, trend_fall, d_trend)
+            work.of_slope[i] = fma(-gains.beta, trend_fall, d_growth)
+            work.of_seasons[run + i] = fma(-gains.gamma, season_fall, d_season)
             d_forecast = fma(step.forecast_by_trend, d_trend, step.forecast_by_season * d_season)
-            work.history[now + i] = column = d_forecast * weight
+            work.history[now + i] = column = d_forecast * weighed.weight
             for j in range(i + 1):
                 products[i * size + j] = fma(column, work.history[now + j], products[i * size + j])
-            products[(size + RESPONSE) * size + i] += column * response
-            products[(size + ONES) * size + i] += column
+            products[responses + i] = fma(column, weighed.response, products[responses + i])
+            products[ones + i] += column * weighed.ones
         trend_shock, season_shock = shocks(state, prediction, error, seasonality)
-        work.of_level[ALPHA] += trend_shock
-        work.of_slope[BETA] += trend_shock
-        work.of_seasons[run + GAMMA] += season_shock
+        if seen is None:
+            work.of_level[ALPHA] += trend_shock
+            work.of_slope[BETA] += trend_shock
+            work.of_seasons[run + GAMMA] += season_shock
+        else:  # each parameter moves every gain, and the error's variance
+            for i in range(LEVEL):
+                other, wider = _gains(
+                    nudged(smoothing, i), work.doubts, i, period, current, seen[t]
+                )
+                work.of_level[i] += (other.alpha - gains.alpha) * (1 / DIFFERENCE) * trend_shock
+                work.of_slope[i] += (other.beta - gains.beta) * (1 / DIFFERENCE) * trend_shock
+                rise = (other.gamma - gains.gamma) * (1 / DIFFERENCE)
+                work.of_seasons[run + i] += rise * season_shock
+                wider = (wider - variance) * (seen[t] / variance * (0.5 / DIFFERENCE))
+                products[responses + i] += scaled * scaled * wider
+                products[ones + i] += wider
     return sums
+
+
+@inlined
+def _gains(
+    smoothing: Smoothing, doubts: Table, version: int, period: int, season: int, seen: float
+) -> tuple[Smoothing, Lanes]:
+    """Move one version's doubt a step on. Gives that step's gains and its error's variance."""
+    at = version * (_OF_TREND + period)
+    own = at + _OF_TREND + season
+    doubt = Doubt(doubts[at], doubts[at + 1], doubts[at + 2], doubts[own])
+    gains, variance, doubt = weigh_in(smoothing, doubt, seen)
+    doubts[at], doubts[at + 1], doubts[at + 2], doubts[own] = doubt
+    return gains, variance
 
 
 @inlined
@@ -177,10 +232,16 @@ def _row_of(known: int, size: int) -> int:
 
 @inlined
 def _backward(
-    task: Task, smoothing: Smoothing, first: int, relative: bool, products: Table, work: Workspace
+    task: Task,
+    seen: Floats | None,
+    smoothing: Smoothing,
+    first: int,
+    relative: bool,
+    products: Table,
+    work: Workspace,
 ) -> None:
     """Find the products of each initial state, as if the seasons had no fixed sum."""
-    y, _, seasonality, period, size = task
+    y, _, seasonality, period, size = task[:5]
     level_level = level_slope = slope_slope = zero = broadcast(0, WIDTH)
     places, season = _KNOWN + period, len(y) % period
     for t in range(len(y) - 1, -1, -1):
@@ -188,13 +249,22 @@ def _backward(
         now, run, own = t * _HISTORY, season * places, _KNOWN + season
         trend, seasonal = work.history[now + _TREND], work.history[now + _SEASONAL_STATE]
         forecast = trend * seasonal if seasonality == MULTIPLICATIVE else trend + seasonal
-        weight, response = weigh(y[t] - forecast, forecast, relative)
+        if seen is None:
+            weight, response, ones, _ = weigh(y[t] - forecast, forecast, relative)
+        else:
+            gains, at = work.gains, t * _GAINS
+            smoothing = Smoothing(
+                gains[at + ALPHA], gains[at + BETA], gains[at + GAMMA], smoothing.phi
+            )
+            weight, response, ones, _ = weigh_beside_gaps(
+                y[t] - forecast, forecast, relative, gains[at + _VARIANCE], seen[t]
+            )
         step = _linearise(y[t], trend, seasonal, seasonality)
         by_trend, by_season = step.forecast_by_trend * weight, step.forecast_by_season * weight
 
         for i in range(first, LEVEL):
             _move_back(work, i, run + i, smoothing, step, work.history[now + i] * weight)
-        for i, value in ((LEVEL + RESPONSE, response * weight), (LEVEL + ONES, weight)):
+        for i, value in ((LEVEL + RESPONSE, response * weight), (LEVEL + ONES, ones * weight)):
             _move_back(work, i, run + i, smoothing, step, value)
         nudge = NUDGE * by_season * weight
         for other in range(period):

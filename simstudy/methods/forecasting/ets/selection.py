@@ -1,15 +1,15 @@
-"""Fitting every candidate form to every row, and choosing by AICc."""
+"""Fitting every candidate form to every row, and choosing by an information criterion."""
 
 import functools
 import itertools
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from simstudy.core.arrays import Booleans, Floats, Integers
-from simstudy.methods.forecasting.ets.fits import ETSFits
+from simstudy.methods.forecasting.ets.fits import CRITERIA, ETSFits
+from simstudy.methods.forecasting.ets.gaps import run_over
 from simstudy.methods.forecasting.ets.likelihood import (
     ALPHA,
     BETA,
@@ -22,18 +22,27 @@ from simstudy.methods.forecasting.ets.likelihood import (
     TREND_CODES,
     Problem,
 )
+from simstudy.methods.forecasting.spans import spans
+from simstudy.methods.missing import too_few_observed
+from simstudy.numerics.compiling import kernel
+from simstudy.numerics.elementary import LOG_2_PI, log
 from simstudy.numerics.ets.equations import MULTIPLICATIVE, SEASON_CODES
 from simstudy.numerics.ets.forms import Form
-from simstudy.numerics.ets.paths import Models, filter_rows
-
-Optimiser = Callable[[Problem], tuple[Floats, Floats]]
-"""Gives the deviance and the point that it reaches for each row and form."""
+from simstudy.numerics.ets.paths import Models
 
 ROUNDING = 1e-14
 """Errors below this share of the largest value are rounding: all such fits are equally good."""
 SPREAD = 2.0**24
+"""Where positive values span more than this ratio, rounding is judged nearer the smallest."""
 LARGEST = 1e100
 """Beyond this magnitude, or below its inverse, squared errors could leave the range of floats."""
+
+
+class Optimiser(NamedTuple):
+    search: Callable[
+        [Problem], tuple[Floats, Floats]
+    ]  # the deviance and point of each row and form
+    as_in_r: bool  # a missing point is one with no error, wherever it lies
 
 
 class Traits(NamedTuple):
@@ -46,35 +55,83 @@ class Traits(NamedTuple):
     groups: list[slice]
 
 
-def fit_best(rows: Floats, forms: tuple[Form, ...], period: int, optimise: Optimiser) -> ETSFits:
-    count, n = rows.shape
-    traits = _traits(forms, period)
-    penalties = 2 * n * traits.parameters / (n - 1 - traits.parameters)
-    deviances, points = _fit_all(rows, traits, penalties, period, optimise)
+class _Batch(NamedTuple):
+    rows: Floats
+    gappy: bool
+    n: Integers  # the points that each row's likelihood counts
+    log_n: Floats
+
+
+def fit_best(
+    rows: Floats, forms: tuple[Form, ...], period: int, optimiser: Optimiser, criterion: str
+) -> ETSFits:
+    """Each form must be small enough for the rows' length, and the first is the smallest."""
+    (count, length), traits = rows.shape, _traits(forms, period)
+    observed = length - np.isnan(rows).sum(axis=1)
+    n = np.full(count, length) if optimiser.as_in_r else np.maximum(observed, 1)
+    log_n, k = _logs(n.astype(float)), traits.parameters
+    spare = np.maximum(n[:, None] - 1 - k, 1)  # a form with less is not fitted
+    by_criterion = 2 * n[:, None] * k / spare, np.zeros((count, 1)) + 2 * k, log_n[:, None] * k
+    penalties = by_criterion[CRITERIA.index(criterion)]
+    small_enough = observed[:, None] >= k + 2
+
+    deviances = np.full(penalties.shape, INVALID)
+    points = np.zeros((*penalties.shape, SEASON + period - 1))
+    for some, span, gappy in _batches(rows, observed, small_enough[:, 0], optimiser.as_in_r):
+        batch = _Batch(np.ascontiguousarray(rows[some, span]), gappy, n[some], log_n[some])
+        deviances[some], points[some] = _fit_all(
+            batch, traits, small_enough[some], penalties[some], period, optimiser
+        )
     chosen = (deviances + penalties).argmin(axis=1)
     winners = np.arange(count), chosen
     deviance, point = deviances[winners], points[winners]
 
     failure = np.full(count, None, dtype=object)
     for row in np.flatnonzero(deviance >= INVALID):
-        failure[row], point[row] = _why_not(rows[row], forms), np.nan
+        too_few = too_few_observed(rows[row, None], k[0] + 2, str(forms[0]))[0]
+        failure[row], point[row] = too_few or _why_not(rows[row], forms), np.nan
     initial = _as_models(point, traits.relative[chosen], traits.seasonality[chosen])
-    fitted, final = filter_rows(initial, rows)
+    fitted, final, unseen = run_over(initial, rows, optimiser.as_in_r)
     errors = rows - fitted
     np.divide(errors, fitted, out=errors, where=initial.relative[:, None])
-    variance = np.square(errors, out=errors).sum(axis=1) / (n + 1 - traits.parameters[chosen])
-    loglik = -0.5 * (deviance + n * (math.log(2 * math.pi / n) + 1))
+    squares = np.square(errors, out=errors)
+    if unseen is not None:
+        squares = np.where(np.isnan(rows), 0, squares / unseen.variances)
+    loglik = -0.5 * (deviance + n * (LOG_2_PI + 1 - log_n))
     return ETSFits(
         rows=rows,
         forms=[forms[position] for position in chosen.tolist()],
         initial=initial,
         loglik=loglik,
-        aicc=penalties[chosen] - 2 * loglik,
-        sigma=np.sqrt(variance),
+        criteria=[added[winners] - 2 * loglik for added in by_criterion],
+        sigma=np.sqrt(squares.sum(axis=1) / np.maximum(observed + 1 - k[chosen], 1)),
         failure=failure,
         fitted=fitted,
         final=final,
+        unseen=unseen,
+        as_in_r=optimiser.as_in_r,
     )
+
+
+def _batches(
+    rows: Floats, observed: Integers, wanted: Booleans, as_in_r: bool
+) -> Iterable[tuple[Integers | slice, slice, bool]]:
+    """The rows that are fitted together, their points, and whether those have gaps."""
+    whole, gappy = slice(None), observed < rows.shape[1]
+    if not gappy.any():
+        return [(whole, whole, False)]
+    if not as_in_r:
+        return spans(rows, wanted)
+    kinds = [(np.flatnonzero(wanted & (gappy == kind)), whole, kind) for kind in (False, True)]
+    return [kind for kind in kinds if len(kind[0])]
+
+
+@kernel
+def _logs(values: Floats) -> Floats:
+    """Not NumPy's, whose last bit depends on the processor."""
+    for i in range(len(values)):
+        values[i] = log(values[i])
+    return values
 
 
 @functools.cache
@@ -90,17 +147,22 @@ def _traits(forms: tuple[Form, ...], period: int) -> Traits:
 
 
 def _fit_all(
-    rows: Floats, traits: Traits, penalties: Floats, period: int, optimise: Optimiser
+    batch: _Batch,
+    traits: Traits,
+    wanted: Booleans,
+    penalties: Floats,
+    period: int,
+    optimiser: Optimiser,
 ) -> tuple[Floats, Floats]:
     """The deviance and the point of each row and form."""
-    n, lowest = rows.shape[1], rows.min(axis=1)
-    magnitude = np.maximum(rows.max(axis=1), -lowest)
+    rows, lowest = batch.rows, np.fmin.reduce(batch.rows, axis=1)
+    magnitude = np.maximum(np.fmax.reduce(rows, axis=1), -lowest)
     magnitude[magnitude == 0] = 1
     in_range = (magnitude <= LARGEST) & (magnitude >= 1 / LARGEST)
     # Relative errors are judged against the small values too, if those are far smaller.
     scale = np.where(lowest > 0, np.minimum(magnitude / SPREAD, lowest) * SPREAD, magnitude)
-    perfect = n * (math.log(n * ROUNDING**2) + 2 * np.log(scale))
-    wanted = in_range[:, None] & ((lowest > 0)[:, None] | ~traits.relative)
+    perfect = batch.n * (batch.log_n + 2 * _logs(ROUNDING * scale))
+    wanted = wanted & in_range[:, None] & ((lowest > 0)[:, None] | ~traits.relative)
 
     deviances = np.full(wanted.shape, INVALID)
     points = np.zeros((*wanted.shape, SEASON + period - 1))
@@ -113,12 +175,14 @@ def _fit_all(
             wanted=wanted[:, group].copy(),
             relative=traits.relative[group],
             trends=traits.trends[group],
-            penalties=penalties[group],
+            penalties=penalties[:, group].copy(),
             seasonality=seasonality,
             period=period if seasonality else 1,
+            seasonal=bool(traits.seasonality[-1]) or None,
+            gappy=batch.gappy or None,
         )
         if problem.wanted.any():
-            reached, found = optimise(problem)
+            reached, found = optimiser.search(problem)
             deviances[:, group] = np.maximum(reached, perfect[:, None])
             points[:, group, : found.shape[2]] = found
     return deviances, points
@@ -134,13 +198,13 @@ def _as_models(point: Floats, relative: Booleans, seasonality: Integers) -> Mode
 
 
 def _why_not(y: Floats, forms: tuple[Form, ...]) -> str:
-    if y.min() <= 0 and all(form.needs_positive_data for form in forms):
+    if np.nanmin(y) <= 0 and all(form.needs_positive_data for form in forms):
         position = int((y <= 0).argmax())
         return (
             f"a multiplicative model needs positive data, and the series has {y[position]:g} "
             f"at position {position} (counting from 0)"
         )
-    if not 1 / LARGEST <= (magnitude := abs(y).max()) <= LARGEST:
+    if not 1 / LARGEST <= (magnitude := np.nanmax(abs(y))) <= LARGEST:
         return (
             f"the series' largest magnitude is {magnitude:.3g}: "
             f"rescale it to lie between {1 / LARGEST:g} and {LARGEST:g}"

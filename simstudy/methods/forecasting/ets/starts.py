@@ -20,17 +20,21 @@ from simstudy.methods.forecasting.ets.likelihood import (
     TREND_CODES,
     Problem,
 )
+from simstudy.methods.forecasting.interpolation import interpolate, regress_on, waves
 from simstudy.numerics.ets.equations import MULTIPLICATIVE, NO_SEASON
 
+# These, and the shares of each range at which the smoothing parameters start, are R's.
 SMALLEST_FACTOR = 0.01
+FIRST_POINTS = 10
 
 
 def starting_points(problem: Problem, sloped: bool = True) -> Floats:
     """A point for each row and form. The states lie on a line through the first points."""
-    rows, period = problem.rows, problem.period
+    period = problem.period
+    rows = interpolate(problem.rows, period) if problem.gappy else problem.rows
     points = np.zeros((*problem.wanted.shape, SEASON + period - 1))
     points[..., :LEVEL] = _smoothing_by_trend(period)[problem.trends]
-    head = rows[:, : max(10, 2 * period)]
+    head = rows[:, : max(FIRST_POINTS, 2 * period)]
     if problem.seasonality != NO_SEASON:
         with np.errstate(all="ignore"):  # factors are computed for unwanted rows too
             head, seasons = _adjust(rows, head.shape[1], period, problem.seasonality)
@@ -41,6 +45,11 @@ def starting_points(problem: Problem, sloped: bool = True) -> Floats:
         slope = ((head - mean) * _slope_weights(length)).sum(axis=1, keepdims=True)
         points[..., SLOPE] = slopes = (problem.trends != NO_TREND) * slope
         points[..., LEVEL] -= slopes * ((length + 1) / 2)
+        if problem.gappy and period == 1:  # R fills gaps only to find a season
+            time = np.arange(1.0, length + 1)
+            lines = regress_on(np.array([np.ones(length), time]), problem.rows[:, :length].copy())
+            found = np.isfinite(lines[:, :1]) & (problem.trends != NO_TREND)
+            points[found, LEVEL:SEASON] = lines[found.nonzero()[0]]
     return points
 
 
@@ -57,7 +66,7 @@ def _smoothing_by_trend(period: int) -> Floats:
 @functools.cache
 def _slope_weights(length: int) -> Floats:
     time = np.arange(length) - (length - 1) / 2
-    return time / (time @ time)
+    return time / np.square(time).sum()
 
 
 def _adjust(rows: Floats, length: int, period: int, seasonality: int) -> tuple[Floats, Floats]:
@@ -94,8 +103,6 @@ def _decompose(rows: Floats, period: int, remove: np.ufunc) -> Floats:
 def _line_beside_wave(rows: Floats, period: int) -> Floats:
     """The straight line in a regression on time and one Fourier pair."""
     time = np.arange(1.0, rows.shape[1] + 1)
-    angle = 2 * np.pi * time / period
-    weights = np.linalg.pinv(np.column_stack([time**0, time, np.sin(angle), np.cos(angle)]))
-    # Not a matrix product, whose rounding depends on the size of the batch.
-    intercept, slope = ((rows * row).sum(axis=1, keepdims=True) for row in weights[:2])
-    return intercept + slope * time
+    terms = np.vstack([np.ones(len(time)), time, waves(len(time), period, 1)])
+    line = regress_on(terms, np.ascontiguousarray(rows))
+    return line[:, :1] + line[:, 1:2] * time
