@@ -6,11 +6,9 @@ from itertools import product
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.hypothesis.unit_root.augmented_regression import dickey_fuller
 from simstudy.methods.multivariate.nulls import ResidualNull
-from simstudy.methods.multivariate.residual_tests import first_step, phillips_ouliaris
-from simstudy.numerics.lag_regression import FIXED, SEARCHES
-from simstudy.numerics.sums import TREND_TERMS
+from simstudy.methods.multivariate.residual_tests import engle_granger, phillips_ouliaris
+from simstudy.numerics.conventions import TREND_TERMS
 
 SEED = 1987
 SERIES = {2: 6000, 3: 4000, 4: 3000, 6: 2000, 10: 1500, 16: 1500}
@@ -53,10 +51,11 @@ def run_tests(
     for trend, terms in TREND_TERMS.items():
         n = df + k + terms + 1
         if search != "auto":
-            residuals = first_step.on_batch(walks[:, : n + 2 * lags], terms)["residuals"]
-            for name, code in ({"fixed": FIXED} | (SEARCHES if lags else {})).items():
-                found["adf", trend, name] = dickey_fuller(residuals, 0, None, lags, code).tau
-        if search == "auto" or lags <= df:
-            both = phillips_ouliaris.on_batch(walks[:, :n], terms, search == "auto", float(lags))
-            found["tau", trend, search], found["rho", trend, search] = both["tau"], both["rho"]
+            for name in ("fixed", "aic", "bic", "t-stat") if lags else ("fixed",):
+                outputs = engle_granger.on_batch(walks[:, : n + 2 * lags], trend, lags, name)
+                found["adf", trend, name] = outputs["statistic"]
+        for test in ("tau", "rho") if search == "auto" or lags <= df else ():
+            how = test == "tau", search == "auto", float(lags)
+            outputs = phillips_ouliaris.on_batch(walks[:, :n], trend, *how)
+            found[test, trend, search] = outputs["statistic"]
     return found

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.hypothesis.breaks.cusum import largest_sum
+from simstudy.methods.hypothesis.breaks.cusum import cusum
 from simstudy.methods.hypothesis.breaks.nulls import CusumNull
 from simstudy.methods.hypothesis.surfaces import ENDLESS
 
@@ -18,7 +18,7 @@ def simulate() -> Iterator[tuple[CusumNull, Floats]]:
     for size in SIZES:
         rng, ones = np.random.default_rng([SEED, size]), np.ones((BATCH, size + 1, 1))
         draws = [
-            largest_sum.on_batch((rng.standard_normal((BATCH, size + 1)), ones))["statistic"]
+            cusum.on_batch((rng.standard_normal((BATCH, size + 1)), ones))["statistic"]
             for _ in range(50 if size <= 300 else 20)
         ]
         yield CusumNull(size=size), np.concatenate(draws)

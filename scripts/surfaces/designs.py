@@ -8,11 +8,11 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
+from simstudy.methods.hypothesis.base import TabulatedTest
 from simstudy.methods.hypothesis.surfaces import Null
 from simstudy.methods.hypothesis.unit_root.augmented import AugmentedTest
 from simstudy.methods.hypothesis.unit_root.bandwidths import EACH_LENGTH_BELOW, LongRunTest
-from simstudy.methods.hypothesis.unit_root.base import UnitRootTest
-from simstudy.numerics.long_run import KERNELS, RULES
+from simstudy.numerics.conventions import KERNELS, RULES
 
 Draws = Iterator[tuple[Null, Floats]]
 
@@ -29,7 +29,7 @@ def walks(rng: np.random.Generator, count: int, n: int) -> Floats:
     return rng.standard_normal((count, n)).cumsum(axis=1)
 
 
-def draws(tests: Iterable[UnitRootTest], rows: Floats, n: int | None = None) -> Draws:
+def draws(tests: Iterable[TabulatedTest], rows: Floats, n: int | None = None) -> Draws:
     """From each test that takes such short series, on the first n points of the rows."""
     rows = np.ascontiguousarray(rows[:, :n])
     for test in tests:

@@ -1,4 +1,4 @@
-"""ADF, DF-GLS and Phillips-Perron on Gaussian walks of up to 10,000 points. Takes ten minutes."""
+"""ADF, DF-GLS and Phillips-Perron on Gaussian walks of up to 10,000 points."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,12 +7,11 @@ from itertools import product
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.hypothesis.unit_root import partial_sums
 from simstudy.methods.hypothesis.unit_root.augmented import USUAL_CBAR
-from simstudy.methods.hypothesis.unit_root.augmented_regression import dickey_fuller
+from simstudy.methods.hypothesis.unit_root.dickey_fuller import adf, dfgls
 from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
-from simstudy.numerics.lag_regression import FIXED, SEARCHES
-from simstudy.numerics.sums import TREND_TERMS
+from simstudy.methods.hypothesis.unit_root.phillips_perron import phillips_perron
+from simstudy.numerics.conventions import TREND_TERMS
 
 SEED = 1976
 DF = (1, 2, 3, 4, 6, 9, 14, 22, 35, 60, 120, 300, 800)
@@ -49,9 +48,10 @@ def simulate_cell(lags: int, df: int, only_pp: bool) -> Iterator[tuple[DickeyFul
     draws = defaultdict(list)
     for _ in range(walks // BATCH):
         paths = rng.standard_normal((BATCH, df + 2 * lags + 4)).cumsum(axis=1)
-        for (test, trend, search), found in run_tests(paths, lags, df, only_pp).items():
-            draws[test, trend, "tau", search].append(found[0])
-            draws[test, trend, "rho", search].append(found[1])
+        for statistic in "tau", "rho":
+            found = run_tests(paths, lags, df, statistic == "tau", only_pp)
+            for (test, trend, search), outputs in found.items():
+                draws[test, trend, statistic, search].append(outputs["statistic"])
     for (test, trend, statistic, search), values in draws.items():
         null = DickeyFullerNull(
             size=df, test=test, trend=trend, statistic=statistic, search=search, lags=lags
@@ -59,22 +59,24 @@ def simulate_cell(lags: int, df: int, only_pp: bool) -> Iterator[tuple[DickeyFul
         yield null, np.concatenate(values)
 
 
-def run_tests(paths: Floats, lags: int, df: int, only_pp: bool) -> dict[tuple[str, ...], tuple]:
-    """Tau, rho and more from each test, on as much of the paths as leaves it `df`."""
+def run_tests(paths: Floats, lags: int, df: int, tau: bool, only_pp: bool) -> dict[tuple, dict]:
+    """The outputs of each test, on as much of the paths as leaves it `df`."""
     found = {}
     for trend, terms in TREND_TERMS.items():
         if lags <= (n := df + 2 + terms) - 2:
-            found["pp", trend, "fixed"] = partial_sums.phillips_perron(
-                paths[:, :n].copy(), terms, lags, None
+            classic = lags, None, None, False
+            found["pp", trend, "fixed"] = phillips_perron.on_batch(
+                paths[:, :n], trend, tau, *classic
             )
         if only_pp:
             continue
         n = df + 2 * lags + 2
         long, short = paths[:, : n + terms].copy(), paths[:, :n].copy()
-        for name, search in ({"fixed": FIXED} | (SEARCHES if lags else {})).items():
-            found["adf", trend, name] = dickey_fuller(long, terms, None, lags, search)
+        for search in ("fixed", "aic", "bic", "t-stat") if lags else ("fixed",):
+            how = lags, search, 0, tau
+            found["adf", trend, search] = adf.on_batch(long, trend, *how)
             if terms and n >= terms + 3:
-                found["dfgls", trend, name] = dickey_fuller(
-                    short, terms, USUAL_CBAR[trend], lags, search
+                found["dfgls", trend, search] = dfgls.on_batch(
+                    short, trend, USUAL_CBAR[trend], *how
                 )
     return found

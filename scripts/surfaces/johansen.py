@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.multivariate.johansen import reduced_rank_regression
+from simstudy.methods.multivariate.johansen import Johansen
 from simstudy.methods.multivariate.nulls import JOHANSEN_LAGGED, JOHANSEN_TERMS, JohansenNull
 
 SEED = 1991
@@ -50,7 +50,7 @@ def simulate_cell(m: int, lags: int, df: int) -> Iterator[tuple[JohansenNull, Fl
             y = walks[:, :n].copy()
             if drift:
                 y[:, :, 0] += DRIFT * np.arange(n) ** free / n ** (free - 1)
-            found[trend, drift].append(reduced_rank_regression(y, lags, free, restricted))
+            found[trend, drift].append(Johansen(lags=lags, trend=trend).statistics(y))
     for ((trend, drift), batches), statistic in product(found.items(), ("trace", "max")):
         null = JohansenNull(
             size=df, statistic=statistic, trend=trend, drift=drift, trends=m, lags=lags

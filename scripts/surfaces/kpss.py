@@ -9,7 +9,7 @@ from simstudy.core.arrays import Floats
 from simstudy.methods.hypothesis.unit_root.bandwidths import EACH_LENGTH_BELOW
 from simstudy.methods.hypothesis.unit_root.kpss import KPSS
 from simstudy.methods.hypothesis.unit_root.kpss_limit import kpss_pvalue
-from simstudy.numerics.sums import TREND_TERMS
+from simstudy.numerics.conventions import TREND_TERMS
 
 SEED = 1992
 LAGS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 13, 17, 25, 40, 65, 101)

@@ -7,8 +7,7 @@ import numpy as np
 
 from scripts.surfaces.designs import Draws, draws, other_long_runs, walks
 from simstudy.methods.hypothesis.unit_root.phillips_perron import PhillipsPerron
-from simstudy.numerics.long_run import KERNELS
-from simstudy.numerics.sums import TREND_TERMS
+from simstudy.numerics.conventions import KERNELS, TREND_TERMS
 
 SEED = 1988
 TESTS = [

@@ -36,10 +36,9 @@ def simulate() -> Iterator[tuple[SupWaldNull, Floats]]:
 
 def simulate_cell(hac: bool, q: int, n: int, trim: float, draws: int) -> tuple[SupWaldNull, Floats]:
     rng = np.random.default_rng([SEED, hac, q, n, shortest_regime(n, trim, q)])
-    X = np.ones((draws, n, q))
-    X[:, :, 1:] = rng.standard_normal((draws, n, q - 1))
+    X = rng.standard_normal((draws, n, q - 1)) if q > 1 else None
     test = SupWald(trim=trim, errors="hac" if hac else "ordinary")
-    found = test.search(rng.standard_normal((draws, n)), X)
+    found = test.statistics(rng.standard_normal((draws, n)), X)
     return SupWaldNull(size=n, coefficients=q, trim=trim, hac=hac), found["statistic"]
 
 

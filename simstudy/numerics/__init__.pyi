@@ -1,4 +1,6 @@
+from .canonical import reduced_rank as reduced_rank
 from .least_squares import ols as ols
+from .least_squares import wald_test as wald_test
 from .long_run import automatic_bandwidth as automatic_bandwidth
 from .long_run import long_run_variance as long_run_variance
 from .optimising.scalar import minimize_scalar as minimize_scalar

@@ -85,16 +85,17 @@ def as_rows(data: Any) -> Floats:
 def stack_rows(X: Any, y: Any) -> tuple[Floats, int, int]:
     """The rows of X and then of y in one new array; how many are X's; and their length.
 
-    X may be a tuple of arrays. Zeros, which change no fit, pad each row to whole cache lines. Sums
-    then take half the time.
+    Each may be a tuple of arrays. Zeros, which change no fit, pad each row to whole cache lines.
+    Sums then take half the time.
     """
-    blocks = [*map(as_rows, _blocks(X)), as_rows(y)]
+    regressors = [*map(as_rows, _blocks(X))]
+    blocks = [*regressors, *map(as_rows, _blocks(y))]
     size, n = sum(map(len, blocks)), blocks[-1].shape[1]
     if any(block.shape[1] != n for block in blocks):
         raise UnusableSeriesError(_LENGTHS_DIFFER)
     rows = np.zeros((size, n + -n % LINE))
     np.concatenate(blocks, out=rows[:, :n])
-    return rows, size - len(blocks[-1]), n
+    return rows, sum(map(len, regressors)), n
 
 
 def count_columns(X: Any, n: int) -> int:
@@ -103,8 +104,11 @@ def count_columns(X: Any, n: int) -> int:
 
 
 def _blocks(X: Any) -> list[Any]:
-    if isinstance(X, tuple) and all(getattr(part, "ndim", 0) for part in X):
-        return [block for part in X for block in _blocks(part)]
+    """A tuple that holds arrays gives them. One of plain numbers is the data themselves."""
+    if isinstance(X, tuple):
+        blocks = [block for part in X for block in _blocks(part)]
+        if any(getattr(block, "ndim", 0) or isinstance(block, list) for block in blocks):
+            return blocks
     return [X]
 
 
@@ -117,7 +121,7 @@ def as_series(y: Any) -> Floats:
 
 def unstack(y: Any, rows: Floats, n: int) -> Floats:
     """Padded rows in the shape of y."""
-    return per_series(y, rows[:, :n]).T.copy()
+    return per_series(y, rows[:, :n].copy()).T
 
 
 def as_vector(coefficients: Any) -> Floats:
@@ -127,7 +131,15 @@ def as_vector(coefficients: Any) -> Floats:
 
 def per_series(data: Any, values: Any) -> Any:
     """The values for the rows of `as_rows(data)`, without that axis if the data are one series."""
-    return values[0] if np.ndim(data) == 1 else values
+    return values[0] if is_series(data) else values
+
+
+def is_series(data: Any) -> bool:
+    return _blocks(data)[0] is data and np.ndim(data) == 1
+
+
+def _length(data: Any) -> int:
+    raise NotImplementedError("for compiled code only")
 
 
 def only_read(data: Any) -> Any:
@@ -143,6 +155,12 @@ def _copy_columns(data: Any, rows: Floats, first: int) -> int:
 @overload(only_read, strict=False)
 def _(data: Any) -> Any:
     return (lambda data: borrowed(data)) if isinstance(data, types.Array) else only_read
+
+
+@overload(_length, strict=False, jit_options={"_nrt": False})
+def _(data: Any) -> Any:
+    in_blocks = isinstance(data, types.BaseTuple)
+    return (lambda data: _length(data[0])) if in_blocks else (lambda data: len(data))
 
 
 @overload(count_columns, strict=False, jit_options={"_nrt": False})
@@ -220,7 +238,7 @@ def _(y: Any) -> Any:
 @overload(stack_rows, strict=False)
 def _(X: Any, y: Any) -> Any:
     def compiled(X: Any, y: Any) -> tuple[Floats, int, int]:
-        n = len(y)
+        n = _length(y)
         size, padded = count_columns(X, n) + count_columns(y, n), n + -n % LINE
         rows = aligned_rows(size, padded)
         for j in range(size if padded > n else 0):
@@ -235,9 +253,9 @@ def _(X: Any, y: Any) -> Any:
 
 @overload(unstack, strict=False)
 def _(y: Any, rows: Any, n: Any) -> Any:
-    if y.ndim == 1:
+    if getattr(y, "ndim", 2) == 1:
         return lambda y, rows, n: rows[0, :n]
-    return lambda y, rows, n: as_rows(rows[:, :n])
+    return lambda y, rows, n: as_rows(rows[:, :n].T).T
 
 
 @overload(as_vector, strict=False)
@@ -251,4 +269,8 @@ def _(coefficients: Any) -> Any:
 
 @overload(per_series, strict=False)
 def _(data: Any, values: Any) -> Any:
-    return (lambda data, values: values[0]) if data.ndim == 1 else (lambda data, values: values)
+    return (
+        (lambda data, values: values[0])
+        if getattr(data, "ndim", 2) == 1
+        else (lambda data, values: values)
+    )

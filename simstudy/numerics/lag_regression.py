@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.conventions import MAX_LAGS as MAX_LAGS
 from simstudy.numerics.factors import SMALL_PIVOT, cholesky, rotate_in, solve_lower
 from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.raw_memory import aligned_rows
@@ -16,7 +17,6 @@ from simstudy.numerics.sums import COLLINEAR, PERFECT_FIT, ROUNDING, WORKED, dot
 
 FIXED, AIC, BIC, T_STATISTIC, MAIC = range(5)
 SEARCHES = {"aic": AIC, "bic": BIC, "t-stat": T_STATISTIC}
-MAX_LAGS = 250  # Schwert's l12 of the longest series that a method takes is 213
 
 _SIGNIFICANT = 1.6448536269514722  # two-sided 10%
 

@@ -13,7 +13,10 @@ from simstudy.core.errors import UnusableSeriesError
 from simstudy.numerics.arguments import (
     NOT_FINITE_MESSAGE,
     as_rows,
+    as_series,
     chooser,
+    count_columns,
+    is_series,
     only_read,
     per_series,
     public,
@@ -21,15 +24,23 @@ from simstudy.numerics.arguments import (
     unstack,
 )
 from simstudy.numerics.compiling import kernel, subroutine
-from simstudy.numerics.factors import cross_products, invert_upper, multiply, orthogonalise
+from simstudy.numerics.conventions import ERRORS, ROUNDING
+from simstudy.numerics.factors import (
+    cross_products,
+    invert_symmetric,
+    invert_upper,
+    multiply,
+    orthogonalise,
+)
 from simstudy.numerics.lanes import borrowing, fma, inlined, new_table
 from simstudy.numerics.long_run import Smoothing, smoothing
 from simstudy.numerics.raw_memory import LINE, borrowed
-from simstudy.numerics.robust import ERRORS, ORDINARY, robust_covariance
+from simstudy.numerics.robust import ORDINARY, robust_covariance
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, WORKED, dot
 from simstudy.numerics.sweeping import room_to_sweep, sweep
 
 _errors = chooser("errors", ERRORS)
+_SINGULAR = 1e-13  # a pivot below this share of the largest variance is rounding error
 _COEF, _SE, _T, _COV = range(4)  # the rows of each fit's table; the covariance takes k of them
 
 
@@ -43,6 +54,16 @@ class Fit(NamedTuple):
     ssr: Any
     cov: Floats
     df: int
+
+
+class WaldTest(NamedTuple):
+    """What `wald_test` returns."""
+
+    statistic: float
+    r2: float
+    sigma: float
+    bandwidth: float
+    fit: Fit
 
 
 @public
@@ -61,7 +82,8 @@ def ols(
     y : array of shape (n,) or (n, m)
         Each column is fitted on its own.
     X : array of shape (n, k) or (n,)
-        The regressors, with a column of ones if there is to be a constant.
+        The regressors, with a column of ones if there is to be a constant. Here or for y, a tuple
+        of arrays stands for all their columns, which spares joining them.
     errors : {"ordinary", "hc0", "hc1", "hc2", "hc3", "hac"}
         Standard errors that are ordinary, robust to heteroskedasticity, or robust to
         autocorrelation too. `"hc1"` and `"hac"` multiply the covariance by n / (n - k).
@@ -107,13 +129,65 @@ def ols(
     return Fit(coef, se, t, unstack(y, rows[k:], n), per_series(y, ssr), cov, n - k)
 
 
+@public
+def wald_test(
+    y: ArrayLike,
+    X: ArrayLike,
+    Z: ArrayLike,
+    errors: str = "ordinary",
+    kernel: str = "bartlett",
+    bandwidth: float | str = "newey-west",
+    prewhiten: bool = False,
+) -> WaldTest:
+    """Least squares of y on X and Z, and the test that every coefficient of Z is zero.
+
+    It keeps its digits on nearly collinear regressors, where inverting a fit's `cov` would not.
+
+    Parameters
+    ----------
+    y : array of shape (n,)
+    X, Z : arrays of shape (n, k) and (n, q), or tuples of arrays
+    errors, kernel, bandwidth, prewhiten
+        As in `ols`.
+
+    Returns
+    -------
+    statistic : float
+        Chi-square on q degrees of freedom, or q times F. It is infinite for a perfect fit, and NaN
+        if the covariance is singular.
+    r2 : float
+        The share that Z explains of what X leaves; NaN if X leaves only rounding error.
+    sigma : float
+        The residual standard error.
+    bandwidth : float
+        The one that `"hac"` used.
+    fit
+        What `ols(y, (X, Z))` gives.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy import numerics
+    >>> test = numerics.wald_test([1, 3, 2, 5, 4], np.ones(5), np.arange(5))
+    >>> round(test.statistic, 2), round(test.r2, 2)
+    (5.33, 0.64)
+    """
+    y = as_series(y)
+    rows, k, n = stack_rows((X, Z), y)
+    how = smoothing(kernel, bandwidth, prewhiten)
+    table, ssr, test = _robust_fit(rows, k, n, _errors(errors), how, count_columns(Z, n))
+    coef, se, t, cov = _columns(y, table)
+    fit = Fit(coef, se, t, rows[k, :n], ssr[0], cov, n - k)
+    return WaldTest(test[0], test[1], test[2], test[3], fit)
+
+
 def _columns(y: Any, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    return (_of_one if np.ndim(y) == 1 else _of_several)(y, table)
+    return (_of_one if is_series(y) else _of_several)(y, table)
 
 
 @overload(_columns, strict=False)
 def _(y: Any, table: Any) -> Any:
-    return _of_one if y.ndim == 1 else _of_several
+    return _of_one if getattr(y, "ndim", 2) == 1 else _of_several
 
 
 def _of_one(y: Any, table: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -129,7 +203,9 @@ def _fit(
     rows: Any, k: Any, n: Any, errors: Any, kernel: Any, bandwidth: Any, prewhiten: Any
 ) -> Any:
     kind, how = _errors(errors), smoothing(kernel, bandwidth, prewhiten)
-    return _ordinary_fit(rows, k, n) if kind == ORDINARY else _robust_fit(rows, k, n, kind, how)
+    if kind == ORDINARY:
+        return _ordinary_fit(rows, k, n)
+    return _robust_fit(rows, k, n, kind, how, np.int64(0))[:2]
 
 
 @overload(_fit, prefer_literal=True, strict=False)
@@ -169,7 +245,8 @@ def _ordinary_fit(rows: Floats, k: int, n: int) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _robust_fit(rows: Floats, k: int, n: int, errors: int, how: Smoothing) -> tuple[Floats, Floats]:
+def _robust_fit(rows: Floats, k: int, n: int, errors: int, how: Smoothing, tested: int) -> Any:
+    """The tables, the ssr, and the test of the last y on the last `tested` regressors."""
     size = len(rows)
     (r, inverse, scales), ssr = workspace(size, k), np.empty(size - k)
     constant = _constant_row(rows[:k], n)
@@ -178,15 +255,44 @@ def _robust_fit(rows: Floats, k: int, n: int, errors: int, how: Smoothing) -> tu
         refuse(status, n - k)
     invert_upper(r, inverse)
     table, middle = np.zeros((size - k, _COV + k, k)), np.empty((k, k))
+    bandwidth = 0.0
     for y in range(size - k):
-        robust_covariance(rows[:k], rows[k + y, :n], r, scales, constant, errors, how, middle)
+        if errors == ORDINARY or r[k + y, k + y] == 0:
+            for i in range(k):
+                for j in range(k):
+                    middle[i, j] = r[k + y, k + y] * r[k + y, k + y] / (n - k) if i == j else 0.0
+        else:
+            e = rows[k + y, :n]
+            bandwidth = robust_covariance(rows[:k], e, r, scales, constant, errors, how, middle)
         for i in range(k):
             for m in range(i, k):
                 pulled = dot(inverse[i], 0, middle[m], 0, k)
                 for j in range(m + 1):
                     table[y, _COV + i, j] += pulled * inverse[j, m]
         ssr[y] = _report(rows, k + y, r, inverse, scales, table[y])
-    return table, ssr
+    statistic, r2 = _test_last(r, middle, k - tested)
+    sigma = r[-1, -1] / math.sqrt(n - k) / scales[-1]
+    return table, ssr, (statistic, r2, sigma, bandwidth)
+
+
+@borrowing
+def _test_last(r: Floats, covariance: Floats, first: int) -> tuple[float, float]:
+    """Wald's statistic and the partial R², from y's coordinates on the orthonormal regressors."""
+    k, unexplained = len(covariance), r[-1, -1] * r[-1, -1]
+    explained = largest = statistic = 0.0
+    for i in range(first, k):
+        explained += r[i, -1] * r[i, -1]
+        largest = covariance[i, i] if covariance[i, i] > largest else largest
+    if explained + unexplained <= ROUNDING * ROUNDING:
+        return math.nan, math.nan
+    if unexplained == 0:
+        return math.inf, 1.0
+    if not invert_symmetric(covariance, first) > _SINGULAR * largest:
+        statistic = math.nan
+    for i in range(first, k):
+        for j in range(first, k):
+            statistic += r[i, -1] * covariance[i, j] * r[j, -1]
+    return statistic, explained / (explained + unexplained)
 
 
 @subroutine

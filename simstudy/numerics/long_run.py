@@ -12,6 +12,8 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, as_rows, chooser, per_series, public
 from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.conventions import KERNELS, RULES, pilot_lags
+from simstudy.numerics.elementary import sine_and_cosine
 from simstudy.numerics.factors import (
     add_multiple,
     multiply,
@@ -19,18 +21,16 @@ from simstudy.numerics.factors import (
     orthogonalise,
     solve_upper,
 )
+from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.sums import ROUNDING, WORKED, accumulate, bartlett_products, detrend, dot
 
-KERNELS = ("bartlett", "parzen", "qs")
 BARTLETT, PARZEN, QUADRATIC_SPECTRAL = range(3)
-RULES = ("newey-west", "andrews")
 NEWEY_WEST, ANDREWS, GIVEN = range(3)
 _kernel, _rule = chooser("kernel", KERNELS), chooser("a rule for the bandwidth", RULES)
 
-# For each kernel: the constant of its best bandwidth (Andrews 1991), and the rate at which the
-# lags of Newey and West's (1994) first estimate grow.
-_CONSTANTS = (1.1447, 2.6614, 1.3221)
-_PILOT_RATES = (2 / 9, 4 / 25, 2 / 25)
+_NEGATIVE = "bandwidth must be at least 0."
+_CONSTANTS = (1.1447, 2.6614, 1.3221)  # of each kernel's best bandwidth (Andrews 1991)
+_pilot_lags = subroutine(pilot_lags)
 
 
 class Smoothing(NamedTuple):
@@ -85,8 +85,7 @@ def long_run_variance(
     >>> print(round(numerics.long_run_variance([1, 3, 2, 5, 4, 6], bandwidth=1), 3))
     3.208
     """
-    how = smoothing(kernel, bandwidth, prewhiten)
-    return per_series(e, per_series(e, _estimate(as_rows(e), how, bool(demean))[0]))
+    return _variance(e, kernel, bandwidth, prewhiten, demean)
 
 
 @public
@@ -129,7 +128,42 @@ def automatic_bandwidth(
     6.1
     """
     how = Smoothing(_kernel(kernel), _rule(rule), 0.0, bool(prewhiten))
-    return _estimate(as_rows(e), how, bool(demean))[1]
+    return _estimate(as_rows(e), how, bool(demean), False)[1]
+
+
+def _variance(e: Any, kernel: Any, bandwidth: Any, prewhiten: Any, demean: Any) -> Any:
+    how = smoothing(kernel, bandwidth, prewhiten)
+    return per_series(e, per_series(e, _estimate(as_rows(e), how, bool(demean), True)[0]))
+
+
+@overload(_variance, prefer_literal=True, strict=False)
+def _(e: Any, kernel: Any, bandwidth: Any, prewhiten: Any, demean: Any) -> Any:
+    """Spare a caller who wants Newey and West's estimate the wait for the others to compile."""
+    by_default = (kernel, prewhiten) == (types.literal("bartlett"), types.literal(False))
+    if by_default and getattr(e, "ndim", 0) == 1 and isinstance(bandwidth, types.Number):
+        return _newey_west
+    return _variance
+
+
+def _newey_west(e: Any, kernel: Any, bandwidth: Any, prewhiten: Any, demean: Any) -> float:
+    x = as_rows(e)[0]
+    if not bandwidth >= 0:
+        raise OptionError(_NEGATIVE)
+    _require_points(len(x), float(bandwidth))
+    if demean:
+        detrend(x, 1)
+    accumulate(x)
+    if not abs(x[-1]) < math.inf:
+        raise UnusableSeriesError(NOT_FINITE_MESSAGE)
+    return _bartlett(x, x, bandwidth + 1.0) * (1 / len(x))
+
+
+@borrowing
+def _require_points(n: int, bandwidth: float) -> None:
+    if n < 2:
+        raise UnusableSeriesError("a long-run variance needs at least 2 observations")
+    if bandwidth > n:
+        raise UnusableSeriesError("the bandwidth is greater than the number of observations")
 
 
 def smoothing(kernel: Any, bandwidth: Any, prewhiten: Any) -> Smoothing:
@@ -148,23 +182,23 @@ def _by_rule(kernel: Any, bandwidth: Any, prewhiten: Any) -> Smoothing:
 
 def _by_number(kernel: Any, bandwidth: Any, prewhiten: Any) -> Smoothing:
     if not bandwidth >= 0:
-        raise OptionError("bandwidth must be at least 0.")
+        raise OptionError(_NEGATIVE)
     return Smoothing(_kernel(kernel), int(GIVEN), float(bandwidth), bool(prewhiten))
 
 
 @kernel
-def _estimate(rows: Floats, how: Smoothing, demean: bool) -> tuple[Floats, float]:
+def _estimate(rows: Floats, how: Smoothing, demean: bool, wanted: bool) -> tuple[Floats, float]:
+    """The long-run covariance, if it is wanted, and the bandwidth."""
     m, n = rows.shape
-    if n < 2:
-        raise UnusableSeriesError("a long-run variance needs at least 2 observations")
-    watched, out = np.zeros((m, m)), np.empty((m, m))
+    _require_points(n, how.bandwidth)
+    watched, out = np.zeros((m, m)), np.empty((m * wanted, m))
     for i in range(m):
         detrend(rows[i], int(demean))
         watched[i, i] = 1 / normalise(rows[i])
         if math.isnan(watched[i, i]):
             raise UnusableSeriesError(NOT_FINITE_MESSAGE)
     bandwidth = long_run_covariance(rows, watched, how, out)
-    for i in range(m):
+    for i in range(len(out)):
         for j in range(m):
             out[i, j] *= watched[i, i] * watched[j, j] / n
     return out, bandwidth
@@ -175,28 +209,26 @@ def long_run_covariance(rows: Floats, watched: Floats, how: Smoothing, out: Floa
     """Fill `out` with n times the long-run covariance of the rows. Returns the bandwidth.
 
     A rule chooses that from `watched @ rows`, so it can see the series in their own units. The
-    rows may be overwritten.
+    rows may be overwritten. An empty `out` asks for the bandwidth alone.
     """
     m, n = rows.shape
-    if how.bandwidth > n:
-        raise UnusableSeriesError("the bandwidth is greater than the number of observations")
+    _require_points(n, how.bandwidth)
     if how.prewhiten:
         lag_polynomial = np.empty((m, m))
         rows = _whiten(rows, lag_polynomial)
     bandwidth = how.bandwidth if how.rule == GIVEN else _choose(rows, watched, how, n)
+    if len(out) == 0:
+        return bandwidth
     if how.kernel == BARTLETT:
-        _bartlett(rows, bandwidth + 1, out)
+        for i in range(m):
+            accumulate(rows[i])
+            for j in range(i + 1):
+                out[i, j] = out[j, i] = _bartlett(rows[i], rows[j], bandwidth + 1)
     else:
         _weighted_products(rows, how.kernel, bandwidth + (how.kernel == PARZEN), out)
     if how.prewhiten:
         _recolour(lag_polynomial, out)
     return bandwidth
-
-
-@public
-def pilot_lags(n: int, kernel: int, prewhiten: bool) -> int:
-    """The lags of Newey and West's first estimate, which also serve as a rule of thumb."""
-    return int((3 if prewhiten else 4) * (n / 100) ** _PILOT_RATES[kernel])
 
 
 @subroutine
@@ -220,7 +252,7 @@ def _choose(rows: Floats, watched: Floats, how: Smoothing, n: int) -> float:
     if how.rule == ANDREWS:
         size = length * top / bottom
     else:
-        lags = pilot_lags(n, how.kernel, how.prewhiten)
+        lags = _pilot_lags(n, how.kernel, how.prewhiten)
         bottom = dot(x, 0, x, 0, length)
         for lag in range(1, min(lags + 1, length)):
             products = 2 * dot(x, lag, x, 0, length - lag)
@@ -229,7 +261,7 @@ def _choose(rows: Floats, watched: Floats, how: Smoothing, n: int) -> float:
         size = n * (top / bottom) * (top / bottom)
     if math.isnan(size):  # nothing varies
         return 0.0
-    best = min(_CONSTANTS[how.kernel] * size ** (1 / (2 * order + 1)), n - 1.0)
+    best = min(_CONSTANTS[how.kernel] * _root(size, 2 * order + 1), n - 1.0)
     return best if how.kernel == QUADRATIC_SPECTRAL else max(best - 1, 0.0)
 
 
@@ -252,18 +284,26 @@ def _first_order(x: Floats) -> tuple[float, float]:
     return rho, left if left > rounding else rounding
 
 
-@subroutine
-def _bartlett(rows: Floats, width: float, out: Floats) -> None:
-    """A width between two whole numbers is a mixture of them."""
+@borrowing
+def _root(x: float, degree: int) -> float:
+    """By Newton's method from above, as each maths library rounds a power in its own way."""
+    if x == 0 or x == math.inf:
+        return x
+    root, above = math.ldexp(1.0, -(-math.frexp(x)[1] // degree)), math.inf
+    while root < above:
+        above, root = root, ((degree - 1) * root + x / root ** (degree - 1)) / degree
+    return above
+
+
+@borrowing
+def _bartlett(a: Floats, b: Floats, width: float) -> float:
+    """From two series' partial sums. A width between two whole numbers is a mixture of them."""
     whole = int(width)
     beyond = width - whole
-    for i in range(len(rows)):
-        accumulate(rows[i])
-        for j in range(i + 1):
-            total = (1 - beyond) * bartlett_products(rows[i], rows[j], whole)
-            if beyond:
-                total += beyond * bartlett_products(rows[i], rows[j], whole + 1)
-            out[i, j] = out[j, i] = total / width
+    total = (1 - beyond) * bartlett_products(a, b, whole)
+    if beyond:
+        total += beyond * bartlett_products(a, b, whole + 1)
+    return total / width
 
 
 @subroutine
@@ -288,7 +328,9 @@ def _weight(kernel: int, z: float) -> float:
     square = angle * angle
     if angle < 0.01:  # where the formula cancels
         return 1 - square / 10 * (1 - square / 28)
-    return 3 / square * (math.sin(angle) / angle - math.cos(angle))
+    turns = 0.6 * z
+    sine, cosine = sine_and_cosine(2 * math.pi * (turns - np.rint(turns)))
+    return 3 / square * (sine / angle - cosine)
 
 
 @subroutine

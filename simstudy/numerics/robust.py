@@ -9,7 +9,6 @@ from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.factors import cross_products
 from simstudy.numerics.long_run import GIVEN, Smoothing, long_run_covariance
 
-ERRORS = ("ordinary", "hc0", "hc1", "hc2", "hc3", "hac")
 ORDINARY, HC0, HC1, HC2, HC3, HAC = range(6)
 
 

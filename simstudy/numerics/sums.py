@@ -9,12 +9,10 @@ import math
 import numpy as np
 
 from simstudy.core.arrays import Floats
+from simstudy.numerics.conventions import ROUNDING as ROUNDING
+from simstudy.numerics.conventions import TREND_TERMS as TREND_TERMS
 from simstudy.numerics.lanes import borrowing, broadcast
 from simstudy.numerics.raw_memory import LINE, line_at, line_sum, running_sums, store_line
-
-TREND_TERMS = {"n": 0, "c": 1, "ct": 2}
-ROUNDING = 32 * 2.0**-52
-"""In a series that `rescale` has put within ±1, variation below this is rounding error."""
 
 # A kernel reports each row's status as a position in CAUSES.
 WORKED, CONSTANT, PERFECT_FIT, COLLINEAR, NOT_FINITE = range(5)

@@ -1,5 +1,6 @@
 """The augmented Dickey-Fuller regression, with its search over lags."""
 
+import math
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.numerics import lag_regression
 from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, as_series, chooser, public
 from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.factors import add_multiple, multiply, solve_upper
+from simstudy.numerics.factors import add_multiple, solve_upper
 from simstudy.numerics.lag_regression import FIXED, Regression
 from simstudy.numerics.series import count_terms, whole_lags
 from simstudy.numerics.sums import CAUSES, CONSTANT, PERFECT_FIT, WORKED, detrend, scale_of
@@ -123,8 +124,9 @@ def _set_up(
         raise UnusableSeriesError(_CONSTANT)
     if not scale > 0:
         raise UnusableSeriesError(NOT_FINITE_MESSAGE)
-    model = lag_regression.new_regression(n - 1, terms, 1, most)
-    steps, level = model.x, model.given[terms]
+    # Without lags the sample is whole, so the detrending below leaves the trend nothing to explain.
+    model = lag_regression.new_regression(n - 1, terms if most else 0, 1, most)
+    steps, level = model.x, model.given[model.terms]
     for t in range(n - 1):
         level[t], steps[t] = y[t] * scale, y[t + 1] * scale - y[t] * scale
     # The regression's own trend absorbs these shifts, which keep its columns far from collinear.
@@ -138,26 +140,27 @@ def _set_up(
 @subroutine
 def _fit(y: Floats, terms: int, asked: float, search: int, fewest: float) -> DickeyFullerFit:
     model, lags, scale = _set_up(y, terms, asked, search, fewest)
-    sigma, status = lag_regression.fit(model, lags)
+    status = lag_regression.fit(model, lags)[1]
     if status == PERFECT_FIT:
         raise UnusableSeriesError(_PERFECT_FIT)
     if status != WORKED:
         raise UnusableSeriesError(_COLLINEAR)
-    se = sigma * lag_regression.coefficient_sum(model, lags, terms, terms + 1)[1]
-    k = terms + 1 + lags
+    level = model.terms  # the place of the last level among the regressors
+    k, df = level + 1 + lags, len(y) - 2 - 2 * lags - terms
+    sigma = model.factor[k, k] / math.sqrt(df)
+    se = sigma * lag_regression.coefficient_sum(model, lags, level, level + 1)[1]
     coef = model.vector[:k]
     for i in range(k):
         coef[i] = model.factor[i, k]
     solve_upper(model.factor, coef)
 
-    gamma, phi_sum, residuals = coef[terms], 0.0, model.given[terms, lags:]
-    multiply(residuals, -gamma)  # they take the place of the levels
-    for i in range(terms):
-        add_multiple(residuals, -coef[i], model.given[i, lags:])
+    gamma, phi_sum, unit = coef[level], 0.0, 1 / scale
+    residuals, steps = model.given[level, lags:], model.x[lags:]  # they replace the levels
+    for t in range(len(residuals)):
+        residuals[t] = (steps[t] - gamma * residuals[t]) * unit
+    for i in range(level):
+        add_multiple(residuals, -coef[i] * unit, model.given[i, lags:])
     for lag in range(1, lags + 1):
-        phi_sum += coef[terms + lag]
-        add_multiple(residuals, -coef[terms + lag], model.x[lags - lag :])
-    add_multiple(residuals, 1.0, model.x[lags:])
-    multiply(residuals, 1 / scale)
-    df = len(residuals) - k
-    return DickeyFullerFit(gamma, se, gamma / se, phi_sum, sigma / scale, lags, df, residuals)
+        phi_sum += coef[level + lag]
+        add_multiple(residuals, -coef[level + lag] * unit, model.x[lags - lag :])
+    return DickeyFullerFit(gamma, se, gamma / se, phi_sum, sigma * unit, lags, df, residuals)

@@ -3,16 +3,13 @@
 The model is y(t) = coefs[0] y(t-1) + coefs[1] y(t-2) + ... + e(t), with an equation in each row.
 """
 
-import functools
-from typing import Any
-
 import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.conventions import IMPULSES as IMPULSES
+from simstudy.numerics.conventions import labels as labels
 
-IMPULSES = {"sd": "irf", "unit": "unit_irf", "reduced": "reduced_irf"}
-"""The name of the responses to each kind of impulse, as an output and as a truth."""
 SD, UNIT, REDUCED = range(3)
 
 
@@ -87,12 +84,3 @@ def autoregress(rows: Floats, coefs: Floats) -> None:
                     for j in range(k):
                         total += model[lag, i, j] * y[earlier, j]
                 y[t, i] = total
-
-
-@functools.lru_cache(maxsize=64)
-def labels(**axes: range) -> Any:
-    """A pandas index of every combination of these named ranges, the last varying fastest."""
-    import pandas as pd
-
-    index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
-    return index if len(axes) > 1 else index.get_level_values(0)

@@ -1,6 +1,8 @@
 """What every hypothesis test shares: a level, and the outputs that follow from it."""
 
 import functools
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +14,11 @@ from simstudy.methods.base import Method
 from simstudy.methods.hypothesis.surfaces import Null
 
 _TAILS = {"two-sided": "both", "greater": "upper", "less": "lower"}
+ROOT_TAILS = {"stationary": "lower", "explosive": "upper", "two-sided": "both"}
+"""The tail that rejects, for each `alternative` of a test of the estimated root."""
+
+for_each_length: Callable[[Any], Any] = functools.lru_cache(maxsize=4096)
+"""Keeps what follows from a test's options and a length, which takes longer than a short series."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,10 +72,26 @@ class TabulatedTest(HypothesisTest):
         super().check_options()
         options.one_of("pvalues", self.pvalues, ("finite", "asymptotic"))
 
+    @abstractmethod
+    def null(self, *sizes: Any) -> Null:
+        """The statistic's distribution for Gaussian shocks, given the shape of one replicate."""
+
+    @abstractmethod
+    def statistics(self, *data: Any) -> Outputs:
+        """The outputs other than `pvalue` and `reject`; only `failure` if every replicate fails."""
+
+    def compute(self, *data: Any) -> Outputs:
+        null = self.null(*data[-1].shape[1:])  # first, as it refuses series that are too short
+        found = self.statistics(*data)
+        statistic = (
+            found.pop("statistic") if "statistic" in found else np.full(len(data[0]), np.nan)
+        )
+        return self.decide(statistic, self.pvalue(statistic, null), **found)
+
     def pvalue(self, statistic: Floats, null: Null) -> Floats:
         return (null if self.pvalues == "finite" else _limit(null)).pvalue(statistic, self.tail)
 
 
-@functools.lru_cache(maxsize=4096)
+@for_each_length
 def _limit(null: Null) -> Null:
     return null.limit()

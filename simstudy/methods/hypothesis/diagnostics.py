@@ -1,7 +1,6 @@
 """The Ljung-Box test of autocorrelation in a series or in a model's residuals."""
 
 import dataclasses
-import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from simstudy import compiled, numerics
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
@@ -18,8 +18,16 @@ from simstudy.methods.forecasting.fits import Fits
 from simstudy.methods.forecasting.fitted_model import FittedModel
 from simstudy.methods.hypothesis.base import HypothesisTest
 from simstudy.methods.hypothesis.lag_rules import SCHWERT, check_lags, require_points, schwert_lags
-from simstudy.numerics.correlations import autocorrelations
-from simstudy.numerics.sums import CAUSES, PERFECT_FIT, ROUNDING
+from simstudy.numerics.conventions import ROUNDING
+
+
+@compiled
+def portmanteau(y: Floats, m: int, demean: bool, box_pierce: bool) -> Outputs:
+    """Q = n (n + 2) times the sum of r(k)² / (n - k), or Box and Pierce's n times that of r(k)²."""
+    n, r, Q = float(len(y)), numerics.autocorrelations(y, m, demean), 0.0
+    for k in range(1, m + 1):
+        Q += n * r[k] ** 2 * (1.0 if box_pierce else (n + 2) / (n - k))
+    return {"statistic": Q}
 
 
 @dataclass(frozen=True)
@@ -29,7 +37,8 @@ class LjungBox(HypothesisTest):
     Residuals have fewer degrees of freedom than lags: one less for each AR or MA coefficient. To
     have them counted, call the test on a fitted model, or give a `model`. A model's residuals are
     first brought to one variance: multiplicative ETS errors are taken as shares of the forecast,
-    the first ARIMA errors are scaled down, and a transform is not undone.
+    the first ARIMA errors are scaled down, and a transform is not undone. Where the model has
+    been fitted through gaps, its residuals are joined up.
 
     Parameters
     ----------
@@ -102,6 +111,10 @@ class LjungBox(HypothesisTest):
                 "To test a fitted model, call the test on it."
             )
 
+    @property
+    def takes_gaps(self) -> bool:
+        return self.model is not None and self.model.takes_gaps
+
     def __call__(self, y: ArrayLike | FittedModel, rng: Any = None, **named: Any) -> Outputs:
         if isinstance(y, FittedModel):
             return only_row(self._test_fits(y.fits, y.y[None]))
@@ -113,9 +126,9 @@ class LjungBox(HypothesisTest):
         return self._test_fits(self.model.fit_rows(rows), rows)
 
     def _test(self, rows: Floats, fitted: int) -> Outputs:
-        lags, weights = _lags_and_weights(self.lags, self.period, fitted, rows.shape[1])
-        r, failure = autocorrelations(rows, lags, self.demean)
-        statistic = ((rows.shape[1] if self.box_pierce else weights) * r * r).sum(axis=1)
+        lags = _lags(self.lags, self.period, fitted, rows.shape[1])
+        found = portmanteau.on_batch(rows, lags, bool(self.demean), bool(self.box_pierce))
+        statistic, failure = found.get("statistic", np.full(len(rows), np.nan)), found["failure"]
         used = np.full(len(rows), lags)
         pvalue = scipy.special.chdtrc(lags - fitted, statistic)
         return self.decide(statistic, pvalue, lags=used, df=used - fitted, failure=failure)
@@ -123,8 +136,8 @@ class LjungBox(HypothesisTest):
     def _test_fits(self, fits: Fits, rows: Floats) -> Outputs:
         residuals, failure = fits.residuals(), fits.failure.copy()
         size = np.abs(np.nan_to_num(residuals)).max(axis=1)
-        exact = size <= ROUNDING * np.abs(rows).max(axis=1)
-        failure[exact & worked(failure)] = CAUSES[PERFECT_FIT]
+        exact = size <= ROUNDING * np.fmax.reduce(np.abs(rows), axis=1)
+        failure[exact & worked(failure)] = "the model is a perfect fit: it leaves no noise"
         residuals = fits.innovations()
         (statistic, pvalue), (lags, df) = (
             np.full((2, len(rows)), np.nan),
@@ -134,13 +147,15 @@ class LjungBox(HypothesisTest):
 
         # Automatic models differ in how many residuals and coefficients they have.
         groups: dict[tuple[int, int], list[int]] = {}
-        first = np.isnan(residuals).argmin(axis=1)
+        seen = ~np.isnan(residuals)
         for row in np.flatnonzero(worked(failure)).tolist():
             fitted = fits.arma_terms(row) if self.fitted is None else self.fitted
-            groups.setdefault((first[row], int(fitted)), []).append(row)
-        for (start, fitted), members in groups.items():
+            groups.setdefault((seen[row].sum(), int(fitted)), []).append(row)
+        for (count, fitted), members in groups.items():
             try:
-                found = self._test(np.ascontiguousarray(residuals[members, start:]), fitted)
+                found = self._test(
+                    residuals[members][seen[members]].reshape(len(members), count), fitted
+                )
             except UnusableSeriesError as error:
                 found = {"failure": str(error)}
             for name, values in found.items():
@@ -148,8 +163,7 @@ class LjungBox(HypothesisTest):
         return outputs
 
 
-@functools.lru_cache(maxsize=64)
-def _lags_and_weights(asked: int | str, period: int, fitted: int, n: int) -> tuple[int, Floats]:
+def _lags(asked: int | str, period: int, fitted: int, n: int) -> int:
     if isinstance(asked, str):
         require_points(n, fitted + 3, "LjungBox")
         usual = min(max(10, 2 * int(period)), n // 5)
@@ -161,7 +175,7 @@ def _lags_and_weights(asked: int | str, period: int, fitted: int, n: int) -> tup
         require_points(n, max(lags + 1, 3), f"LjungBox with {lags} lags")
         if lags <= fitted:
             raise UnusableSeriesError(_too_few(lags, fitted))
-    return lags, n * (n + 2.0) / np.arange(n - 1, n - 1 - lags, -1)
+    return lags
 
 
 def _too_few(lags: int, fitted: int) -> str:

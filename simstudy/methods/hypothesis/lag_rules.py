@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 
 from simstudy.core import options
 from simstudy.methods.failures import require_length
-from simstudy.numerics.lag_regression import MAX_LAGS, SEARCHES
+from simstudy.numerics.conventions import MAX_LAGS
 
 SCHWERT = {"l4": 4, "l12": 12}
+SEARCHES = ("aic", "bic", "t-stat", "maic")
 
 
 def check_lags(lags: int | str, rules: Collection[str], most: float = math.inf) -> None:
@@ -44,34 +44,27 @@ def require_points(n: int, needed: int, purpose: str) -> None:
         require_length(np.empty((0, n)), needed, purpose)
 
 
-@dataclass(frozen=True, kw_only=True)
-class LagOptions:
-    """How many lagged differences a Dickey-Fuller regression has. See `ADF` for the options."""
+def check_search(lags: int | str, max_lags: int | str | None, searches: Collection[str]) -> None:
+    """The options that say how many lagged differences a regression has. See `ADF`."""
+    check_lags(lags, (*searches, *SCHWERT), MAX_LAGS)
+    if isinstance(max_lags, str):
+        options.one_of("max_lags", max_lags, ("schwert",))
+    elif max_lags is not None:
+        options.whole_number("max_lags", max_lags, 0, MAX_LAGS)
 
-    searches: ClassVar[Collection[str]] = tuple(SEARCHES)
 
-    lags: int | str = "aic"
-    max_lags: int | str | None = None
-
-    def check_lag_options(self) -> None:
-        check_lags(self.lags, (*self.searches, *SCHWERT), MAX_LAGS)
-        if isinstance(self.max_lags, str):
-            options.one_of("max_lags", self.max_lags, ("schwert",))
-        elif self.max_lags is not None:
-            options.whole_number("max_lags", self.max_lags, 0, MAX_LAGS)
-
-    def lag_plan(self, n: int, terms: int) -> tuple[str, int]:
-        """The search or `"fixed"`, and the most lags, beside `terms` deterministic regressors."""
-        name = type(self).__name__
-        require_points(n, terms + 3, name)
-        search = str(self.lags) if self.lags in self.searches else "fixed"
-        asked = self.lags if search == "fixed" else self.max_lags
-        if asked is None:
-            wanted = min(generous_lags(n), affordable_lags(n))
-        elif isinstance(asked, str):
-            wanted = generous_lags(n) if asked == "schwert" else schwert_lags(asked, n)
-        else:
-            require_points(n, 2 * int(asked) + terms + 3, f"{name} with {asked} lags")
-            return search, int(asked)
-        # statsmodels' cap, tightened where it would leave no degree of freedom
-        return search, max(min(wanted, n // 2 - terms - 1, (n - 3 - terms) // 2), 0)
+def lag_plan(test: Any, n: int, terms: int) -> tuple[int, str]:
+    """A test's most lags, beside `terms` deterministic regressors, and its search or `"fixed"`."""
+    name = type(test).__name__
+    require_points(n, terms + 3, name)
+    search = test.lags if test.lags in SEARCHES else "fixed"
+    asked = test.lags if search == "fixed" else test.max_lags
+    if asked is None:
+        wanted = min(generous_lags(n), affordable_lags(n))
+    elif isinstance(asked, str):
+        wanted = generous_lags(n) if asked == "schwert" else schwert_lags(asked, n)
+    else:
+        require_points(n, 2 * int(asked) + terms + 3, f"{name} with {asked} lags")
+        return int(asked), search
+    # statsmodels' cap, tightened where it would leave no degree of freedom
+    return max(min(wanted, n // 2 - terms - 1, (n - 3 - terms) // 2), 0), search

@@ -7,7 +7,7 @@ import pandas as pd
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.numerics.var import labels
+from simstudy.numerics.conventions import labels
 
 MAX_SERIES = 100
 MAX_REGRESSORS = 1000

@@ -6,19 +6,39 @@ from typing import Any
 import numpy as np
 import scipy
 
+from simstudy import compiled, numerics
 from simstudy.core import options
-from simstudy.core.arrays import Booleans, Floats, Outputs
-from simstudy.core.errors import OptionError
+from simstudy.core.arrays import Floats, Outputs
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.hypothesis.base import HypothesisTest
 from simstudy.methods.multivariate.base import require_columns, require_series
-from simstudy.methods.multivariate.lag_order import LagOrder
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.sums import TREND_TERMS
-from simstudy.numerics.systems import choose_lags, copy, design, factor, standardised
+from simstudy.methods.multivariate.lag_order import check_lag_order, lag_order
+
+
+@compiled
+def granger(
+    data: Floats, order: Any, causes: int, trend: str, lags: int, search: str, extra: int
+) -> Outputs:
+    """F = ((SSR0 - SSR1) / q) / (SSR1 / df), where SSR0 is of the fit without the causes' q lags.
+
+    `order` lists the columns, with the effect first and the causes last.
+    """
+    scaled, y = numerics.standardize(data, "n")[0], np.empty(data.shape[::-1]).T
+    for j, column in enumerate(order):
+        y[:, j] = scaled[:, column]
+    p = numerics.var_lags(y, trend, lags, search, 1)
+    others, cause, first = y[:, :-causes], y[:, -causes:], p + extra
+    kept = numerics.lagged(others, first), numerics.lagged(cause[:-p], extra)
+    X = numerics.trend_terms(len(y) - first, trend), kept, numerics.lagged(cause[extra:], p)
+    ssr = numerics.nested_ols(y[first:, 0], X).ssr
+    if ssr[-1] == 0:
+        raise UnusableSeriesError("the columns are collinear: the lags fit the effect perfectly")
+    q, df = p * causes, len(y) - first - (len(ssr) - 1)
+    return {"statistic": ((ssr[-1 - q] - ssr[-1]) / q) / (ssr[-1] / df), "lags": p, "df": df}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Granger(LagOrder, HypothesisTest):
+class Granger(HypothesisTest):
     """The F test of Granger causality, in one equation of a VAR.
 
     The null hypothesis is that the lags of the `cause` do not help to predict the `effect`, given
@@ -70,11 +90,13 @@ class Granger(LagOrder, HypothesisTest):
     cause: int | tuple[int, ...] | None = None
     effect: int = 0
     lags: int | str = "bic"
+    max_lags: int | None = None
+    trend: str = "c"
     extra_lags: int = 0
 
     def check_options(self) -> None:
         super().check_options()
-        self.check_lag_order()
+        check_lag_order(self)
         options.whole_number("extra_lags", self.extra_lags)
         options.whole_number("effect", self.effect)
         if self.cause is not None and (not self._causes() or self.effect in self._causes()):
@@ -85,45 +107,21 @@ class Granger(LagOrder, HypothesisTest):
     def compute(self, rows: Floats) -> Outputs:
         require_series(rows, "Granger")
         require_columns(rows, "effect", self.effect)
-        columns = np.arange(rows.shape[2])
         if self.cause is not None:
             require_columns(rows, "cause", self._causes())
-        tested = columns != self.effect if self.cause is None else np.isin(columns, self._causes())
-        extra = int(self.extra_lags)
-        most, penalty = self.lag_plan(rows, extra)
-        found = _granger.on_batch(
-            rows, tested, int(self.effect), TREND_TERMS[self.trend], most, penalty, extra
+        columns = set(range(rows.shape[2]))
+        causes = columns - {self.effect} if self.cause is None else set(self._causes())
+        order = np.array(
+            [self.effect, *sorted(columns - causes - {self.effect}), *sorted(causes)], int
         )
+        extra = int(self.extra_lags)
+        lags, search = lag_order(self, rows, extra)
+        found = granger.on_batch(rows, order, len(causes), self.trend, lags, search, extra)
         if "statistic" not in found:
             return found
-        pvalue = scipy.special.fdtrc(found["lags"] * tested.sum(), found["df"], found["statistic"])
+        pvalue = scipy.special.fdtrc(found["lags"] * len(causes), found["df"], found["statistic"])
         return self.decide(found["statistic"], pvalue, lags=found["lags"], failure=found["failure"])
 
     def _causes(self) -> list[int]:
         given: Any = self.cause if isinstance(self.cause, tuple | list | range) else [self.cause]
         return [options.whole_number("cause", column) for column in given]
-
-
-@compiled
-def _granger(
-    y: Floats, tested: Booleans, effect: int, terms: int, most: int, penalty: float, extra: int
-) -> dict[str, Any]:
-    series = standardised(y, terms)[0]
-    lags = choose_lags(series, terms, 1, most, penalty)
-    rows = design(series, terms, lags + extra)
-    k, m, count = len(series), len(rows) - len(series), rows.shape[1]
-    # With the tested regressors last, R holds what each of them adds to the fit.
-    ordered, kept, first_tested = np.empty((m + 1, count)), 0, m
-    for i in range(m):
-        if terms <= i < terms + k * lags and tested[(i - terms) % k]:
-            first_tested -= 1
-            copy(rows[i], ordered[first_tested])
-        else:
-            copy(rows[i], ordered[kept])
-            kept += 1
-    copy(rows[m + effect], ordered[m])
-    r, gain = factor(ordered), 0.0
-    for i in range(first_tested, m):
-        gain += r[i, m] ** 2
-    statistic = (gain / (m - first_tested)) / (r[m, m] ** 2 / (count - m))
-    return {"statistic": statistic, "lags": lags, "df": count - m}

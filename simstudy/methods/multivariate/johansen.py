@@ -1,11 +1,11 @@
 """Johansen's tests of the cointegrating rank."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from simstudy import compiled, numerics
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
@@ -17,11 +17,19 @@ from simstudy.methods.multivariate.nulls import (
     MAX_SERIES,
     JohansenNull,
 )
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.factors import solve_lower, solve_upper
-from simstudy.numerics.svd import singular_values
-from simstudy.numerics.systems import copy, design, factor, fill_trend, standardised
+
+
+@compiled
+def johansen(X: Floats, lags: int, free: int, restricted: int) -> Outputs:
+    """The reduced-rank regression of Z0, the differences, on Z1, the levels, corrected for Z2."""
+    X, scales = numerics.standardize(X, "n")
+    dX = numerics.differences(X)
+    D = numerics.trend_terms(len(dX) - lags, "ct")
+    Z0 = dX[lags:]
+    Z1 = X[lags:-1], D[:, free : free + restricted]
+    Z2 = D[:, :free], numerics.lagged(dX, lags)
+    eigenvalues, statistics, vectors = numerics.reduced_rank(Z0, Z1, Z2)
+    return {"eigenvalue": eigenvalues, "max": statistics, "vectors": vectors, "scales": scales}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,34 +108,37 @@ class Johansen(TabulatedTest):
         if self.drift and self.trend not in ("c", "ct"):
             raise OptionError(f"drift applies to trend 'c' and 'ct' alone, not to {self.trend!r}.")
 
+    def null(self, n: int, k: int, r: int = 0) -> JohansenNull:
+        """Rank r is judged as rank 0 among k - r series with as many degrees of freedom."""
+        lags = int(self.lags)
+        size = n - (k + 1) * (lags + 1) - sum(JOHANSEN_TERMS[self.trend])
+        law: Any = {"statistic": self.statistic, "trend": self.trend, "drift": bool(self.drift)}
+        return JohansenNull(size=size, trends=k - r, lags=lags, **law)
+
+    def statistics(self, rows: Floats) -> Outputs:
+        found = johansen.on_batch(rows, int(self.lags), *JOHANSEN_TERMS[self.trend])
+        if "max" in found:
+            found["trace"] = found["max"][:, ::-1].cumsum(axis=1)[:, ::-1]
+        return found
+
     def compute(self, rows: Floats) -> Outputs:
         require_series(rows, "Johansen", least=1, most=MAX_SERIES)
-        (_, n, k), lags, terms = rows.shape, int(self.lags), JOHANSEN_TERMS[self.trend]
-        require_room(rows, "Johansen", lags, sum(terms), 2 * k + 4)
+        (_, n, k), lags = rows.shape, int(self.lags)
+        require_room(rows, "Johansen", lags, sum(JOHANSEN_TERMS[self.trend]), 2 * k + 4)
         if self.pvalues == "finite" and k * lags > JOHANSEN_LAGGED:
             raise UnusableSeriesError(
                 f"too many lags: Johansen has p-values for up to {JOHANSEN_LAGGED} series times "
                 f"lags, not {k} times {lags}"
             )
-        found = reduced_rank_regression(rows, lags, *terms)
+        found, ranks = self.statistics(rows), range(k)
         if "trace" not in found:
             return found
-        count, statistics = n - 1 - lags, found[self.statistic]
-        pvalues = np.empty_like(statistics)
-        for r in range(k):
-            null = JohansenNull(
-                size=count - k * (lags + 1) - sum(terms),
-                statistic=self.statistic,
-                trend=self.trend,
-                drift=bool(self.drift),
-                trends=k - r,
-                lags=lags,
-            )
-            # Rank r is judged as rank 0 in a system of k - r series with as many degrees of
-            # freedom, whose statistic is the same sum times fewer observations.
-            scale = null.observations / count if self.pvalues == "finite" else 1
-            pvalues[:, r] = self.pvalue(scale * statistics[:, r], null)
-        ranks = range(k)
+        statistics, pvalues = found[self.statistic], np.empty((len(rows), k))
+        for r in ranks:
+            null = self.null(n, k, r)  # whose statistic is the same sum times fewer observations
+            share = null.observations / (n - 1 - lags) if self.pvalues == "finite" else 1
+            pvalues[:, r] = self.pvalue(share * statistics[:, r], null)
+        beta = found["vectors"][:, :, :k] * found["scales"][:, None]
         return self.decide(
             statistics[:, 0].copy(),
             pvalues[:, 0].copy(),
@@ -135,55 +146,7 @@ class Johansen(TabulatedTest):
             trace=labelled(found["trace"], r=ranks),
             max_eigenvalue=labelled(found["max"], r=ranks),
             rank_pvalue=labelled(pvalues, r=ranks),
-            eigenvalue=labelled(-np.expm1(-found["max"] / count), r=ranks),
-            beta=labelled(found["beta"], r=ranks, variable=ranks),
+            eigenvalue=labelled(found["eigenvalue"], r=ranks),
+            beta=labelled(beta / beta[:, :, :1], r=ranks, variable=ranks),
             failure=found["failure"],
         )
-
-
-def reduced_rank_regression(rows: Floats, lags: int, free: int, restricted: int) -> Outputs:
-    """Both statistics for each rank, and the cointegrating vectors."""
-    found = _regress.on_batch(rows, lags, free, restricted)
-    if "max" in found:
-        found["trace"] = found["max"][:, ::-1].cumsum(axis=1)[:, ::-1]
-    return found
-
-
-@compiled
-def _regress(y: Floats, lags: int, free: int, restricted: int) -> dict[str, Any]:
-    """The maximum-eigenvalue statistics and the vectors of one replicate.
-
-    In R of [short run, levels, differences], let A, B and C be the blocks of levels by levels,
-    levels by differences, and differences by differences. A singular value s of B C^-1 gives the
-    squared canonical correlation s^2 / (1 + s^2), and its vector u the relation A^-1 u.
-    """
-    levels, _, scales = standardised(y, free + restricted)
-    k, count = len(levels), len(y) - 1 - lags
-    first, width = free + k * lags, k + restricted
-    rows = design(_differences(levels), free, lags, width)
-    for j in range(k):
-        copy(levels[j, lags:], rows[first + j])
-    fill_trend(rows[first + k : first + width], free)
-    r, last = factor(rows), first + width
-    ratio, singular = np.empty((k, width)), np.empty(k)
-    for i in range(width):
-        solve_lower(r[last:, last:], r[first + i, last:])
-        for j in range(k):
-            ratio[j, i] = r[first + i, last + j]
-    singular_values(ratio, singular)
-    largest, beta = np.empty(k), np.empty((k, k))
-    for i in range(k):
-        largest[i] = count * math.log1p(singular[i] ** 2)  # -T log(1 - eigenvalue)
-        solve_upper(r[first:last, first:last], ratio[i])
-        for j in range(k):
-            beta[i, j] = ratio[i, j] / ratio[i, 0] * (scales[j] / scales[0])
-    return {"max": largest, "beta": beta}
-
-
-@subroutine
-def _differences(series: Floats) -> Floats:
-    steps = np.empty((len(series), series.shape[1] - 1))
-    for j in range(len(steps)):
-        for t in range(steps.shape[1]):
-            steps[j, t] = series[j, t + 1] - series[j, t]
-    return steps

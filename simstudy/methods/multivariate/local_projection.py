@@ -7,18 +7,51 @@ from typing import Any
 import numpy as np
 import scipy
 
+from simstudy import compiled, numerics
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.base import Method
 from simstudy.methods.multivariate.base import require_room, require_series
 from simstudy.methods.multivariate.responses import ResponseOptions, with_intervals
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.factors import add_multiple, orthogonalise
-from simstudy.numerics.long_run import long_run_variance
-from simstudy.numerics.sums import TREND_TERMS, WORKED, dot
-from simstudy.numerics.systems import COLLINEAR, design, is_singular, standardised
+from simstudy.numerics.conventions import (
+    TREND_TERMS,
+)
+
+
+@compiled
+def project(
+    y: Floats, trend: str, lags: int, horizon: int, responses: Any, shocks: Any, hac: bool
+) -> Outputs:
+    """Each response is the slope of v on u, by Frisch and Waugh's theorem.
+
+    Those are what the controls leave of the series at t + h, and of the shock's series at t.
+    """
+    y, scales = numerics.standardize(y, "n")
+    now, past = y[lags:], numerics.lagged(y, lags)
+    terms = numerics.trend_terms(len(now), trend)
+    shape = horizon + 1, len(responses), len(shocks)
+    irf, se = np.zeros(shape), np.zeros(shape)
+    for column, shock in enumerate(shocks):
+        for h in range(horizon + 1):
+            T = len(now) - h
+            targets = now[h:, responses[0] : responses[-1] + 1], now[:T, shock]
+            fit = numerics.ols(targets, (terms[:T], past[:T], now[:T, :shock]))
+            u, uu = fit.residuals[:, -1], fit.ssr[-1]
+            if uu == 0:
+                raise UnusableSeriesError("the columns are collinear: the controls fit the shock")
+            for row, response in enumerate(responses):
+                if h == 0 and response <= shock:  # it is among the regressors
+                    irf[h, row, column] = response == shock
+                    continue
+                v = fit.residuals[:, row]
+                beta = numerics.dot(u, v) / uu
+                scores, bandwidth = u * (v - beta * u), min(h + 1, T) if hac else 0
+                omega = numerics.long_run_variance(scores, bandwidth=bandwidth, demean=False)
+                unit = scales[shock] / scales[response]
+                irf[h, row, column] = unit * beta
+                se[h, row, column] = unit * T * math.sqrt(omega / (fit.df - 1)) / uu
+    return {"irf": irf, "se": se}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,8 +125,14 @@ class LocalProjection(ResponseOptions, Method):
         horizon, wanted, shocks = int(self.horizon), axes["response"], axes["shock"]
         name = f"LocalProjection to step {horizon}"
         require_room(rows, name, lags, terms, horizon + shocks.stop + 1)
-        found = _project.on_batch(
-            rows, terms, lags, horizon, np.array(wanted), np.array(shocks), self.errors == "hac"
+        found = project.on_batch(
+            rows,
+            self.trend,
+            lags,
+            horizon,
+            np.array(wanted),
+            np.array(shocks),
+            self.errors == "hac",
         )
         if "irf" not in found:
             return found
@@ -101,85 +140,3 @@ class LocalProjection(ResponseOptions, Method):
         quantile = scipy.special.stdtrit(df, 1 - self.level / 2)
         outputs = with_intervals("unit_irf", found["irf"], found["se"], quantile, **axes)
         return outputs | {"failure": found["failure"]}
-
-
-@compiled
-def _project(
-    y: Floats, terms: int, lags: int, horizon: int, responses: Any, shocks: Any, hac: bool
-) -> dict[str, Any]:
-    """All steps share their regressors, and each has one observation less than the step before."""
-    series, _, scales = standardised(y, terms)
-    irf = np.zeros((horizon + 1, len(responses), len(shocks)))
-    se = np.zeros((horizon + 1, len(responses), len(shocks)))
-    for column, shock in enumerate(shocks):
-        m = terms + len(series) * lags + shock + 1
-        q = design(series, terms, lags)[:m]  # the last of these is the shock's series
-        length = _orthonormalise(q)
-        inverse, coefficients = np.eye(m), np.empty(m)  # of q q', over the observations in use
-        for h in range(horizon + 1):
-            count = q.shape[1] - h
-            if h and not _drop_observation(inverse, q, count):
-                raise UnusableSeriesError(COLLINEAR)
-            weights = _combination(q, inverse[m - 1], count)  # of each point, in the estimate
-            for row, response in enumerate(responses):
-                if h == 0 and response <= shock:  # it is among the regressors
-                    irf[h, row, column] = response == shock
-                    continue
-                scores = _scores(series[response, lags + h :], q, inverse, weights, coefficients)
-                if hac:
-                    bandwidth = min(h + 1.0, count)
-                    variance = count * long_run_variance(scores, bandwidth=bandwidth, demean=False)
-                else:
-                    variance = dot(scores, 0, scores, 0, count)
-                unit = scales[shock] / scales[response] / length
-                irf[h, row, column] = unit * coefficients[m - 1]
-                se[h, row, column] = unit * math.sqrt(variance * count / (count - m))
-    return {"irf": irf, "se": se}
-
-
-def _orthonormalise(rows: Floats) -> float:
-    """Gram-Schmidt in place. Returns the length that the last row had, after the others' part."""
-    m, count = rows.shape
-    r, scales = np.empty((m, m)), np.empty(m)
-    status = orthogonalise(rows, m, r, scales)
-    for i in range(m):
-        for j in range(i, m):
-            r[i, j] /= scales[j]
-    if status != WORKED or is_singular(r, count):
-        raise UnusableSeriesError(COLLINEAR)
-    return r[m - 1, m - 1]
-
-
-@subroutine
-def _drop_observation(inverse: Floats, q: Floats, t: int) -> bool:
-    """Sherman and Morrison's update. False if the regressors are collinear without it."""
-    m = len(q)
-    pulled, leverage = np.zeros(m), 0.0
-    for i in range(m):
-        add_multiple(pulled, q[i, t], inverse[i])
-    for i in range(m):
-        leverage += pulled[i] * q[i, t]
-    for i in range(m):
-        add_multiple(inverse[i], pulled[i] / (1 - leverage), pulled)
-    return leverage < 1 - 1e-9
-
-
-@subroutine
-def _combination(q: Floats, multiples: Floats, count: int) -> Floats:
-    total = np.zeros(count)
-    for i in range(len(q)):
-        add_multiple(total, multiples[i], q[i])
-    return total
-
-
-@subroutine
-def _scores(y: Floats, q: Floats, inverse: Floats, weights: Floats, coefficients: Floats) -> Floats:
-    """Regress y on q, filling in the coefficients, and give the residuals times the weights."""
-    for i in range(len(q)):
-        coefficients[i] = 0.0
-    for i in range(len(q)):
-        add_multiple(coefficients, dot(q[i], 0, y, 0, len(y)), inverse[i])
-    scores = _combination(q, coefficients, len(y))
-    for t in range(len(y)):
-        scores[t] = weights[t] * (y[t] - scores[t])
-    return scores

@@ -16,8 +16,7 @@ from simstudy.methods.hypothesis.surfaces import (
     size_terms,
     vanishing,
 )
-from simstudy.numerics.long_run import BARTLETT, pilot_lags
-from simstudy.numerics.sums import TREND_TERMS
+from simstudy.numerics.conventions import KERNELS, TREND_TERMS, pilot_lags
 
 MAX_SERIES = 16
 """The most that have been simulated."""
@@ -58,7 +57,7 @@ class ResidualNull(Null):
         # The rule starts from a whole number of lags, so the distribution jumps when that does.
         steps = int(self.size) + self.series + TREND_TERMS[self.trend]
         in_size = vanishing(40 / (self.size + 40), 6)
-        in_pilot = pilot_lags(steps, BARTLETT, False) * in_size[:4]
+        in_pilot = pilot_lags(steps, KERNELS.index("bartlett"), False) * in_size[:4]
         return crossed(np.r_[1, in_size, 2 / (self.size + 1), in_pilot], polynomials(place, 5))
 
     def limit(self) -> Self:

@@ -13,15 +13,18 @@ from simstudy.core.arrays import Booleans, Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.failures import worked
 from simstudy.methods.hypothesis.base import HypothesisTest
-from simstudy.methods.hypothesis.unit_root.base import UnitRootTest
+from simstudy.methods.hypothesis.unit_root.augmented import AugmentedTest
+from simstudy.methods.hypothesis.unit_root.bandwidths import LongRunTest
+from simstudy.methods.hypothesis.unit_root.variance_ratio import VarianceRatio
 from simstudy.methods.wrapping import apply, cell_parameters, generator_of
 
 MAX_UNITS = 500
 """With more, the small errors of the units' own null distributions would add up."""
 
-_SCORES = np.linspace(-5, 5, 201)
-_FEWEST_TO_JUDGE = 10  # columns
-_FAR_SMOOTHER = 0.25
+_AVERAGED = AugmentedTest | LongRunTest | VarianceRatio
+_SCORES = np.linspace(-5, 5, 201)  # beyond these lies less than a millionth of a normal law
+_FEWEST_TO_JUDGE = 10  # columns; among fewer, neighbours may be alike by chance
+_FAR_SMOOTHER = 0.25  # for units in no order the ratio is about 1 or more
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class Panel(HypothesisTest):
             raise OptionError(f"Panel needs a test, such as methods.ADF(), not {self.test!r}.")
         if "series" not in getattr(self.test, "takes", ("series",)):
             raise OptionError(f"Panel needs a test of one series, not {type(self.test).__name__}.")
-        if self.combine == "ips" and not isinstance(self.test, UnitRootTest):
+        if self.combine == "ips" and not isinstance(self.test, _AVERAGED):
             raise OptionError(
                 "combine='ips' needs the null distribution of the test's statistic, which is "
                 "not tabulated for this one. Use combine='fisher'."
@@ -138,7 +141,7 @@ class Panel(HypothesisTest):
 
     @property
     def _averages(self) -> bool:
-        return self.combine != "fisher" and isinstance(self.test, UnitRootTest)
+        return self.combine != "fisher" and isinstance(self.test, _AVERAGED)
 
     def _each_unit(self, rows: Floats, rngs: Any, cell: dict[str, Any]) -> tuple[Any, ...]:
         """The statistics and p-values by replicate and unit, and each replicate's first failure."""

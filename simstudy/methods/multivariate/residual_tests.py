@@ -1,28 +1,58 @@
 """Tests of cointegration that look for a unit root in the residuals of a regression."""
 
 import math
-from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from simstudy import compiled, numerics
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.methods.failures import spread, worked
+from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.hypothesis.base import TabulatedTest
-from simstudy.methods.hypothesis.lag_rules import LagOptions, check_lags, require_points
-from simstudy.methods.hypothesis.unit_root.augmented_regression import dickey_fuller
+from simstudy.methods.hypothesis.lag_rules import check_lags, check_search, lag_plan, require_points
 from simstudy.methods.multivariate.base import require_series
 from simstudy.methods.multivariate.nulls import MAX_SERIES, ResidualNull
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.factors import add_multiple, solve_upper
-from simstudy.numerics.lag_regression import FIXED, SEARCHES
-from simstudy.numerics.long_run import automatic_bandwidth, long_run_variance
-from simstudy.numerics.sums import CAUSES, TREND_TERMS, dot
-from simstudy.numerics.systems import copy, design, factor, standardised
+from simstudy.numerics.conventions import (
+    TREND_TERMS,
+)
 
-LEAST_DF = 5
+LEAST_DF = 5  # the fewest that were simulated
+
+
+def _cointegrating_regression(y: Floats, trend: str) -> tuple[Floats, Floats]:
+    """The residuals of the first series on the rest, in units of their own, and the slopes."""
+    y, scales = numerics.standardize(y, "n")
+    fit = numerics.ols(y[:, 0], (y[:, 1:], numerics.trend_terms(len(y), trend)))
+    if fit.ssr == 0:
+        raise UnusableSeriesError("the columns are collinear: the first is a sum of the others")
+    slopes = fit.coef[: len(scales) - 1]
+    for j in range(len(slopes)):
+        slopes[j] *= scales[j + 1] / scales[0]
+    return fit.residuals, slopes
+
+
+@compiled
+def engle_granger(y: Floats, trend: str, lags: int, search: str) -> Outputs:
+    u, slopes = _cointegrating_regression(y, trend)
+    fit = numerics.dickey_fuller(u, "n", lags, search)
+    return {"statistic": fit.t, "lags": fit.lags, "slopes": slopes}
+
+
+@compiled
+def phillips_ouliaris(y: Floats, trend: str, tau: bool, automatic: bool, lags: float) -> Outputs:
+    """From the regression u(t) = alpha u(t-1) + k(t). The paper divides its T - 1 products by T."""
+    u, slopes = _cointegrating_regression(y, trend)
+    T, squares = float(len(u)), numerics.dot(u[:-1], u[:-1])
+    alpha = numerics.dot(u[:-1], u[1:]) / squares
+    k = u[1:] - alpha * u[:-1]
+    if automatic:
+        lags = numerics.automatic_bandwidth(k, demean=False)
+    s2_Tl = numerics.long_run_variance(k, bandwidth=lags, demean=False) * (T - 1) / T
+    s2_k = numerics.dot(k, k) / T
+    Z_alpha = T * (alpha - 1) - (s2_Tl - s2_k) / 2 / (squares / T**2)
+    Z_t = Z_alpha * math.sqrt(squares / s2_Tl) / T
+    return {"statistic": Z_t if tau else Z_alpha, "lags": lags, "slopes": slopes}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,29 +67,16 @@ class _ResidualTest(TabulatedTest):
         super().check_options()
         options.one_of("trend", self.trend, TREND_TERMS)
 
-    @abstractmethod
-    def null(self, n: int, k: int) -> ResidualNull:
-        """The statistic's distribution on k independent Gaussian walks of this length."""
-
-    @abstractmethod
-    def regress(self, rows: Floats, null: ResidualNull) -> Outputs:
-        """`statistic`, `lags`, `slopes` and `failure`; only the last if every replicate fails."""
-
     def compute(self, rows: Floats) -> Outputs:
         require_series(rows, type(self).__name__, most=MAX_SERIES)
-        null = self.null(*rows.shape[1:])
-        found = self.regress(rows, null)
-        if "statistic" not in found:
-            return found
-        slopes = {f"slope{j + 1}" if j else "slope": b for j, b in enumerate(found["slopes"].T)}
-        pvalue = self.pvalue(found["statistic"], null)
-        return self.decide(
-            found["statistic"], pvalue, lags=found["lags"], **slopes, failure=found["failure"]
-        )
+        found = super().compute(rows)
+        failure, slopes = found.pop("failure"), np.transpose(found.pop("slopes", []))
+        named = {f"slope{j + 1}" if j else "slope": slope for j, slope in enumerate(slopes)}
+        return found | named | {"failure": failure}
 
 
 @dataclass(frozen=True, kw_only=True)
-class EngleGranger(LagOptions, _ResidualTest):
+class EngleGranger(_ResidualTest):
     """The Dickey-Fuller t test on the residuals of the first column, regressed on the rest.
 
     The null hypothesis is that the series have unit roots and are not cointegrated. It takes 2 to
@@ -101,28 +118,24 @@ class EngleGranger(LagOptions, _ResidualTest):
     (True, 1.9)
     """
 
+    lags: int | str = "aic"
+    max_lags: int | str | None = None
+
     def check_options(self) -> None:
         super().check_options()
-        self.check_lag_options()
+        check_search(self.lags, self.max_lags, ("aic", "bic", "t-stat"))
 
     def null(self, n: int, k: int) -> ResidualNull:
         used = k + TREND_TERMS[self.trend]
-        search, lags = self.lag_plan(n, used + LEAST_DF - 2)
+        lags, search = lag_plan(self, n, used + LEAST_DF - 2)
         size = n - used - 2 * lags - 1
         return ResidualNull(
             size=size, test="adf", trend=self.trend, series=k, search=search, lags=lags
         )
 
-    def regress(self, rows: Floats, null: ResidualNull) -> Outputs:
-        first = first_step.on_batch(rows, TREND_TERMS[self.trend])
-        if "residuals" not in first:
-            return first
-        usable, failure = worked(first["failure"]), first["failure"]
-        residuals = first["residuals"] if usable.all() else first["residuals"][usable]
-        search = SEARCHES.get(null.search, FIXED)
-        tau, _, _, lags, status = dickey_fuller(residuals, 0, None, null.lags, search)
-        failure[usable] = CAUSES[status]
-        return first | {"statistic": spread(tau, usable), "lags": spread(lags, usable)}
+    def statistics(self, rows: Floats) -> Outputs:
+        null = self.null(*rows.shape[1:])
+        return engle_granger.on_batch(rows, self.trend, null.lags, null.search)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,48 +198,7 @@ class PhillipsOuliaris(_ResidualTest):
             size=n - used, test=self.statistic, trend=self.trend, series=k, search=search, lags=lags
         )
 
-    def regress(self, rows: Floats, null: ResidualNull) -> Outputs:
-        terms = TREND_TERMS[self.trend]
-        found = phillips_ouliaris.on_batch(rows, terms, null.search == "auto", float(null.lags))
-        return found | {"statistic": found[self.statistic]} if "tau" in found else found
-
-
-def _cointegrating_regression(y: Floats, terms: int) -> tuple[Floats, Floats]:
-    """The standardised residuals of the first series on the rest, and the slopes."""
-    series, _, scales = standardised(y, terms)
-    k = len(series)
-    m = terms + k - 1
-    rows = design(series, terms, 0)
-    for j in range(k):  # the first series goes last
-        copy(series[j], rows[terms + (j - 1) % k])
-    r = factor(rows.copy())
-    coefficients, residuals, slopes = r[:m, m].copy(), rows[m], np.empty(k - 1)
-    solve_upper(r, coefficients)
-    for i in range(m):
-        add_multiple(residuals, -coefficients[i], rows[i])
-    for j in range(1, k):
-        slopes[j - 1] = coefficients[terms + j - 1] * scales[j] / scales[0]
-    return residuals, slopes
-
-
-@compiled
-def first_step(y: Floats, terms: int) -> dict[str, Any]:
-    residuals, slopes = _cointegrating_regression(y, terms)
-    return {"residuals": residuals, "slopes": slopes}
-
-
-@compiled
-def phillips_ouliaris(y: Floats, terms: int, automatic: bool, lags: float) -> dict[str, Any]:
-    u, slopes = _cointegrating_regression(y, terms)
-    n = len(u)
-    squares = dot(u, 0, u, 0, n - 1)
-    alpha = dot(u, 0, u, 1, n - 1) / squares
-    e = u[1:].copy()
-    add_multiple(e, -alpha, u)
-    bandwidth = automatic_bandwidth(e, demean=False) if automatic else lags
-    # The paper divides its n - 1 products by n.
-    long_run = long_run_variance(e, bandwidth=bandwidth, demean=False) * (n - 1) / n
-    short_run = dot(e, 0, e, 0, n - 1) / n
-    z = alpha - 1 - n * (long_run - short_run) / (2 * squares)
-    tau = z * math.sqrt(squares / long_run)
-    return {"tau": tau, "rho": n * z, "lags": bandwidth, "slopes": slopes}
+    def statistics(self, rows: Floats) -> Outputs:
+        tau, automatic = self.statistic == "tau", self.lags == "auto"
+        lags = 0.0 if automatic else float(self.lags)
+        return phillips_ouliaris.on_batch(rows, self.trend, tau, automatic, lags)

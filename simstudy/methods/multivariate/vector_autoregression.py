@@ -15,15 +15,14 @@ from simstudy.methods.forecasting.base import Forecaster
 from simstudy.methods.forecasting.error_parts import ErrorParts
 from simstudy.methods.forecasting.fits import Fits, Forecasts, normal_intervals
 from simstudy.methods.multivariate.base import labelled, require_series
-from simstudy.methods.multivariate.lag_order import LagOrder
+from simstudy.methods.multivariate.lag_order import check_lag_order, lag_order
 from simstudy.methods.multivariate.responses import ResponseOptions, with_intervals
-from simstudy.methods.multivariate.var_estimation import all_responses, estimate_var
-from simstudy.numerics import var as theory
-from simstudy.numerics.sums import TREND_TERMS
+from simstudy.methods.multivariate.var_estimation import carried_on, estimate_var, responses
+from simstudy.numerics.conventions import IMPULSES, TREND_TERMS
 
 
 @dataclass(frozen=True, kw_only=True)
-class VAR(LagOrder, ResponseOptions, Forecaster):
+class VAR(ResponseOptions, Forecaster):
     """A vector autoregression by least squares, with its impulse responses and forecasts.
 
     It takes up to 100 series, of shape (n, k). Outputs name each series by its column, from 0.
@@ -84,26 +83,30 @@ class VAR(LagOrder, ResponseOptions, Forecaster):
 
     takes = ("several",)
 
+    lags: int | str = "aic"
+    max_lags: int | None = None
+    trend: str = "c"
     impulse: str = "sd"
     intervals: bool = True
 
     def check_options(self) -> None:
-        self.check_lag_order()
+        check_lag_order(self)
         self.check_response_options()
-        options.one_of("impulse", self.impulse, theory.IMPULSES)
+        options.one_of("impulse", self.impulse, IMPULSES)
         options.one_of("intervals", self.intervals, (True, False))
 
     def fit_rows(self, rows: Floats) -> "_Fits":
         require_series(rows, "VAR", least=1)
-        axes, (most, penalty) = self.response_axes(rows), self.lag_plan(rows)
-        terms, impulse = TREND_TERMS[self.trend], _code(self.impulse)
+        axes, (most, search) = self.response_axes(rows), lag_order(self, rows)
+        impulse, errors = list(IMPULSES).index(self.impulse), bool(self.intervals)
         found = estimate_var.on_batch(
-            rows, terms, most, penalty, impulse, int(self.horizon), bool(self.intervals)
+            rows, self.trend, most, search, impulse, int(self.horizon), errors
         )
         if "coef" not in found:  # each replicate has its own cause
             count, _, k = rows.shape
-            found |= {"coef": np.zeros((count, most, k, k)), "root": np.zeros((count, k, k))}
-            found |= {"trend": np.zeros((count, 2, k)), "lags": np.zeros(count, np.int64)}
+            found |= {"coef": np.zeros((count, most, k, k)), "cholesky": np.zeros((count, k, k))}
+            found |= dict.fromkeys(("intercept", "slope"), np.zeros((count, k)))
+            found["lags"] = np.zeros(count, np.int64)
         return _Fits(self, rows, found, axes, found["failure"])
 
     def draws_like(self, y: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -118,10 +121,6 @@ class VAR(LagOrder, ResponseOptions, Forecaster):
         return np.concatenate([np.broadcast_to(y[:lags], (count, lags, y.shape[1])), later], axis=1)
 
 
-def _code(impulse: str) -> int:
-    return list(theory.IMPULSES).index(impulse)
-
-
 @dataclass
 class _Fits(Fits):
     method: VAR
@@ -134,17 +133,13 @@ class _Fits(Fits):
         method, found = self.method, self.found
         if not worked(self.failure).any():
             return {}
-        series, root = range(self.rows.shape[2]), found["root"]
+        series, lags = range(self.rows.shape[2]), range(1, found["coef"].shape[1] + 1)
         pairs = {"equation": series, "variable": series}
-        lags = range(1, found["coef"].shape[1] + 1)
-        name, horizon = theory.IMPULSES[method.impulse], int(method.horizon)
-        irf = self._kept(all_responses(found["coef"], root, _code(method.impulse), horizon))
+        name, irf = IMPULSES[method.impulse], self._kept(found["irf"])
         outputs = {"lags": found["lags"], "coef": labelled(found["coef"], lag=lags, **pairs)}
-        for term in range(TREND_TERMS[method.trend]):
-            values = labelled(found["trend"][:, term], equation=series)
-            outputs["slope" if term else "intercept"] = values
-        cov = sum(root[:, :, None, j] * root[:, None, :, j] for j in series)
-        outputs["cov"] = labelled(np.asarray(cov), **pairs)
+        for term in self._terms():
+            outputs[term] = labelled(found[term], equation=series)
+        outputs["cov"] = labelled(found["cov"], **pairs)
         if not method.intervals:
             return outputs | {name: labelled(irf, **self.axes)}
         outputs["coef_se"] = labelled(found["coef_se"], lag=lags, **pairs)
@@ -163,19 +158,19 @@ class _Fits(Fits):
 
     def forecast(self, h: int, levels: tuple[float, ...]) -> Forecasts:
         n = self.rows.shape[1]
-        mean = self._carry_on(slice(None), self._trend(n, n + h))
+        mean = self._carry_on(slice(None), self._trend(n, n + h)[:, None])[:, 0]
         moving = self.error_parts(self.rows, h if levels else 1).moving
         variances = sum(moving[:, shock] ** 2 for shock in range(moving.shape[1]))
         return normal_intervals(mean, np.sqrt(np.cumsum(variances, axis=1)), levels)
 
     def simulate(self, row: int, h: int, paths: int, rng: np.random.Generator) -> Floats:
         _, n, k = self.rows.shape
-        shocks = rng.standard_normal((paths, h, k))
-        theory.correlate(shocks, self.found["root"][row])
-        return self._carry_on(slice(row, row + 1), shocks + self._trend(n, n + h)[row])
+        z, P = rng.standard_normal((paths, h, k)), self.found["cholesky"][row]
+        shocks = sum(z[:, :, j, None] * P[:, j] for j in range(k)) + self._trend(n, n + h)[row]
+        return self._carry_on(slice(row, row + 1), shocks[None])[0]
 
     def error_parts(self, rows: Floats, h: int) -> ErrorParts:
-        paths = all_responses(self.found["coef"], self.found["root"], theory.SD, h - 1)
+        paths = responses.on_batch((self.found["coef"], self.found["cholesky"]), h - 1)
         return ErrorParts(np.moveaxis(paths, 3, 1), np.zeros((len(rows), 1, h, rows.shape[2])))
 
     def apply(self, rows: Floats) -> Fits:
@@ -183,25 +178,24 @@ class _Fits(Fits):
 
     def describe(self, row: int) -> str:
         lags, k = self.found["lags"][row], self.rows.shape[2]
-        terms = ["intercept", "slope"][: TREND_TERMS[self.method.trend]]
+        terms = self._terms()
         names = [*terms, *(f"y{j}(t-{lag + 1})" for lag in range(lags) for j in range(k))]
         slopes = self.found["coef"][row, :lags].transpose(0, 2, 1).reshape(-1, k)
-        values = np.vstack([self.found["trend"][row, : len(terms)], slopes])
+        values = np.vstack([*(self.found[term][row] for term in terms), slopes])
         table = pd.DataFrame(values, names, [f"y{j}(t)" for j in range(k)])
         return f"VAR({lags})\n{table.to_string(float_format='{:.4g}'.format)}"
 
-    def _kept(self, responses: Floats) -> Floats:
+    def _kept(self, values: Floats) -> Floats:
         response, shock = self.axes["response"], self.axes["shock"]
-        return responses[:, :, response.start : response.stop, shock.start : shock.stop]
+        return values[:, :, response.start : response.stop, shock.start : shock.stop]
+
+    def _terms(self) -> list[str]:
+        return ["intercept", "slope"][: TREND_TERMS[self.method.trend]]
 
     def _trend(self, first: int, stop: int) -> Floats:
-        trend = self.found["trend"]
-        return trend[:, :1] + trend[:, 1:] * np.arange(first + 1, stop + 1)[:, None]
+        times = np.arange(first + 1, stop + 1)[:, None]
+        return self.found["intercept"][:, None] + self.found["slope"][:, None] * times
 
     def _carry_on(self, rows: slice, shocks: Floats) -> Floats:
         coefs = self.found["coef"][rows]
-        lags = coefs.shape[1]
-        paths = np.empty((len(shocks), lags + shocks.shape[1], shocks.shape[2]))
-        paths[:, :lags], paths[:, lags:] = self.rows[rows, -lags:], shocks
-        theory.autoregress(paths, coefs)
-        return paths[:, lags:]
+        return carried_on.on_batch((coefs, self.rows[rows, -coefs.shape[1] :], shocks))

@@ -1,15 +1,16 @@
-"""The linear algebra that the three lines share.
+"""The linear algebra of the lines that least squares does not give: LAD and TLS.
 
 Each line is fitted on orthonormal regressors Q, where X = QR, so that nothing squares the
 condition number. Its coordinates and their covariance are turned into coefficients at the end.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.core.arrays import Floats, Integers
+from simstudy.core.arrays import Floats, Integers, Outputs
+from simstudy.methods.regression import base
 from simstudy.numerics import factors
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.sums import ROUNDING, dot
@@ -22,8 +23,7 @@ CAUSES = np.array(
         "the regressors are collinear: one is constant, or a combination of the others",
         "no single line is nearest to the points, or the nearest is vertical",
         "the search for the least absolute deviations did not end",
-        "the standard errors do not exist: too many points lie exactly on the line, or one "
-        "point alone decides a coefficient",
+        base.NO_ERRORS,
     ]
 )
 _SINGULAR = 1e-13  # a pivot below this share of the largest diagonal entry is rounding error
@@ -51,10 +51,16 @@ class Work(NamedTuple):
     square: Floats  # (k, k) scratch
 
 
-def workspace(n: int, k: int, intercept: bool) -> Work:
+def fit_lines(kernel: Any, y: Floats, X: Floats, intercept: bool, *more: Any) -> Outputs:
+    """What `Line.estimate` gives, from a kernel of y, X, a `Work`, the `Lines` and `more`."""
+    (count, n), k = y.shape, X.shape[2] + bool(intercept)
     q, r, scales = np.empty((k + 1, n)), np.empty((k + 1, k + 1)), np.empty(k + 1)
     r_inverse, covariance, square = np.zeros((3, k, k))
-    return Work(int(intercept), q, r, r_inverse, scales, np.empty(k), covariance, square)
+    work = Work(int(intercept), q, r, r_inverse, scales, np.empty(k), covariance, square)
+    coef, se = np.full((2, count, k), np.nan)
+    lines = Lines(coef, se, np.full(count, np.nan), np.zeros(count, np.int64))
+    kernel(y, X, work, lines, *more)
+    return {"coef": coef, "se": se, "wald": lines.wald, "failure": CAUSES[lines.status]}
 
 
 @subroutine

@@ -11,7 +11,11 @@ from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import OptionError
 from simstudy.methods.base import Method
 from simstudy.methods.failures import require_length
-from simstudy.methods.regression.algebra import CAUSES, Lines, Work, workspace
+
+NO_ERRORS = (
+    "the standard errors do not exist: too many points lie exactly on the line, or one point alone "
+    "decides a coefficient"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,16 +59,17 @@ class Line(Method):
             )
 
     @abstractmethod
-    def estimate(self, y: Floats, X: Floats, work: Work, lines: Lines) -> Outputs:
-        """Fill in `lines`, and return any further outputs."""
+    def estimate(self, y: Floats, X: Floats) -> Outputs:
+        """`coef`, `se`, the slopes' `wald` statistic, any further outputs, and `failure`."""
 
     def compute(self, y: Floats, X: Floats) -> Outputs:
-        count, n, slopes = X.shape
+        _, n, slopes = X.shape
         k = slopes + bool(self.intercept)
         require_length(y, k + 1, f"a line with {k} coefficients")
-        estimates, errors = np.full((2, count, k), np.nan)
-        lines = Lines(estimates, errors, np.full(count, np.nan), np.zeros(count, np.int64))
-        further = self.estimate(y, X, workspace(n, k, bool(self.intercept)), lines)
+        found = self.estimate(y, X)
+        if "coef" not in found:
+            return found
+        estimates, errors = found.pop("coef"), found.pop("se")
         half_width = -scipy.special.stdtrit(n - k, self.level / 2) * errors
         ratio = np.abs(estimates) / np.where(errors > 0, errors, np.nan)
         parts = {
@@ -75,13 +80,12 @@ class Line(Method):
             "_pvalue": 2 * scipy.special.stdtr(n - k, -ratio),
         }
         names = ["intercept", "slope", *(f"slope{j}" for j in range(2, slopes + 1))][-k:]
-        statistic = lines.wald / slopes
+        statistic = found.pop("wald") / slopes
         pvalue = scipy.special.fdtrc(slopes, n - k, statistic)
         return {
             **{name + end: parts[end][:, j] for j, name in enumerate(names) for end in parts},
             "statistic": statistic,
             "pvalue": pvalue,
             "reject": pvalue < self.level,
-            **further,
-            "failure": CAUSES[lines.status],
+            **found,
         }

@@ -20,6 +20,7 @@ from simstudy.methods.regression.algebra import (
     Work,
     cross_products,
     factorise,
+    fit_lines,
     invert,
     report,
 )
@@ -76,16 +77,16 @@ class LAD(Line):
         super().check_options()
         options.one_of("errors", self.errors, ("robust", "ordinary"))
 
-    def estimate(self, y: Floats, X: Floats, work: Work, lines: Lines) -> Outputs:
-        n, k = y.shape[1], len(work.coordinates)
+    def estimate(self, y: Floats, X: Floats) -> Outputs:
+        n, k = y.shape[1], X.shape[2] + bool(self.intercept)
         normal = NormalDist()
+        # Hall and Sheather's bandwidth for the median, as a share of the sample.
         share = (1.5 * (normal.inv_cdf(0.975) * normal.pdf(0)) ** 2 / n) ** (1 / 3)
         bandwidth = 2 * normal.inv_cdf(0.5 + min(share, 0.49))
         residuals, rates, keys = np.empty((3, n))
         points, order = np.empty(k, np.int64), np.empty(n, np.int64)
         simplex = _Simplex(points, np.empty((k, k)), np.empty(k), residuals, rates, keys, order)
-        _fit(y, X, self.errors == "robust", bandwidth, work, simplex, lines)
-        return {}
+        return fit_lines(_fit, y, X, self.intercept, self.errors == "robust", bandwidth, simplex)
 
 
 class _Simplex(NamedTuple):
@@ -100,7 +101,7 @@ class _Simplex(NamedTuple):
 
 @kernel
 def _fit(
-    y: Floats, X: Floats, robust: bool, bandwidth: float, work: Work, s: _Simplex, lines: Lines
+    y: Floats, X: Floats, work: Work, lines: Lines, robust: bool, bandwidth: float, s: _Simplex
 ) -> None:
     n, k = y.shape[1], len(work.coordinates)
     weighted = np.empty((k, n))
@@ -139,7 +140,7 @@ def _solve(y: Floats, work: Work, s: _Simplex) -> bool:
 @subroutine
 def _descend(work: Work, s: _Simplex) -> bool:
     k = len(s.points)
-    for _ in range(1000 + 200 * k):
+    for _ in range(1000 + 200 * k):  # a guard against cycling, far above the steps that it needs
         _fill_pull(work.q, s)
         edge, steepest, gain = FREE, 0.0, 0.0
         for j in range(k):

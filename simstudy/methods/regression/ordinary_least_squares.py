@@ -2,24 +2,42 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from simstudy import compiled, numerics
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.core.errors import OptionError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.failures import require_length
-from simstudy.methods.regression.algebra import (
-    WORKED,
-    Lines,
-    Work,
-    factorise,
-    report,
-)
-from simstudy.methods.regression.base import Line
-from simstudy.numerics.compiling import kernel, subroutine
-from simstudy.numerics.long_run import KERNELS, RULES, Smoothing, pilot_lags, smoothing
-from simstudy.numerics.robust import ERRORS, ORDINARY, robust_covariance
+from simstudy.methods.regression.base import NO_ERRORS, Line
+from simstudy.numerics.conventions import ERRORS, KERNELS, RULES, pilot_lags
+
+
+@compiled
+def least_squares(
+    data: tuple[Floats, Floats], trend: str, errors: str, kernel: str, lags: Any, prewhiten: bool
+) -> Outputs:
+    y, X = data
+    constant = numerics.trend_terms(len(y), trend)
+    test = numerics.wald_test(y, constant, X, errors, kernel, lags, prewhiten)
+    if math.isnan(test.r2):
+        raise UnusableSeriesError("y is constant")
+    if math.isnan(test.statistic):
+        raise UnusableSeriesError(NO_ERRORS)
+    fit = test.fit
+    changes = numerics.differences(fit.residuals) * (1 / test.sigma)
+    return {
+        "coef": fit.coef,
+        "se": fit.se,
+        "wald": test.statistic,
+        "r2": test.r2,
+        "adjusted_r2": 1 - (1 - test.r2) * ((len(y) - constant.shape[1]) / fit.df),
+        "durbin_watson": numerics.dot(changes, changes) / fit.df,
+        "sigma": test.sigma,
+        "lags": test.bandwidth,
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,8 +112,8 @@ class OLS(Line):
                 f"lags, kernel and prewhiten apply to errors='hac' alone, not to {self.errors!r}."
             )
 
-    def estimate(self, y: Floats, X: Floats, work: Work, lines: Lines) -> Outputs:
-        n, k = y.shape[1], len(work.coordinates)
+    def estimate(self, y: Floats, X: Floats) -> Outputs:
+        n, k = y.shape[1], X.shape[2] + bool(self.intercept)
         lags = (
             pilot_lags(n, KERNELS.index(self.kernel), False) if self.lags == "auto" else self.lags
         )
@@ -103,57 +121,10 @@ class OLS(Line):
             require_length(y, math.ceil(lags) + 1, f"an estimate from {lags} lags")
         if self.prewhiten:
             require_length(y, 2 * k + 1, f"prewhitening with {k} coefficients")
-        how, further = smoothing(self.kernel, lags, self.prewhiten), np.full((4, len(y)), np.nan)
-        _fit(y, X, ERRORS.index(self.errors), how, work, lines, further)
-        r2, durbin_watson, sigma, used = further
-        if lags not in RULES:
-            used = np.full(len(y), lags)
-        return {
-            "r2": r2,
-            "adjusted_r2": 1 - (1 - r2) * ((n - work.fixed) / (n - k)),
-            "durbin_watson": durbin_watson,
-            "sigma": sigma,
-        } | ({"lags": used} if self.errors == "hac" else {})
-
-
-@kernel
-def _fit(
-    y: Floats,
-    X: Floats,
-    errors: int,
-    how: Smoothing,
-    work: Work,
-    lines: Lines,
-    further: Floats,
-) -> None:
-    r2, durbin_watson, sigma, lags = further[0], further[1], further[2], further[3]
-    n, k = y.shape[1], len(work.coordinates)
-    for row in range(len(y)):
-        lines.status[row] = factorise(y[row], X[row], work)
-        if lines.status[row] != WORKED:
-            continue
-        unexplained, explained = work.r[k, k] ** 2, 0.0
-        for i in range(k):
-            work.coordinates[i] = work.r[i, k]
-            explained += work.r[i, k] ** 2 if i >= work.fixed else 0.0
-        if errors == ORDINARY:
-            for i in range(k):
-                work.covariance[i, i] = unexplained / (n - k)
-        else:
-            q, constant = work.q, work.fixed - 1
-            lags[row] = robust_covariance(
-                q[:k], q[k], work.r, work.scales, constant, errors, how, work.covariance
-            )
-        report(work, lines, row)
-        r2[row], sigma[row] = explained / (explained + unexplained), 0.0
-        if unexplained > 0:
-            durbin_watson[row] = _squared_changes(work.q[k]) / unexplained
-            sigma[row] = math.sqrt(unexplained / (n - k)) / work.scales[k]
-
-
-@subroutine
-def _squared_changes(x: Floats) -> float:
-    total = 0.0
-    for t in range(len(x) - 1):
-        total += (x[t + 1] - x[t]) ** 2
-    return total
+        how = self.errors, self.kernel, lags, bool(self.prewhiten)
+        found = least_squares.on_batch((y, X), "c" if self.intercept else "n", *how)
+        if self.errors != "hac":
+            found.pop("lags", None)
+        elif lags not in RULES and "lags" in found:
+            found["lags"] = np.full(len(y), lags)
+        return found

@@ -14,6 +14,7 @@ from simstudy.methods.regression.algebra import (
     Work,
     cross_products,
     factorise,
+    fit_lines,
     invert,
     report,
 )
@@ -67,13 +68,12 @@ class TLS(Line):
         super().check_options()
         options.number("ratio", self.ratio, 1e-100, 1e100)
 
-    def estimate(self, y: Floats, X: Floats, work: Work, lines: Lines) -> Outputs:
-        _fit(y, X, float(self.ratio), work, lines)
-        return {}
+    def estimate(self, y: Floats, X: Floats) -> Outputs:
+        return fit_lines(_fit, y, X, self.intercept, float(self.ratio))
 
 
 @kernel
-def _fit(y: Floats, X: Floats, ratio: float, work: Work, lines: Lines) -> None:
+def _fit(y: Floats, X: Floats, work: Work, lines: Lines, ratio: float) -> None:
     n, k = y.shape[1], len(work.coordinates)
     blur, columns = np.empty((k, k)), np.empty((k + 1 - work.fixed, k + 1))
     scores, values = np.empty((2 * k, n)), np.empty(len(columns))

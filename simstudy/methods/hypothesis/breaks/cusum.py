@@ -7,20 +7,39 @@ from typing import Any
 import numpy as np
 import scipy
 
+from simstudy import compiled, numerics
+from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.methods.failures import require_length
-from simstudy.methods.hypothesis.breaks.base import StabilityTest
+from simstudy.methods.hypothesis.base import TabulatedTest
+from simstudy.methods.hypothesis.breaks.base import NO_NOISE, regressors
 from simstudy.methods.hypothesis.breaks.nulls import CusumNull
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.searches import recursive_ols
-from simstudy.numerics.sums import rescale
+from simstudy.methods.hypothesis.lag_rules import require_points
 
-MIN_RESIDUALS = 4
+MIN_RESIDUALS = 4  # the fewest that were simulated
+
+
+@compiled
+def cusum(data: tuple[Floats, Floats]) -> Outputs:
+    """The smallest a for which W(r), the sum of the w up to r, stays between the paper's lines."""
+    y, X = numerics.standardize(data[0], "n")[0], data[1]
+    fits = numerics.recursive_ols(y, X)
+    T, k = X.shape
+    w, m = fits.residuals[k:], float(T - k)
+    if fits.ssr[T] == 0:
+        raise UnusableSeriesError(NO_NOISE)
+    if math.isnan(w[0]):
+        raise UnusableSeriesError("the regressors are collinear at the start, where CUSUM begins")
+    W = a = 0.0
+    for r in range(1, len(w) + 1):
+        W += w[r - 1]
+        a = max(a, abs(W) / (1 + 2.0 * r / m))
+    sigma2 = max(fits.ssr[T] - W**2 / m, 0.0) / (m - 1)
+    return {"statistic": a / math.sqrt(m * sigma2)}
 
 
 @dataclass(frozen=True, kw_only=True)
-class CUSUM(StabilityTest):
+class CUSUM(TabulatedTest):
     """Does a series' mean, or a regression, drift away from what its earlier points foretold?
 
     The null hypothesis is that no coefficient changes, with independent errors. The m recursive
@@ -56,35 +75,27 @@ class CUSUM(StabilityTest):
     (False, True)
     """
 
-    def test(self, y: Floats, X: Floats) -> Outputs:
-        _, n, k = X.shape
-        require_length(y, k + MIN_RESIDUALS, f"CUSUM with {k} coefficients")
-        found = largest_sum.on_batch((y, X))
-        if "statistic" not in found:
-            return found
-        x = found["statistic"]
+    takes = ("series", "pair")
+    tail = "upper"
+    null_differences = 0
+
+    intercept: bool = True
+
+    def check_options(self) -> None:
+        super().check_options()
+        options.one_of("intercept", self.intercept, (True, False))
+
+    def null(self, n: int, slopes: int = 0) -> CusumNull:
+        k = slopes + bool(self.intercept)
+        require_points(n, k + MIN_RESIDUALS, f"CUSUM with {k} coefficients")
+        return CusumNull(size=n - k)
+
+    def statistics(self, y: Floats, X: Floats | None = None) -> Outputs:
+        return cusum.on_batch((y, regressors(y, X, self.intercept)))
+
+    def pvalue(self, statistic: Floats, null: Any) -> Floats:
         if self.pvalues == "finite":
-            return self.decide(pvalue=self.pvalue(x, CusumNull(size=n - k)), **found)
-        crossing_one_line = scipy.special.ndtr(-3 * x) + np.exp(-4 * x * x) * scipy.special.ndtr(x)
-        return self.decide(pvalue=np.minimum(2 * crossing_one_line, 1), **found)
-
-
-@compiled
-def largest_sum(data: tuple[Floats, Floats]) -> dict[str, Any]:
-    y, X = data
-    (n, k), scaled = X.shape, np.empty(len(y))
-    varies = rescale(y, scaled) != 0
-    fits = recursive_ols(scaled, X)
-    if not varies or fits.ssr[n] == 0:
-        raise UnusableSeriesError("the series is constant, or fits perfectly: it has no noise")
-    residuals, m = fits.residuals[k:], n - k
-    if math.isnan(residuals[0]):
-        raise UnusableSeriesError(
-            f"the regressors are collinear over the first {k} points, from which CUSUM starts"
-        )
-    total = largest = 0.0
-    for t in range(1, m + 1):
-        total += residuals[t - 1]
-        largest = max(largest, abs(total) / (1 + 2 * t / m))
-    variance = max(fits.ssr[n] - total * total / m, 0.0) / (m - 1)
-    return {"statistic": largest / math.sqrt(m * variance)}
+            return super().pvalue(statistic, null)
+        a, ndtr = statistic, scipy.special.ndtr
+        crossing_one_line = ndtr(-3 * a) + np.exp(-4 * a * a) * ndtr(a)
+        return np.minimum(2 * crossing_one_line, 1)

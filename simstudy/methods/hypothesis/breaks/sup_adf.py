@@ -2,22 +2,30 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import numpy as np
-
+from simstudy import compiled, numerics
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.methods.failures import require_length
 from simstudy.methods.hypothesis.base import TabulatedTest
 from simstudy.methods.hypothesis.breaks.nulls import LEAST_WINDOW_SHARE, MOST_LAGS, BubbleNull
 from simstudy.methods.hypothesis.breaks.windows import largest_t
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.sums import rescale
+from simstudy.methods.hypothesis.lag_rules import require_points
 
-LEAST_DF = 3
+LEAST_DF = 3  # the fewest that were simulated
 LONGEST_FOR_GSADF = 200_000  # which takes about half a minute
+
+
+@compiled
+def largest_adf(y: Floats, lags: int, window: int, every_start: bool) -> Outputs:
+    """The supremum of the t ratio of beta in dy(t) = alpha + beta y(t-1) + lagged dy + e(t)."""
+    y, _ = numerics.standardize(y, "n")
+    starts = len(y) - lags - window if every_start else 1
+    t, first, last = largest_t(y, lags, starts, window)
+    if t == -math.inf:
+        raise UnusableSeriesError("every window is a perfect fit: the series has no noise")
+    return {"statistic": t, "start": first, "end": last + lags + 2}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,25 +43,23 @@ class _BubbleTest(TabulatedTest):
         if self.window is not None:
             options.whole_number("window", self.window, lags + 2 + LEAST_DF)
 
-    def compute(self, rows: Floats) -> Outputs:
-        n, lags, name = rows.shape[1], int(self.lags), type(self).__name__
-        usual = max(int((0.01 + 1.8 / math.sqrt(n)) * n), lags + 2 + LEAST_DF)
-        window = int(self.window or usual)
-        require_length(rows, window + lags + 2, f"{name} with a window of {window}")
+    def null(self, n: int) -> BubbleNull:
+        lags, window = int(self.lags), self._window(n)
+        require_points(n, window + lags + 2, f"{type(self).__name__} with a window of {window}")
         if window < LEAST_WINDOW_SHARE * n:
             raise UnusableSeriesError(f"the window must be at least 1% of the {n:,} points")
         if self.every_start and n > LONGEST_FOR_GSADF:
             raise UnusableSeriesError(f"GSADF takes up to {LONGEST_FOR_GSADF:,} points, not {n:,}")
-        found = largest_adf.on_batch(rows, lags, window, self.every_start)
-        if "statistic" not in found:
-            return found
-        null = BubbleNull(
-            size=window - lags - 2,
-            every_start=self.every_start,
-            share=window / (n - 1 - lags),
-            lags=lags,
-        )
-        return self.decide(pvalue=self.pvalue(found["statistic"], null), **found)
+        size, share = window - lags - 2, window / (n - 1 - lags)
+        return BubbleNull(size=size, every_start=self.every_start, share=share, lags=lags)
+
+    def statistics(self, rows: Floats) -> Outputs:
+        window = self._window(rows.shape[1])
+        return largest_adf.on_batch(rows, int(self.lags), window, self.every_start)
+
+    def _window(self, n: int) -> int:
+        usual = int((0.01 + 1.8 / math.sqrt(n)) * n)  # Phillips, Shi and Yu's r0, times n
+        return int(self.window or max(usual, self.lags + 2 + LEAST_DF))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,20 +139,3 @@ class GSADF(_BubbleTest):
     """
 
     every_start = True
-
-
-@compiled
-def largest_adf(series: Floats, lags: int, window: int, every_start: bool) -> dict[str, Any]:
-    y, m = np.empty(len(series)), len(series) - 1 - lags
-    if rescale(series, y) == 0:
-        raise UnusableSeriesError("the series is constant")
-    data = np.empty((m, lags + 3))  # a constant, the lagged differences, the last level, the change
-    for row in range(m):
-        t = row + lags + 1
-        data[row, 0], data[row, lags + 1], data[row, lags + 2] = 1.0, y[t - 1], y[t] - y[t - 1]
-        for lag in range(1, lags + 1):
-            data[row, lag] = y[t - lag] - y[t - lag - 1]
-    statistic, first, last = largest_t(data, m - window + 1 if every_start else 1, window)
-    if statistic == -math.inf:
-        raise UnusableSeriesError("every window is a perfect fit: the series has no noise")
-    return {"statistic": statistic, "start": first, "end": last + lags + 2}

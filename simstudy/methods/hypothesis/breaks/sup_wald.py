@@ -4,28 +4,77 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from simstudy import compiled, numerics
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.methods.failures import require_length
+from simstudy.methods.hypothesis.base import TabulatedTest
 from simstudy.methods.hypothesis.breaks import nulls
-from simstudy.methods.hypothesis.breaks.base import StabilityTest
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.factors import cholesky, solve_lower
-from simstudy.numerics.least_squares import ols
-from simstudy.numerics.long_run import KERNELS, RULES
-from simstudy.numerics.searches import break_ols
-from simstudy.numerics.sums import ROUNDING, detrend, dot, rescale
+from simstudy.methods.hypothesis.breaks.base import NO_NOISE, regressors
+from simstudy.methods.hypothesis.lag_rules import require_points
+from simstudy.numerics.conventions import (
+    KERNELS,
+    RULES,
+)
 
-_NO_NOISE = "the series is constant, or fits perfectly: it has no noise beyond rounding error"
 _HAC_OPTIONS = ("kernel", "bandwidth", "prewhiten")
 
 
+@compiled
+def in_mean(y: Floats, regime: int) -> Outputs:
+    """Two means split at a date explain T S(date)² / (date (T - date)) of the squares."""
+    e, _ = numerics.standardize(y)
+    T, S = float(len(e)), numerics.partial_sums(e)
+    most, best = -1.0, 0
+    for date in range(regime, len(e) - regime + 1):
+        explained = T * S[date - 1] ** 2 / (date * (T - date))
+        if explained > most:
+            most, best = explained, date
+    return {"statistic": (T - 2) * most / max(numerics.dot(e, e) - most, 0.0), "date": best}
+
+
+@compiled
+def in_regression(data: tuple[Floats, Floats], regime: int) -> Outputs:
+    """W(date) = (T - 2 q) (SSR - SSR(date)) / SSR(date), for q coefficients."""
+    e, X = _residuals(data), data[1]
+    T, q = X.shape
+    ssr = numerics.break_ols(e, X, X, (regime - 0.5) / T).ssr
+    least, best = math.inf, 0
+    for date in range(regime, T - regime + 1):
+        if ssr[date] < least:
+            least, best = ssr[date], date
+    if best == 0:
+        raise UnusableSeriesError("the regressors are collinear on one side of every date")
+    return {"statistic": (T - 2.0 * q) * (numerics.dot(e, e) - least) / least, "date": best}
+
+
+@compiled
+def with_hac_errors(
+    data: tuple[Floats, Floats], regime: int, kernel: str, bandwidth: Any, prewhiten: bool
+) -> Outputs:
+    e, X = _residuals(data), data[1]
+    after, largest, best = X.copy(), -1.0, 0
+    for date in range(1, len(e) - regime + 1):
+        after[date - 1] = 0.0
+        if date >= regime:
+            W = numerics.wald_test(e, X, after, "hac", kernel, bandwidth, prewhiten).statistic
+            if largest < W:
+                largest, best = W, date
+    if best == 0:
+        raise UnusableSeriesError("the HAC covariance is singular at every date")
+    return {"statistic": largest, "date": best}
+
+
+def _residuals(data: tuple[Floats, Floats]) -> Floats:
+    """Of the fit without a break."""
+    fit = numerics.ols(numerics.standardize(data[0], "n")[0], data[1])
+    if fit.ssr == 0:
+        raise UnusableSeriesError(NO_NOISE)
+    return fit.residuals
+
+
 @dataclass(frozen=True, kw_only=True)
-class SupWald(StabilityTest):
+class SupWald(TabulatedTest):
     """Is there a break at an unknown date, in a series' mean or a regression's coefficients?
 
     The null hypothesis is that no coefficient changes. The statistic is the largest Wald statistic
@@ -72,6 +121,11 @@ class SupWald(StabilityTest):
     (True, 60)
     """
 
+    takes = ("series", "pair")
+    tail = "upper"
+    null_differences = 0
+
+    intercept: bool = True
     trim: float = 0.15
     errors: str = "ordinary"
     kernel: str = "bartlett"
@@ -80,6 +134,7 @@ class SupWald(StabilityTest):
 
     def check_options(self) -> None:
         super().check_options()
+        options.one_of("intercept", self.intercept, (True, False))
         options.number("trim", self.trim, nulls.LEAST_TRIM, nulls.MOST_TRIM)
         options.one_of("errors", self.errors, ("ordinary", "hac"))
         options.one_of("kernel", self.kernel, KERNELS)
@@ -96,8 +151,8 @@ class SupWald(StabilityTest):
             if self.pvalues == "finite":
                 raise OptionError(_no_surface(f"{name}={getattr(self, name)!r}"))
 
-    def test(self, y: Floats, X: Floats) -> Outputs:
-        (_, n, q), hac = X.shape, self.errors == "hac"
+    def null(self, n: int, slopes: int = 0) -> nulls.SupWaldNull:
+        q, hac = slopes + bool(self.intercept), self.errors == "hac"
         if q > nulls.MOST_COEFFICIENTS:
             raise UnusableSeriesError(
                 f"SupWald takes up to {nulls.MOST_COEFFICIENTS} coefficients, not {q}"
@@ -105,23 +160,18 @@ class SupWald(StabilityTest):
         if hac and q > nulls.MOST_WITH_HAC and self.pvalues == "finite":
             raise OptionError(_no_surface(f"HAC errors and {q} coefficients"))
         needed = max(2 * nulls.shortest_regime(n, self.trim, q) + 1, 2 * q + 6)
-        require_length(y, needed, f"SupWald with {q} coefficients and a trim of {self.trim}")
-        found = self.search(y, X)
-        if "statistic" not in found:
-            return found
-        null = nulls.SupWaldNull(size=n, coefficients=q, trim=self.trim, hac=hac)
-        return self.decide(pvalue=self.pvalue(found["statistic"], null), **found)
+        require_points(n, needed, f"SupWald with {q} coefficients and a trim of {self.trim}")
+        return nulls.SupWaldNull(size=n, coefficients=q, trim=self.trim, hac=hac)
 
-    def search(self, y: Floats, X: Floats) -> Outputs:
-        """The statistic and the date, without a p-value."""
-        _, n, q = X.shape
+    def statistics(self, y: Floats, X: Floats | None = None) -> Outputs:
+        data = y, regressors(y, X, self.intercept)
+        _, n, q = data[1].shape
         regime = nulls.shortest_regime(n, self.trim, q)
         if self.errors == "hac":
             bandwidth = self.bandwidth if isinstance(self.bandwidth, str) else float(self.bandwidth)
-            return _robust.on_batch((y, X), regime, self.kernel, bandwidth, bool(self.prewhiten))
-        if q == 1 and self.intercept:
-            return _in_mean.on_batch(y, regime)
-        return _in_regression.on_batch((y, X), regime)
+            prewhiten = bool(self.prewhiten)
+            return with_hac_errors.on_batch(data, regime, self.kernel, bandwidth, prewhiten)
+        return in_mean.on_batch(y, regime) if X is None else in_regression.on_batch(data, regime)
 
 
 def _no_surface(case: str) -> str:
@@ -129,78 +179,3 @@ def _no_surface(case: str) -> str:
         f"SupWald has no finite-sample p-values for {case}. Give pvalues='asymptotic', and wrap "
         "that in Calibrated for a short series."
     )
-
-
-@compiled
-def _in_mean(y: Floats, regime: int) -> dict[str, Any]:
-    n, e = len(y), np.empty(len(y))
-    if rescale(y, e) == 0:
-        raise UnusableSeriesError(_NO_NOISE)
-    detrend(e, 1)
-    explained, best = _best_split(e, regime)
-    left = max(dot(e, 0, e, 0, n) - explained, 0.0)
-    return {"statistic": (n - 2) * explained / left, "date": best}
-
-
-@subroutine
-def _best_split(e: Floats, regime: int) -> tuple[float, int]:
-    """The most of the squares of centred e that two means explain, and the date between them."""
-    n, before, best = float(len(e)), 0.0, 0
-    most, best_spread = -1.0, 1.0  # kept as a fraction, since dividing at each date is slow
-    for date, value in enumerate(e[: len(e) - regime], 1):
-        before += value
-        spread = date * (n - date)
-        if date >= regime and before * before * best_spread > most * spread:
-            most, best_spread, best = before * before, spread, date
-    return n * most / best_spread, best
-
-
-@compiled
-def _in_regression(data: tuple[Floats, Floats], regime: int) -> dict[str, Any]:
-    X = data[1]
-    (n, q), e = X.shape, _residuals(data[0], X)
-    ssr = break_ols(e, X, X, (regime - 0.5) / n).ssr
-    left, best = math.inf, 0
-    for date in range(regime, n - regime + 1):
-        if ssr[date] < left:
-            left, best = ssr[date], date
-    if best == 0:
-        raise UnusableSeriesError("the regressors are collinear on one side of every date")
-    return {"statistic": (n - 2 * q) * (dot(e, 0, e, 0, n) - left) / left, "date": best}
-
-
-@compiled
-def _robust(
-    data: tuple[Floats, Floats], regime: int, kernel: str, bandwidth: Any, prewhiten: bool
-) -> dict[str, Any]:
-    X = data[1]
-    (n, q), e = X.shape, _residuals(data[0], X)
-    both, covariance, change = np.empty((n, 2 * q)), np.empty((q, q)), np.empty(q)
-    for t in range(n):
-        for i in range(q):
-            both[t, i], both[t, q + i] = X[t, i], X[t, i] if t >= regime else 0.0
-    largest, best = -1.0, 0
-    for date in range(regime, n - regime + 1):
-        fit = ols(e, both, "hac", kernel, bandwidth, prewhiten)
-        for i in range(q):
-            change[i], both[date, q + i] = fit.coef[q + i], 0.0
-            for j in range(q):
-                covariance[i, j] = fit.cov[q + i, q + j]
-        if cholesky(covariance, q, ROUNDING):
-            solve_lower(covariance, change)
-            wald = dot(change, 0, change, 0, q)
-            if wald > largest:
-                largest, best = wald, date
-    if best == 0:
-        raise UnusableSeriesError("the HAC covariance is singular at every date")
-    return {"statistic": largest, "date": best}
-
-
-def _residuals(y: Floats, X: Floats) -> Floats:
-    """Of the fit without a break, in units in which no sum of squares overflows."""
-    scaled = np.empty(len(y))
-    varies = rescale(y, scaled) != 0
-    fit = ols(scaled, X)
-    if not varies or fit.ssr == 0:
-        raise UnusableSeriesError(_NO_NOISE)
-    return fit.residuals

@@ -1,44 +1,66 @@
-"""The largest t ratio of a regression's last coefficient, over all windows of the sample."""
+"""The largest Dickey-Fuller t ratio over all windows of a series, with a start in each lane."""
 
 import math
 
+import numpy as np
+
 from simstudy.core.arrays import Floats
 from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.lanes import Lanes, Table, broadcast, inlined, new_table, where
-from simstudy.numerics.sums import ROUNDING
-
-_WIDTH = 16  # starts that are followed side by side
+from simstudy.numerics.conventions import ROUNDING
+from simstudy.numerics.lanes import (
+    Lanes,
+    Table,
+    any_lane,
+    broadcast,
+    fma,
+    inlined,
+    new_table,
+    where,
+)
+from simstudy.numerics.raw_memory import LINE, line_at
 
 
 @subroutine
-def largest_t(data: Floats, starts: int, shortest: int) -> tuple[float, int, int]:
-    """With that window's first and last row, or -inf if no window has any noise.
+def largest_t(y: Floats, lags: int, starts: int, shortest: int) -> tuple[float, int, int]:
+    """With that window's first and last observation, or -inf if no window has any noise.
 
-    A row of `data` holds the regressors and then y, all within about 1. Windows begin at any of
-    the first `starts` rows, and hold at least `shortest`.
+    `y` lies within ±1. Windows begin at any of the first `starts` observations of the regression,
+    and hold at least `shortest`. The lanes grow in step, so their windows are equally long.
     """
-    m, k = len(data), data.shape[1] - 1
-    row, factor = new_table(k + 1, _WIDTH), new_table((k + 1) * (k + 1), _WIDTH)
-    lanes = new_table(3, _WIDTH)
-    largest, first, last = -math.inf, 0, 0
-    for earliest in range(0, starts, _WIDTH):
-        for lane in range(_WIDTH):
-            lanes[0, lane] = earliest + lane if earliest + lane < starts else m
+    m, k = len(y) - 1 - lags, lags + 1
+    data = np.zeros((k + 1, m + LINE))  # the lagged differences, the last level, and the change
+    for t in range(m):
+        for lag in range(lags + 1):
+            data[lag - 1 if lag else k, t] = y[t + k - lag] - y[t + lags - lag]
+        data[lags, t] = y[t + lags]
+    row, means = new_table(k + 1, LINE), new_table(k + 1, LINE)
+    factor, lanes = new_table((k + 1) * (k + 1), LINE), new_table(2, LINE)
+    largest, first, last = -math.inf, 0, 0  # `largest` is t times its own size
+    for earliest in range(0, starts, LINE):
+        for lane in range(LINE):
+            lanes[0, lane] = m - (earliest + lane) if earliest + lane < starts else 0
         for place in range((k + 1) * (k + 1)):
             factor[place] = 0.0
-        start, best, end = lanes[0], broadcast(-math.inf, _WIDTH), broadcast(0.0, _WIDTH)
-        for t in range(earliest, m):
-            for j in range(k + 1):
-                row[j] = data[t, j]
-            count = (t + 1) - start
-            slope, precision, ssr = _add_row(factor, row, k, where(count > 0, 1.0, 0.0))
-            signed_square = where(slope < 0, -slope, slope) * slope * precision * (count - k) / ssr
-            wins = (count >= shortest) & (ssr > count * ROUNDING**2) & (signed_square > best)
-            best, end = where(wins, signed_square, best), where(wins, t, end)
-        lanes[1], lanes[2] = best, end
-        for lane in range(_WIDTH):
-            if lanes[1, lane] > largest:
-                largest, first, last = lanes[1, lane], earliest + lane, int(lanes[2, lane])
+        for j in range(k + 1):
+            means[j] = line_at(data[j], earliest)
+        longest = lanes[0]
+        for count in range(2, m - earliest + 1):
+            share = 1 / count
+            for j in range(k + 1):  # Welford's update, which stands for the constant
+                row[j] = line_at(data[j], earliest + count - 1) - means[j]
+                means[j] = fma(row[j], share, means[j])
+            slope, precision, ssr = _add_row(factor, row, k, broadcast(1 - share, LINE))
+            if count < shortest:
+                continue
+            # Dividing is slow, so it waits for a window that beats the best.
+            top = where(slope < 0, -slope, slope) * slope * precision * (count - k - 1)
+            wins = (top > largest * ssr) & (longest >= count) & (ssr > count * ROUNDING**2)
+            if any_lane(wins):
+                lanes[1] = where(wins, top / ssr, -math.inf)
+                for lane in range(LINE):
+                    if lanes[1, lane] > largest:
+                        largest, first = lanes[1, lane], earliest + lane
+                        last = first + count - 1
     return math.copysign(math.sqrt(abs(largest)), largest), first, last
 
 
@@ -51,14 +73,14 @@ def _add_row(factor: Table, row: Table, k: int, weight: Lanes) -> tuple[Lanes, L
     """
     for i in range(k):
         diagonal, x = i * (k + 2), row[i]
-        squares = factor[diagonal] + weight * x * x
+        squares = fma(weight * x, x, factor[diagonal])
         inverse = 1 / squares
         kept = where(squares > 0, factor[diagonal] * inverse, 1.0)
         gain = where(squares > 0, weight * x * inverse, 0.0)
         factor[diagonal], weight = squares, weight * kept
         for j in range(i + 1, k + 1):
             slope, value = factor[diagonal + j - i], row[j]
-            factor[diagonal + j - i], row[j] = kept * slope + gain * value, value - x * slope
+            factor[diagonal + j - i], row[j] = fma(kept, slope, gain * value), fma(-x, slope, value)
     last = k * (k + 2)
-    factor[last] += weight * row[k] * row[k]
+    factor[last] = fma(weight * row[k], row[k], factor[last])
     return factor[last - k - 1], factor[last - k - 2], factor[last]

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simstudy import numerics
 from simstudy.core import options
 from simstudy.core.arrays import Floats
+from simstudy.methods.hypothesis.base import TabulatedTest, for_each_length
 from simstudy.methods.hypothesis.lag_rules import SCHWERT, check_lags, require_points
 from simstudy.methods.hypothesis.surfaces import lag_terms, short_size_terms, size_terms, vanishing
-from simstudy.methods.hypothesis.unit_root.base import UnitRootTest, for_each_length
-from simstudy.numerics.long_run import KERNELS, RULES, Smoothing, pilot_lags, smoothing
-from simstudy.numerics.sums import TREND_TERMS
+from simstudy.numerics.conventions import KERNELS, RULES, TREND_TERMS, pilot_lags
 
+NO_LONG_RUN_NOISE = "the regression is a perfect fit: its residuals have no long-run variance"
 EACH_LENGTH_BELOW = {"auto": 40, "hobijn": 40, "newey-west": 30, "andrews": 10}
 """For each rule that looks at the data, the lengths that are simulated one by one."""
 
@@ -32,6 +32,12 @@ class Bandwidth(NamedTuple):
     def is_classic(self) -> bool:
         """Whether it has Bartlett's weights on a whole number of lags, as in the tests' papers."""
         return self.kernel == "bartlett" and not self.prewhiten and self.rule not in RULES
+
+    @property
+    def arguments(self) -> tuple[int, str | None, str | None, bool]:
+        """Those of `long_run`: no rule unless `numerics` applies it, and no kernel if classic."""
+        rule = self.rule if self.rule in RULES else None
+        return self.lags, rule, None if self.is_classic else self.kernel, self.prewhiten
 
     def case(self) -> str:
         rule = "plain" if self.rule == "fixed" and not self.lags else self.rule
@@ -53,7 +59,7 @@ class Bandwidth(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LongRunTest(UnitRootTest):
+class LongRunTest(TabulatedTest):
     """A test that allows for autocorrelation through a long-run variance."""
 
     rules: ClassVar[tuple[str, ...]] = ("auto", *RULES, *SCHWERT)
@@ -75,17 +81,23 @@ class LongRunTest(UnitRootTest):
         """Those of `Bandwidth`, when `lags` is not one of the rules of `numerics`."""
 
     @for_each_length
-    def bandwidth(self, n: int) -> tuple[Bandwidth, Smoothing | None]:
-        """The estimator; and unless it is the classic one, the same as kernels take it."""
+    def bandwidth(self, n: int) -> Bandwidth:
         # Prewhitening spends a point, and a degree of freedom.
         needed = TREND_TERMS[self.trend] + 3 + 2 * bool(self.prewhiten)
         require_points(n, needed, type(self).__name__)
         rule, lags = (str(self.lags), 0) if self.lags in RULES else self.rule_and_lags(n)
         kernel = "bartlett" if (rule, lags) == ("fixed", 0) else self.kernel
-        found = Bandwidth(rule, lags, kernel, bool(self.prewhiten))
-        if found.is_classic:
-            return found, None
-        return found, smoothing(kernel, rule if rule in RULES else lags, self.prewhiten)
+        return Bandwidth(rule, lags, kernel, bool(self.prewhiten))
 
-    def as_lags(self, bandwidths: Floats) -> NDArray[Any]:
-        return bandwidths if self.lags in RULES else bandwidths.astype(np.int64)
+
+def long_run(e: Floats, lags: int, rule: Any, kernel: Any, prewhiten: bool) -> tuple[float, Any]:
+    """The long-run variance of residuals and its bandwidth, from `Bandwidth.arguments`.
+
+    A test for None is settled when compiling, so the classic tests wait for no other estimator.
+    """
+    if kernel is None:
+        return numerics.long_run_variance(e, bandwidth=lags, demean=False), lags
+    if rule is None:
+        return numerics.long_run_variance(e, kernel, float(lags), prewhiten, False), lags
+    chosen = numerics.automatic_bandwidth(e, kernel, rule, prewhiten, False)
+    return numerics.long_run_variance(e, kernel, chosen, prewhiten, False), chosen

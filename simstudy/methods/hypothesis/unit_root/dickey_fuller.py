@@ -3,16 +3,37 @@
 from dataclasses import dataclass
 from typing import Any
 
+from simstudy import compiled, numerics
+from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.methods.hypothesis.unit_root.augmented import AugmentedTest, GLSTest
-from simstudy.methods.hypothesis.unit_root.augmented_regression import Statistics, dickey_fuller
-from simstudy.methods.hypothesis.unit_root.base import RootTest
+from simstudy.methods.hypothesis.base import ROOT_TAILS
+from simstudy.methods.hypothesis.unit_root.augmented import AugmentedTest, checked_cbar
 from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
-from simstudy.numerics.sums import CAUSES
+
+
+@compiled
+def adf(y: Floats, trend: str, lags: int, search: str, min_lags: int, tau: bool) -> Outputs:
+    """dy(t) = trend + gamma y(t-1) + phi(1) dy(t-1) + ... + phi(k) dy(t-k) + e(t)."""
+    fit = numerics.dickey_fuller(y, trend, lags, search, min_lags)
+    # In short samples the phi can sum to over 1, which must not flip the sign.
+    rho = (len(y) - fit.lags) * fit.gamma / abs(1 - fit.phi_sum)
+    return {"statistic": fit.t if tau else rho, "lags": fit.lags, "root": 1 + fit.gamma}
+
+
+@compiled
+def dfgls(
+    y: Floats, trend: str, cbar: float, lags: int, search: str, min_lags: int, tau: bool
+) -> Outputs:
+    """The same regression without a trend, on the series less its GLS trend."""
+    by_ols, _ = numerics.standardize(y, trend)
+    k = numerics.dickey_fuller_lags(by_ols, "n", lags, search, min_lags)  # Perron and Qu
+    fit = numerics.dickey_fuller(numerics.detrend(by_ols, trend, cbar), "n", k)
+    rho = (len(y) - k) * fit.gamma / abs(1 - fit.phi_sum)
+    return {"statistic": fit.t if tau else rho, "lags": k, "root": 1 + fit.gamma}
 
 
 @dataclass(frozen=True, kw_only=True)
-class ADF(RootTest, AugmentedTest):
+class ADF(AugmentedTest):
     """The augmented Dickey-Fuller test. The null hypothesis is a unit root.
 
     Parameters
@@ -65,16 +86,28 @@ class ADF(RootTest, AugmentedTest):
     (True, False)
     """
 
+    statistic: str = "tau"
+    alternative: str = "stationary"
+
+    def check_options(self) -> None:
+        super().check_options()
+        options.one_of("statistic", self.statistic, ("tau", "rho"))
+        options.one_of("alternative", self.alternative, ROOT_TAILS)
+
+    @property
+    def tail(self) -> str:  # type: ignore[override]
+        return ROOT_TAILS[self.alternative]
+
     def simulated_null(self, **where: Any) -> DickeyFullerNull:
         return DickeyFullerNull(test="adf", trend=self.trend, statistic=self.statistic, **where)
 
     def statistics(self, rows: Floats) -> Outputs:
-        found = dickey_fuller(rows, self.deterministic_terms(), None, *self.plan(rows.shape[1]))
-        return _outputs(found, self.statistic)
+        lags, search, min_lags = self.plan(rows.shape[1])
+        return adf.on_batch(rows, self.trend, lags, search, min_lags, self.statistic == "tau")
 
 
 @dataclass(frozen=True, kw_only=True)
-class DFGLS(RootTest, GLSTest):
+class DFGLS(AugmentedTest):
     """The Dickey-Fuller test on GLS-detrended data. The null hypothesis is a unit root.
 
     It has more power than `ADF` unless the series starts far from its mean.
@@ -113,18 +146,28 @@ class DFGLS(RootTest, GLSTest):
     True
     """
 
+    trends = ("c", "ct")
+
+    cbar: float | None = None
+    statistic: str = "tau"
+    alternative: str = "stationary"
+
+    def check_options(self) -> None:
+        checked_cbar(self)
+        super().check_options()
+        options.one_of("statistic", self.statistic, ("tau", "rho"))
+        options.one_of("alternative", self.alternative, ROOT_TAILS)
+
+    @property
+    def tail(self) -> str:  # type: ignore[override]
+        return ROOT_TAILS[self.alternative]
+
+    def deterministic_terms(self) -> int:
+        return 0
+
     def simulated_null(self, **where: Any) -> DickeyFullerNull:
         return DickeyFullerNull(test="dfgls", trend=self.trend, statistic=self.statistic, **where)
 
     def statistics(self, rows: Floats) -> Outputs:
-        n = rows.shape[1]
-        return _outputs(dickey_fuller(rows, *self.detrending(n), *self.plan(n)), self.statistic)
-
-
-def _outputs(found: Statistics, statistic: str) -> Outputs:
-    return {
-        "statistic": found.tau if statistic == "tau" else found.coefficient,
-        "lags": found.lags,
-        "root": found.root,
-        "failure": CAUSES[found.status],
-    }
+        plan, tau = self.plan(rows.shape[1]), self.statistic == "tau"
+        return dfgls.on_batch(rows, self.trend, checked_cbar(self), *plan, tau)

@@ -4,17 +4,59 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from simstudy import compiled, numerics
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.methods.hypothesis.unit_root.augmented import GLSTest
-from simstudy.methods.hypothesis.unit_root.augmented_regression import autoregression, scaled
-from simstudy.methods.hypothesis.unit_root.base import with_causes
+from simstudy.methods.hypothesis.unit_root.augmented import AugmentedTest, checked_cbar
 from simstudy.methods.hypothesis.unit_root.nulls import DickeyFullerNull
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.sums import TREND_TERMS, detrend, dot, gls_detrend
+
+
+@compiled
+def m_statistics(
+    series: Floats, trend: str, line: bool, cbar: float, lags: int, search: str, min_lags: int
+) -> Outputs:
+    """Ng and Perron's statistics. `line` says that the trend is one."""
+    y = numerics.detrend(numerics.standardize(series, trend)[0], trend, cbar)
+    T = float(len(y))
+    fit = numerics.dickey_fuller(y, "n", lags, search, min_lags)
+    s2_ek = fit.sigma**2 * fit.df / len(fit.residuals)
+    s2_AR = s2_ek / (1 - fit.phi_sum) ** 2
+    kappa = numerics.dot(y[:-1], y[:-1]) / T**2
+    MZa = (y[-1] ** 2 / T - s2_AR) / (2 * kappa)
+    MSB = math.sqrt(kappa / s2_AR)
+    MPT = (cbar**2 * kappa + (1 - cbar if line else -cbar) * y[-1] ** 2 / T) / s2_AR
+    return {
+        "statistic": MZa,
+        "mza": MZa,
+        "mzt": MZa * MSB,
+        "msb": MSB,
+        "mpt": MPT,
+        "lags": fit.lags,
+    }
+
+
+@compiled
+def point_optimal(
+    series: Floats, trend: str, cbar: float, lags: int, search: str, min_lags: int
+) -> Outputs:
+    """P_T = (S(a) - a S(1)) / omega², for a = 1 + cbar / T."""
+    y, _ = numerics.standardize(series, trend)
+    fit = numerics.dickey_fuller(y, trend, lags, search, min_lags)
+    omega2 = (fit.sigma / (1 - fit.phi_sum)) ** 2
+    a = 1 + cbar / len(y)
+    return {"statistic": (_S(y, trend, cbar) - a * _S(y, trend, 0.0)) / omega2, "lags": fit.lags}
+
+
+def _S(y: Floats, trend: str, cbar: float) -> float:
+    """The residuals' sum of squares, after quasi-differencing by a = 1 + cbar / T."""
+    u, a = numerics.detrend(y, trend, cbar), 1 + cbar / len(y)
+    squares = u[0] ** 2
+    for t in range(1, len(u)):
+        squares += (u[t] - a * u[t - 1]) ** 2
+    return squares
 
 
 @dataclass(frozen=True, kw_only=True)
-class NgPerron(GLSTest):
+class NgPerron(AugmentedTest):
     """Ng and Perron's M tests, on GLS-detrended data. The null hypothesis is a unit root.
 
     Parameters
@@ -51,45 +93,28 @@ class NgPerron(GLSTest):
     (False, 1.0)
     """
 
+    trends = ("c", "ct")
+
     lags: int | str = "maic"
+    cbar: float | None = None
+
+    def check_options(self) -> None:
+        checked_cbar(self)
+        super().check_options()
+
+    def deterministic_terms(self) -> int:
+        return 0
 
     def simulated_null(self, **where: Any) -> DickeyFullerNull:
         return DickeyFullerNull(test="m", trend=self.trend, statistic="mza", **where)
 
     def statistics(self, rows: Floats) -> Outputs:
-        terms, cbar = self.detrending(rows.shape[1])
-        plan = self.plan(rows.shape[1])._asdict()
-        return with_causes(_m_statistics.on_batch(rows, terms=terms, cbar=cbar, **plan))
-
-
-@compiled
-def _m_statistics(
-    y: Floats, terms: int, cbar: float, lags: int, search: int, min_lags: int
-) -> Outputs:
-    n = len(y)
-    y, status = scaled(y)
-    detrend(y, terms)  # which changes nothing below, but keeps a large level from costing digits
-    gls_detrend(y, terms, cbar)
-    fit = autoregression(y, 0, lags, search, min_lags)
-    used = n - 1 - fit.lags
-    variance = fit.deviation**2 * (used - 1 - fit.lags) / used
-    long_run = variance / (1 - fit.persistence) ** 2
-    area, end = dot(y, 0, y, 0, n - 1) / n**2, y[n - 1] ** 2 / n
-    mza, msb = (end - long_run) / (2 * area), math.sqrt(area / long_run)
-    mpt = (cbar**2 * area + (1 - cbar if terms == 2 else -cbar) * end) / long_run
-    return {
-        "statistic": mza,
-        "mza": mza,
-        "mzt": mza * msb,
-        "msb": msb,
-        "mpt": mpt,
-        "lags": fit.lags,
-        "status": status or fit.status,
-    }
+        plan, line = self.plan(rows.shape[1]), self.trend == "ct"
+        return m_statistics.on_batch(rows, self.trend, line, checked_cbar(self), *plan)
 
 
 @dataclass(frozen=True, kw_only=True)
-class PointOptimal(GLSTest):
+class PointOptimal(AugmentedTest):
     """Elliott, Rothenberg and Stock's P_T test. The null hypothesis is a unit root.
 
     In the limit it is the most powerful test against the root 1 + cbar / n. Its long-run variance
@@ -128,39 +153,18 @@ class PointOptimal(GLSTest):
     (True, False)
     """
 
-    nearest_cbar = -1.0
+    trends = ("c", "ct")
 
     lags: int | str = "bic"
+    cbar: float | None = None
 
-    def deterministic_terms(self) -> int:
-        return TREND_TERMS[self.trend]
+    def check_options(self) -> None:
+        checked_cbar(self, nearest=-1.0)
+        super().check_options()
 
     def simulated_null(self, **where: Any) -> DickeyFullerNull:
         return DickeyFullerNull(test="ers", trend=self.trend, statistic="pt", **where)
 
     def statistics(self, rows: Floats) -> Outputs:
-        terms, cbar = self.detrending(rows.shape[1])
-        plan = self.plan(rows.shape[1])._asdict()
-        return with_causes(_point_optimal.on_batch(rows, terms=terms, cbar=cbar, **plan))
-
-
-@compiled
-def _point_optimal(
-    y: Floats, terms: int, cbar: float, lags: int, search: int, min_lags: int
-) -> Outputs:
-    y, status = scaled(y)
-    detrend(y, terms)  # which changes nothing below, but keeps a large level from costing digits
-    fit = autoregression(y, terms, lags, search, min_lags)
-    long_run = (fit.deviation / (1 - fit.persistence)) ** 2
-    root = 1 + cbar / len(y)
-    statistic = (_gls_squares(y, terms, cbar) - root * _gls_squares(y, terms, 0.0)) / long_run
-    return {"statistic": statistic, "lags": fit.lags, "status": status or fit.status}
-
-
-def _gls_squares(y: Floats, terms: int, cbar: float) -> float:
-    """The paper's S(a): the residuals' squares after quasi-differencing by a = 1 + cbar / n."""
-    gls_detrend(y, terms, cbar)
-    root, squares = 1 + cbar / len(y), y[0] ** 2
-    for t in range(1, len(y)):
-        squares += (y[t] - root * y[t - 1]) ** 2
-    return squares
+        plan = self.plan(rows.shape[1])
+        return point_optimal.on_batch(rows, self.trend, checked_cbar(self), *plan)

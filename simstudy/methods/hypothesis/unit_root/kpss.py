@@ -1,17 +1,54 @@
 """The KPSS test of stationarity."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from simstudy import compiled, numerics
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.core.errors import OptionError
+from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.methods.hypothesis.base import for_each_length
 from simstudy.methods.hypothesis.lag_rules import affordable_lags, require_points, schwert_lags
-from simstudy.methods.hypothesis.unit_root import partial_sums
-from simstudy.methods.hypothesis.unit_root.bandwidths import LongRunTest
-from simstudy.methods.hypothesis.unit_root.base import for_each_length
+from simstudy.methods.hypothesis.unit_root.bandwidths import (
+    NO_LONG_RUN_NOISE,
+    LongRunTest,
+    long_run,
+)
 from simstudy.methods.hypothesis.unit_root.kpss_null import KPSSNull
-from simstudy.numerics.sums import CAUSES, TREND_TERMS
 
 _HOBIJN = ("auto", "hobijn")
+
+
+@compiled
+def kpss(
+    y: Floats, trend: str, hobijn: bool, lags: int, rule: Any, kernel: Any, prewhiten: bool
+) -> Outputs:
+    """eta = T^-2 (S(1)² + ... + S(T)²) / s²(l): the paper's equation 11 over its equation 10."""
+    T = len(y)
+    e, _ = numerics.standardize(y, trend)
+    S = numerics.partial_sums(e)
+    if hobijn:
+        lags = min(lags, _hobijn_lags(e))
+    s2, used = long_run(e, lags, rule, kernel, prewhiten)
+    if rule is not None and kernel == "bartlett" and not prewhiten and used >= T - 2:
+        s2, used = long_run(e, _fallback_lags(T), None, None, prewhiten)
+    if not s2 > 0:
+        raise UnusableSeriesError(NO_LONG_RUN_NOISE)
+    return {"statistic": numerics.dot(S, S) / (s2 * T * T), "lags": used}
+
+
+def _hobijn_lags(e: Floats) -> int:
+    T = len(e)
+    s0, s1 = numerics.dot(e, e), 0.0
+    for j in range(1, int(T ** (2 / 9)) + 1):
+        products = numerics.dot(e[j:], e[:-j])
+        s0, s1 = s0 + 2 * products, s1 + 2 * j * products
+    lags = 1.1447 * (T * (s1 / s0) ** 2) ** (1 / 3)  # Andrews' constant for Bartlett's kernel
+    return int(lags) if lags < T - 2 else _fallback_lags(T)
+
+
+def _fallback_lags(T: int) -> int:
+    """l4, for a rule that asks for T - 2 lags or more: those give every series one statistic."""
+    return min(int(4 * (T / 100) ** 0.25), T - 3)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,11 +119,8 @@ class KPSS(LongRunTest):
 
     @for_each_length
     def null(self, n: int) -> KPSSNull:
-        return KPSSNull(size=n, trend=self.trend, bandwidth=self.bandwidth(n)[0])
+        return KPSSNull(size=n, trend=self.trend, bandwidth=self.bandwidth(n))
 
     def statistics(self, rows: Floats) -> Outputs:
-        bandwidth, how = self.bandwidth(rows.shape[1])
-        statistic, used, status = partial_sums.kpss(
-            rows, TREND_TERMS[self.trend], bandwidth.lags, self.lags in _HOBIJN, how
-        )
-        return {"statistic": statistic, "lags": self.as_lags(used), "failure": CAUSES[status]}
+        arguments = self.bandwidth(rows.shape[1]).arguments
+        return kpss.on_batch(rows, self.trend, self.lags in _HOBIJN, *arguments)

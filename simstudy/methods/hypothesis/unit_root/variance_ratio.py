@@ -5,22 +5,42 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
+from simstudy import compiled, numerics
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
-from simstudy.methods.failures import require_length
-from simstudy.methods.hypothesis.base import SidedTest
+from simstudy.core.errors import UnusableSeriesError
+from simstudy.methods.hypothesis.base import SidedTest, TabulatedTest, for_each_length
+from simstudy.methods.hypothesis.lag_rules import require_points
 from simstudy.methods.hypothesis.surfaces import ENDLESS, Null, crossed, polynomials, vanishing
-from simstudy.methods.hypothesis.unit_root.augmented_regression import scaled
-from simstudy.methods.hypothesis.unit_root.base import UnitRootTest, for_each_length, with_causes
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.sums import CAUSES, PERFECT_FIT, ROUNDING, dot
+from simstudy.numerics.conventions import (
+    ROUNDING,
+)
 
-_SELDOM = len(CAUSES)
-_CAUSES = np.append(CAUSES, "the series moves too seldom for a robust variance ratio")
+
+@compiled
+def variance_ratio(y: Floats, q: int, robust: bool) -> Outputs:
+    """z(q), or z*(q) if it is robust. The paper's nq steps are n here."""
+    X, _ = numerics.standardize(y, "n")
+    n = len(X) - 1.0
+    mu = (X[-1] - X[0]) / n
+    short, long = numerics.differences(X) - mu, numerics.differences(X, q) - q * mu
+    total = numerics.dot(short, short)
+    if total <= n * ROUNDING**2:
+        raise UnusableSeriesError("a line is a perfect fit: the series has no noise")
+    sigma2_a = total / (n - 1)
+    sigma2_c = numerics.dot(long, long) / (q * (n - q + 1) * (1 - q / n))
+    squares, theta = short * short, 0.0
+    for j in range(1, q):
+        delta = n * numerics.dot(squares[j:], squares[:-j]) / total**2 if robust else 1.0
+        theta += (2.0 * (q - j) / q) ** 2 * delta
+    if theta <= ROUNDING:
+        raise UnusableSeriesError("the series moves too seldom for a robust variance ratio")
+    ratio = sigma2_c / sigma2_a
+    return {"statistic": math.sqrt(n / theta) * (ratio - 1), "ratio": ratio}
 
 
 @dataclass(frozen=True)
-class VarianceRatio(SidedTest, UnitRootTest):
+class VarianceRatio(SidedTest, TabulatedTest):
     """Lo and MacKinlay's test. The null hypothesis is a random walk, with any drift.
 
     The variance of a walk's change over q points is q times that of one step. The ratio of the two
@@ -61,6 +81,7 @@ class VarianceRatio(SidedTest, UnitRootTest):
     (True, 1.0)
     """
 
+    null_differences = 1
     null_restricts = "autocorrelation"
 
     lags: int = 2
@@ -74,37 +95,11 @@ class VarianceRatio(SidedTest, UnitRootTest):
 
     @for_each_length
     def null(self, n: int) -> "VarianceRatioNull":
+        require_points(n, 2 * int(self.lags) + 1, f"VarianceRatio with {int(self.lags)} lags")
         return VarianceRatioNull(size=n - 1, lags=int(self.lags), robust=bool(self.robust))
 
     def statistics(self, rows: Floats) -> Outputs:
-        q = int(self.lags)
-        require_length(rows, 2 * q + 1, f"VarianceRatio with {q} lags")
-        return with_causes(_variance_ratio.on_batch(rows, q=q, robust=bool(self.robust)), _CAUSES)
-
-
-@compiled
-def _variance_ratio(y: Floats, q: int, robust: bool) -> Outputs:
-    n = len(y) - 1
-    y, status = scaled(y)
-    drift = (y[n] - y[0]) / n
-    squares, short, long = np.empty(n), 0.0, 0.0
-    for t in range(n):
-        squares[t] = (y[t + 1] - y[t] - drift) ** 2
-        short += squares[t]
-    for t in range(q, n + 1):
-        long += (y[t] - y[t - q] - q * drift) ** 2
-    ratio = long / (q * (n - q + 1) * (1 - q / n)) / (short / (n - 1))
-
-    variance = 0.0
-    for lag in range(1, q):
-        delta = n * dot(squares, lag, squares, 0, n - lag) / short**2 if robust else 1.0
-        variance += (2 * (q - lag) / q) ** 2 * delta
-    if short <= n * ROUNDING**2:
-        status = status or PERFECT_FIT
-    elif variance <= ROUNDING:
-        status = status or _SELDOM
-    statistic = math.nan if status else (ratio - 1) * math.sqrt(n / variance)
-    return {"statistic": statistic, "ratio": math.nan if status else ratio, "status": status}
+        return variance_ratio.on_batch(rows, int(self.lags), bool(self.robust))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.methods.base import Method
-from simstudy.methods.failures import worked
+from simstudy.methods.failures import or_later, worked
 from simstudy.methods.hypothesis.unit_root.dickey_fuller import ADF
 from simstudy.methods.hypothesis.unit_root.kpss import KPSS
 
@@ -62,8 +62,7 @@ class JointVerdict(Method):
 
     def compute(self, rows: Floats) -> Outputs:
         adf, kpss = (test.compute(rows) for test in _kept_tests(self))
-        failure, passed = adf["failure"], worked(adf["failure"])
-        failure[passed] = kpss["failure"][passed]
+        failure = or_later(adf["failure"], kpss["failure"])
         verdict = _VERDICTS[adf["reject"].astype(int), kpss["reject"].astype(int)]
         verdict[~worked(failure)] = None
         return {

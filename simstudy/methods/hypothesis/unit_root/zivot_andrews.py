@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from simstudy import compiled, numerics
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.methods.hypothesis.surfaces import (
@@ -17,17 +18,21 @@ from simstudy.methods.hypothesis.surfaces import (
     vanishing,
 )
 from simstudy.methods.hypothesis.unit_root.augmented import AugmentedTest
-from simstudy.methods.hypothesis.unit_root.augmented_regression import scaled, select
-from simstudy.methods.hypothesis.unit_root.base import with_causes
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.factors import orthogonalise
-from simstudy.numerics.lag_regression import Regression, fit, negligible_length, new_regression
-from simstudy.numerics.sums import COLLINEAR, PERFECT_FIT, WORKED
+from simstudy.methods.hypothesis.unit_root.broken_trends import lowest_t_ratio
 
 MAX_TRIM = 1 / 3
-_UNIDENTIFIED = 1e-11  # the share of a sum of squares that is left, if only rounding error is
-_FEW_DIGITS = 1e-7
+
+
+@compiled
+def zivot_andrews(
+    y: Floats, shift: bool, kink: bool, first: int, last: int, lags: int, search: str, min_lags: int
+) -> Outputs:
+    """The lowest t ratio of the level, beside the dummies DU for a shift and DT* for a kink."""
+    y, _ = numerics.standardize(y, "n")
+    k = numerics.dickey_fuller_lags(y, "ct", lags, search, min_lags)
+    level, steps = numerics.detrend(y[:-1], "ct"), numerics.detrend(numerics.differences(y), "ct")
+    t, start = lowest_t_ratio(steps, level, k, shift, kink, first - k, last - k)
+    return {"statistic": t, "lags": k, "date": start + k}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,115 +95,9 @@ class ZivotAndrews(AugmentedTest):
         n = rows.shape[1]
         # The dates are those of statsmodels, which come one earlier for a break in the slope.
         trimmed, earlier = int(n * self.trim), int(self.trend == "t")
-        found = _lowest_t_ratio.on_batch(
-            rows,
-            shift="c" in self.trend,
-            kink="t" in self.trend,
-            first=trimmed - earlier,
-            last=n - 1 - trimmed - earlier,
-            **self.plan(n)._asdict(),
-        )
-        return with_causes(found)
-
-
-@compiled
-def _lowest_t_ratio(
-    y: Floats, shift: bool, kink: bool, first: int, last: int, lags: int, search: int, min_lags: int
-) -> Outputs:
-    model = new_regression(len(y) - 1, 2, 1, lags)
-    y, status = scaled(y)
-    lags = select(model, y, lags, search, min_lags)
-    status = status or fit(model, lags)[1]
-    lowest, start = math.nan, 0
-    if status == WORKED:
-        lowest, start, status = _search(model, lags, shift, kink, first - lags, last - lags)
-    return {"statistic": lowest, "lags": lags, "date": start + lags, "status": status}
-
-
-@subroutine
-def _regress(
-    model: Regression, lags: int, shift: bool, kink: bool, start: int
-) -> tuple[Floats, float, float, int]:
-    """The Dickey-Fuller regression, with dummies for a break from observation `start`, if any.
-
-    Returns a row for each regressor, made orthonormal and with the level last, and one of
-    residuals; the coefficient of the level's row; the residuals' sum of squares; and a status.
-    """
-    count = len(model.x) - lags
-    shift, kink = shift and start < count, kink and start < count
-    dummies = int(shift) + int(kink)
-    k = 3 + dummies + lags
-    basis, r, scales = np.empty((k + 1, count)), np.empty((k + 1, k + 1)), np.empty(k + 1)
-    for t in range(count):
-        basis[0, t], basis[1, t] = 1.0, t
-        if shift:
-            basis[2, t] = t >= start
-        if kink:
-            basis[1 + dummies, t] = max(t - start + 1, 0)
-        basis[k - 1, t], basis[k, t] = model.given[2, lags + t], model.x[lags + t]
-    for lag in range(1, lags + 1):
-        for t in range(count):
-            basis[1 + dummies + lag, t] = model.x[lags + t - lag]
-    status = orthogonalise(basis, k, r, scales)
-    if status == WORKED and r[k, k] / scales[k] <= negligible_length(count):
-        status = PERFECT_FIT
-    return basis, r[k - 1, k], r[k, k] ** 2, status
-
-
-@subroutine
-def _search(
-    model: Regression, lags: int, shift: bool, kink: bool, first: int, last: int
-) -> tuple[float, int, int]:
-    """The lowest t ratio over breaks that start from `first` to `last`; its start; a status.
-
-    A dummy changes the fit without a break through its products with the basis, which are running
-    sums from the end. So each date costs one step, rather than a regression.
-    """
-    never = len(model.x)
-    basis, estimate, unexplained, status = _regress(model, lags, shift, kink, never)
-    k, count = len(basis) - 1, basis.shape[1]
-    level, residuals, df = k - 1, k, count - k - int(shift) - int(kink)
-    step, ramp, lowest, best = np.zeros(k + 1), np.zeros(k + 1), math.inf, 0
-    for start in range(count - 1, max(first, 1) - 1, -1):
-        for j in range(k + 1):
-            step[j] += basis[j, start]
-            ramp[j] += step[j]
-        if status != WORKED or start > last:
-            continue
-        after = float(count - start)
-        step_total, ramp_total = after, after * (after + 1) * (2 * after + 1) / 6
-        # The dummies' squares and product, net of the regressors.
-        step_squares, ramp_squares, product = step_total, ramp_total, after * (after + 1) / 2
-        for j in range(k):
-            step_squares -= step[j] * step[j]
-            ramp_squares -= ramp[j] * ramp[j]
-            product -= step[j] * ramp[j]
-        coefficient, variance, squares, identified = estimate, 1.0, unexplained, True
-        ramp_level, ramp_residuals = ramp[level], ramp[residuals]
-        if shift:
-            identified &= step_squares > _UNIDENTIFIED * step_total
-            weight = 1 / step_squares
-            coefficient -= weight * step[level] * step[residuals]
-            variance += weight * step[level] ** 2
-            squares -= weight * step[residuals] ** 2
-            ramp_squares -= weight * product * product
-            ramp_level -= weight * product * step[level]
-            ramp_residuals -= weight * product * step[residuals]
-        if kink:
-            identified &= ramp_squares > _UNIDENTIFIED * ramp_total
-            weight = 1 / ramp_squares
-            coefficient -= weight * ramp_level * ramp_residuals
-            variance += weight * ramp_level**2
-            squares -= weight * ramp_residuals**2
-        if identified and squares < _FEW_DIGITS * unexplained:  # a break that dwarfs the noise
-            _, coefficient, squares, status = _regress(model, lags, shift, kink, start)
-            variance = 1.0
-        ratio = coefficient / math.sqrt(variance * squares / df)
-        if identified and ratio <= lowest:
-            lowest, best = ratio, start
-    if status == WORKED and lowest == math.inf:
-        status = COLLINEAR
-    return lowest if status == WORKED else math.nan, best, status
+        shift, kink = "c" in self.trend, "t" in self.trend
+        first, last = trimmed - earlier, n - 1 - trimmed - earlier
+        return zivot_andrews.on_batch(rows, shift, kink, first, last, *self.plan(n))
 
 
 @dataclass(frozen=True, kw_only=True)
