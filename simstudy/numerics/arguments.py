@@ -21,6 +21,7 @@ from simstudy.numerics.raw_memory import (
     LINE,
     adjacent,
     aligned_rows,
+    as_one_row,
     borrowed,
     finder,
     transpose_tile,
@@ -110,6 +111,11 @@ def _blocks(X: Any) -> list[Any]:
         if any(getattr(block, "ndim", 0) or isinstance(block, list) for block in blocks):
             return blocks
     return [X]
+
+
+def rows_to_read(data: Any) -> Floats:
+    """Like `as_rows`, but compiled code gets a view of data that already lie so."""
+    return as_rows(data)
 
 
 def as_series(y: Any) -> Floats:
@@ -226,6 +232,13 @@ def _(data: Any) -> Any:
         return rows
 
     return compiled
+
+
+@overload(rows_to_read, strict=False)
+def _(data: Any) -> Any:
+    if data == types.float64[::1]:
+        return lambda data: as_one_row(data)
+    return (lambda data: data.T) if data == types.float64[::1, :] else rows_to_read
 
 
 @overload(as_series, strict=False)

@@ -4,8 +4,9 @@ import numpy as np
 
 from simstudy.core.arrays import Causes, Floats, Integers
 from simstudy.numerics.arma import step_up
-from simstudy.numerics.compiling import kernel, subroutine
-from simstudy.numerics.sums import CAUSES, CONSTANT, WORKED, detrend, dot, rescale
+from simstudy.numerics.compiling import kernel
+from simstudy.numerics.lanes import borrowing
+from simstudy.numerics.sums import CAUSES, CONSTANT, WORKED, detrend_into, dot, scale_of
 
 _DIRECT_LAGS = 256  # beyond this, a Fourier transform is faster than a sum for each lag
 
@@ -38,11 +39,12 @@ def partial_autocorrelations(r: Floats) -> Floats:
     return partial
 
 
-@subroutine
+@borrowing
 def correlate(y: Floats, terms: int, x: Floats, r: Floats) -> bool:
     """Fill `r` from lag 1 on, and `x` with the scaled and centred series. False if constant."""
-    n, varies = len(x), rescale(y, x) != 0
-    detrend(x, terms)
+    n, scale = len(x), scale_of(y)
+    varies = scale > 0
+    detrend_into(y, scale, terms, x)
     squares = dot(x, 0, x, 0, n) if varies else np.nan
     for lag in range(1, len(r) + 1):
         r[lag - 1] = dot(x, lag, x, 0, n - lag) / squares

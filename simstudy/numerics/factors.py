@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.numerics.lanes import borrowing, fma
+from simstudy.numerics.lanes import borrowing, fma, has_wide_registers, local_table
 from simstudy.numerics.raw_memory import LINE, line_at, line_sum
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, ROUNDING, WORKED, dot
 
@@ -19,25 +19,37 @@ SMALL_PIVOT = 1e-5
 SAFE_SQUARES = 1e200
 """Sums of squares from its inverse up to this neither overflow nor underflow on the way."""
 
+# Rows are read once for each block of products, whose sums must fit in registers.
+_BLOCK = 4 if has_wide_registers() else 2
+_PAIRS = _BLOCK * _BLOCK
+
 
 @borrowing
 def cross_products(rows: Floats, gram: Floats) -> None:
     """The upper triangle of the cross-products of the first len(gram) rows."""
     size, n = len(gram), rows.shape[1]
     last = (n - 1) // LINE * LINE if n else 0
-    # Two rows by two at a time, which halves the reading.
-    for i in range(0, size, 2):
-        for j in range(i, size, 2):
-            i2, j2 = i + (i + 1 < size), j + (j + 1 < size)
-            one, two, three, four = rows[i], rows[i2], rows[j], rows[j2]
-            a, b = line_at(one, last, n), line_at(two, last, n)
-            c, d = line_at(three, last, n), line_at(four, last, n)
-            ac, ad, bc, bd = a * c, a * d, b * c, b * d
+    sums, lines = local_table(_PAIRS, LINE), local_table(_BLOCK, LINE)
+    for i in range(0, size, _BLOCK):
+        for j in range(i, size, _BLOCK):
+            # Past the last row, a block repeats it.
+            for b in range(_BLOCK):
+                lines[b] = line_at(rows[j + b if j + b < size else size - 1], last, n)
+            for a in range(_BLOCK):
+                line = line_at(rows[i + a if i + a < size else size - 1], last, n)
+                for b in range(_BLOCK):
+                    sums[a * _BLOCK + b] = line * lines[b]
             for t in range(0, last, LINE):
-                a, b, c, d = line_at(one, t), line_at(two, t), line_at(three, t), line_at(four, t)
-                ac, ad, bc, bd = fma(a, c, ac), fma(a, d, ad), fma(b, c, bc), fma(b, d, bd)
-            gram[i2, j2], gram[i2, j] = line_sum(bd), line_sum(bc)
-            gram[i, j2], gram[i, j] = line_sum(ad), line_sum(ac)
+                for b in range(_BLOCK):
+                    lines[b] = line_at(rows[j + b if j + b < size else size - 1], t)
+                for a in range(_BLOCK):
+                    line = line_at(rows[i + a if i + a < size else size - 1], t)
+                    for b in range(_BLOCK):
+                        sums[a * _BLOCK + b] = fma(line, lines[b], sums[a * _BLOCK + b])
+            for a in range(_BLOCK):
+                for b in range(_BLOCK):
+                    if i + a <= j + b < size:
+                        gram[i + a, j + b] = line_sum(sums[a * _BLOCK + b])
 
 
 @borrowing

@@ -10,7 +10,14 @@ from numpy.typing import ArrayLike
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError, UnusableSeriesError
-from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, as_rows, chooser, per_series, public
+from simstudy.numerics.arguments import (
+    NOT_FINITE_MESSAGE,
+    as_rows,
+    as_series,
+    chooser,
+    per_series,
+    public,
+)
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.conventions import KERNELS, RULES, pilot_lags
 from simstudy.numerics.elementary import sine_and_cosine
@@ -22,7 +29,16 @@ from simstudy.numerics.factors import (
     solve_upper,
 )
 from simstudy.numerics.lanes import borrowing
-from simstudy.numerics.sums import ROUNDING, WORKED, accumulate, bartlett_products, detrend, dot
+from simstudy.numerics.raw_memory import aligned_rows
+from simstudy.numerics.sums import (
+    ROUNDING,
+    WORKED,
+    accumulate,
+    bartlett_products,
+    detrend,
+    detrend_into,
+    dot,
+)
 
 BARTLETT, PARZEN, QUADRATIC_SPECTRAL = range(3)
 NEWEY_WEST, ANDREWS, GIVEN = range(3)
@@ -146,13 +162,13 @@ def _(e: Any, kernel: Any, bandwidth: Any, prewhiten: Any, demean: Any) -> Any:
 
 
 def _newey_west(e: Any, kernel: Any, bandwidth: Any, prewhiten: Any, demean: Any) -> float:
-    x = as_rows(e)[0]
+    series, x = as_series(e), aligned_rows(1, len(e))[0]
     if not bandwidth >= 0:
         raise OptionError(_NEGATIVE)
     _require_points(len(x), float(bandwidth))
     if demean:
-        detrend(x, 1)
-    accumulate(x)
+        detrend_into(series, 1.0, 1, x)
+    accumulate(x if demean else series, x)
     if not abs(x[-1]) < math.inf:
         raise UnusableSeriesError(NOT_FINITE_MESSAGE)
     return _bartlett(x, x, bandwidth + 1.0) * (1 / len(x))
@@ -221,7 +237,7 @@ def long_run_covariance(rows: Floats, watched: Floats, how: Smoothing, out: Floa
         return bandwidth
     if how.kernel == BARTLETT:
         for i in range(m):
-            accumulate(rows[i])
+            accumulate(rows[i], rows[i])
             for j in range(i + 1):
                 out[i, j] = out[j, i] = _bartlett(rows[i], rows[j], bandwidth + 1)
     else:

@@ -131,6 +131,23 @@ def adjacent(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def as_one_row(typing: Any, x: Any) -> Any:
+    """`x[None]`, which Numba would no longer know to lie side by side."""
+    kind = types.float64[:, ::1]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given = context.make_array(x)(context, builder, values[0])
+        row, n = context.make_array(kind)(context, builder), given.nitems
+        strides = [builder.mul(n, _SIZE(8)), _SIZE(8)]
+        memory = {"data": given.data, "meminfo": given.meminfo, "itemsize": _SIZE(8)}
+        context.populate_array(row, shape=[_SIZE(1), n], strides=strides, **memory)
+        context.nrt.incref(builder, x, values[0])
+        return row._getvalue()
+
+    return kind(_of_floats(x)), emit
+
+
+@intrinsic
 def line_at(typing: Any, x: Any, t: Any, stop: Any = None) -> Any:
     """`x[t : t + LINE]` as lanes, unchecked. Zeros stand for any items from `stop` on."""
 
@@ -161,6 +178,12 @@ def store_line(typing: Any, x: Any, t: Any, lanes: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(_of_floats(x), types.int64, lanes), emit
+
+
+@intrinsic
+def lane_numbers(typing: Any) -> Any:
+    """The line 0, 1, 2 and so on."""
+    return _Lanes(LINE)(), lambda *_: _VECTOR([*map(float, range(LINE))])
 
 
 @intrinsic

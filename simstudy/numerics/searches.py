@@ -12,16 +12,25 @@ from simstudy.numerics.arguments import public, stack_rows
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.factors import (
     SMALL_PIVOT,
-    cholesky,
     cross_products,
     invert_upper,
     normalise,
     orthogonalise,
     rotate_in,
 )
-from simstudy.numerics.lanes import borrowing, inlined, new_table
+from simstudy.numerics.lanes import (
+    Mask,
+    Table,
+    as_set,
+    borrowing,
+    broadcast,
+    inlined,
+    new_table,
+    sqrt,
+    where,
+)
 from simstudy.numerics.least_squares import refuse, subtract_fit, workspace
-from simstudy.numerics.raw_memory import LINE
+from simstudy.numerics.raw_memory import LINE, aligned_rows, line_at, running_sums
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, ROUNDING, WORKED
 from simstudy.numerics.sweeping import room_to_sweep, sweep
 
@@ -253,72 +262,101 @@ def _inflation(inverse: Floats, squares: Floats) -> float:
 
 @kernel
 def _breaks(rows: Floats, k: int, n: int, added: Floats, margin: int) -> Fits:
-    """By Frisch and Waugh's theorem, from sums over the observations since each date."""
+    """By Frisch and Waugh's theorem, from sums since each date, with a date in each lane."""
     p = len(added)
-    fits, q = _blank(n + 1, p, len(rows) - k), rows.copy()
-    r, _, scales = workspace(k + 1, k)
-    status = orthogonalise(q, k, r, scales)
+    fits, size = _blank(n + 1, p, len(rows) - k), k + 1 + p
+    backwards, room = aligned_rows(size, rows.shape[1]), np.empty((k + 2 + p, size))
+    r, scales, totals = room[: k + 1], room[k + 1], room[k + 2 :]
+    for j in range(size):
+        _reverse(rows[j] if j <= k else added[j - k - 1], n, backwards[j])
+    status = orthogonalise(backwards[: k + 1], k, r, scales)
     if status != WORKED:
         refuse(status, n - k)
-    unexplained = r[k, k] * r[k, k]
-    partial, inverse, units = workspace(p + 1, p)
-    units[p] = scales[k]
     for i in range(p):
-        units[i] = normalise(added[i])
-        if math.isnan(units[i]):
+        scales[k + 1 + i] = normalise(backwards[k + 1 + i])
+        if math.isnan(scales[k + 1 + i]):
             refuse(NOT_FINITE, n - k)
-    with_q, with_added, squares = np.zeros((p, k + 1)), np.zeros((p, p)), np.empty(p)
-    for date in range(n - 1, margin - 1, -1):
+        for j in range(size):
+            totals[i, j] = 0.0
+    sums, swept = new_table(p * size, LINE), new_table((p + 1) * (p + 1), LINE)
+    found, fewest = new_table(2, LINE), max(margin, p, 1)  # `fewest` points follow a date
+    for after in range(0, n - margin, LINE):
         for i in range(p):
-            for j in range(k + 1):
-                with_q[i, j] += added[i, date] * q[j, date]
-            for j in range(p):
-                with_added[i, j] += added[i, date] * added[j, date]
-            squares[i] = with_added[i, i]
-        if date <= n - max(margin, p):
-            left = _partial_out(with_q, with_added, unexplained, partial, inverse)
-            if left > SMALL_PIVOT * unexplained and _inflation(inverse, squares) < 1 / SMALL_PIVOT:
-                _record_last(fits, date, partial, inverse, units, math.sqrt(left), n - k - p)
-            else:
-                _fit_one_break(rows, added, units, date, fits)
+            for j in range(k + 2 + i):
+                products = line_at(backwards[k + 1 + i], after) * line_at(backwards[j], after)
+                partial, last = running_sums(products)
+                sums[i * size + j], totals[i, j] = totals[i, j] + partial, totals[i, j] + last
+        first, stop = max(fewest - 1 - after, 0), min(n - margin - after, LINE)
+        if first >= stop:
+            continue
+        sound = as_set(_sweep_added(sums, swept, k, p, r[k, k] * r[k, k]))
+        ssr = swept[p * (p + 2)]
+        for i in range(p):
+            found[0] = sqrt(swept[i * (p + 2)] * ssr * (1 / (n - k - p)))
+            found[1], unit = swept[i * (p + 1) + p] / found[0], scales[k + 1 + i] / scales[k]
+            for lane in range(first, stop):
+                date = np.uint64(n - 1 - after - lane)
+                fits.coef[date, i] = swept[i * (p + 1) + p, lane] * unit
+                fits.se[date, i], fits.t[date, i] = found[0, lane] * unit, found[1, lane]
+        found[0] = ssr * (1 / scales[k]) * (1 / scales[k])
+        for lane in range(first, stop):
+            fits.ssr[n - 1 - after - lane] = found[0, lane]
+            if not sound >> lane & 1:
+                _fit_one_break(rows, added, n - 1 - after - lane, fits)
     return fits
 
 
 @borrowing
-def _partial_out(
-    with_q: Floats, with_added: Floats, unexplained: float, r: Floats, inverse: Floats
-) -> float:
-    """R for the added regressors and y, less their fits on X. Returns the ssr, or 0 on failure."""
-    p, k = len(with_q), with_q.shape[1] - 1
+def _reverse(source: Floats, n: int, target: Floats) -> None:
+    for t in range(n):
+        target[t] = source[np.uint64(n - 1 - t)]
+    for t in range(n, len(target)):
+        target[t] = 0.0
+
+
+@inlined
+def _sweep_added(sums: Table, swept: Table, k: int, p: int, unexplained: float) -> Mask:
+    """Sweep the added regressors out of their products with each other and y, all net of X.
+
+    That leaves their inverse, the coefficients and the ssr. True where enough digits are left.
+    """
+    size, side = k + 1 + p, p + 1
     for i in range(p):
-        for j in range(i, p):
-            total = with_added[i, j]
-            for m in range(k):
-                total -= with_q[i, m] * with_q[j, m]
-            r[i, j] = total
-    if not cholesky(r, p, SMALL_PIVOT):
-        return 0.0
-    invert_upper(r, inverse)
-    for i in range(p):
-        coordinate = 0.0
         for j in range(i + 1):
-            coordinate += inverse[j, i] * with_q[j, k]
-        r[i, p] = coordinate
-        unexplained -= coordinate * coordinate
-    return unexplained
+            total = sums[i * size + k + 1 + j]
+            for m in range(k):
+                total -= sums[i * size + m] * sums[j * size + m]
+            swept[i * side + j] = swept[j * side + i] = total
+        swept[i * side + p] = swept[p * side + i] = sums[i * size + k]
+    swept[p * side + p] = unexplained
+    inflation = broadcast(0.0, LINE)
+    for c in range(p):
+        pivot, swept[c * side + c] = swept[c * side + c], 1.0
+        inflation, reciprocal = where(pivot > 0, inflation, math.inf), 1 / pivot
+        for j in range(side):
+            swept[c * side + j] *= reciprocal
+        for i in range(side):
+            if i != c:
+                multiple, swept[i * side + c] = swept[i * side + c], 0.0
+                for j in range(side):
+                    swept[i * side + j] -= multiple * swept[c * side + j]
+    for i in range(p):
+        inflation += sums[i * size + k + 1 + i] * swept[i * side + i]
+    return (inflation < 1 / SMALL_PIVOT) & (swept[p * side + p] > SMALL_PIVOT * unexplained)
 
 
 @subroutine
-def _fit_one_break(rows: Floats, added: Floats, units: Floats, date: int, fits: Fits) -> None:
+def _fit_one_break(rows: Floats, added: Floats, date: int, fits: Fits) -> None:
     """The slow way, for a date at which the running sums keep too few digits."""
     p, k, n = len(added), len(rows) - 1, len(fits.ssr) - 1
-    whole = np.zeros((k + p + 1, n))
+    whole, fits.ssr[date] = np.zeros((k + p + 1, n)), math.nan
     for i in range(k + 1):
         for t in range(n):
             whole[i if i < k else k + p, t] = rows[i, t]
     for i in range(p):
+        _record(fits, date, i, math.nan, math.nan, 1.0)
         for t in range(date, n):
-            whole[k + i, t] = added[i, t] / units[i]
+            whole[k + i, t] = added[i, t]
     r, inverse, scales = workspace(k + p + 1, k + p)
     if orthogonalise(whole, k + p, r, scales) == WORKED:
         invert_upper(r, inverse)

@@ -17,10 +17,12 @@ from simstudy.numerics.arguments import (
     chooser,
     per_series,
     public,
+    rows_to_read,
 )
 from simstudy.numerics.arma_filters import autoregress, moving_average
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.correlations import correlate
+from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.raw_memory import aligned_rows
 from simstudy.numerics.systems import ConstantColumnError, copy
 
@@ -71,10 +73,7 @@ def partial_sums(y: ArrayLike) -> Floats:
     >>> numerics.partial_sums([1, 2, 3])
     array([1., 3., 6.])
     """
-    rows = as_rows(y)
-    for i in range(len(rows)):
-        sums.accumulate(rows[i])
-    return per_series(y, rows).T
+    return per_series(y, _partial_sums(rows_to_read(y))).T
 
 
 @public
@@ -97,7 +96,7 @@ def differences(y: ArrayLike, lag: int = 1) -> Floats:
     >>> numerics.differences([1, 2, 4, 8], 2)
     array([3., 6.])
     """
-    return per_series(y, _differences(as_rows(y), float(lag))).T
+    return per_series(y, _differences(rows_to_read(y), float(lag))).T
 
 
 @public
@@ -130,8 +129,7 @@ def standardize(y: ArrayLike, trend: str = "c") -> tuple[Floats, Any]:
     >>> numerics.standardize([10, 20, 30])
     (array([-0.3125,  0.    ,  0.3125]), np.float64(0.03125))
     """
-    rows = as_rows(y)
-    scales = _standardize(rows, count_terms(trend))
+    rows, scales = _standardize(rows_to_read(y), count_terms(trend))
     return per_series(y, rows).T, per_series(y, scales)
 
 
@@ -182,7 +180,7 @@ def lagged(y: ArrayLike, lags: int) -> Floats:
     array([[2., 1.],
            [3., 2.]])
     """
-    return _lagged(as_rows(y), float(lags)).T
+    return _lagged(rows_to_read(y), float(lags)).T
 
 
 @public
@@ -213,12 +211,9 @@ def detrend(y: ArrayLike, trend: str = "c", cbar: float | None = None) -> Floats
     >>> numerics.detrend([1, 3, 2, 5], "ct").round(1)
     array([-0.1,  0.8, -1.3,  0.6])
     """
-    rows = as_rows(y)
     if cbar is None:
-        _detrend(rows, count_terms(trend), False, 0.0)
-    else:
-        _detrend(rows, count_terms(trend), True, float(cbar))
-    return per_series(y, rows).T
+        return per_series(y, _detrend(rows_to_read(y), count_terms(trend), False, 0.0)).T
+    return per_series(y, _detrend(rows_to_read(y), count_terms(trend), True, float(cbar))).T
 
 
 @public
@@ -244,7 +239,7 @@ def autocorrelations(y: ArrayLike, lags: int, demean: bool = True) -> Floats:
     >>> numerics.autocorrelations([1, 2, 3, 4, 5], 2).round(2)
     array([ 1. ,  0.4, -0.1])
     """
-    return per_series(y, _autocorrelations(as_rows(y), float(lags), bool(demean))).T
+    return per_series(y, _autocorrelations(rows_to_read(y), float(lags), bool(demean))).T
 
 
 @public
@@ -285,7 +280,7 @@ def whole_lags(lags: float, n: int) -> int:
     return int(lags)
 
 
-@subroutine
+@borrowing
 def _require_finite(rows: Floats) -> None:
     finite = True
     for i in range(len(rows)):
@@ -293,6 +288,14 @@ def _require_finite(rows: Floats) -> None:
             finite &= abs(rows[i, t]) < math.inf
     if not finite:
         raise UnusableSeriesError(NOT_FINITE_MESSAGE)
+
+
+@subroutine
+def _partial_sums(rows: Floats) -> Floats:
+    out = aligned_rows(len(rows), rows.shape[1])
+    for j in range(len(rows)):
+        sums.accumulate(rows[j], out[j])
+    return out
 
 
 @subroutine
@@ -308,22 +311,21 @@ def _differences(rows: Floats, asked: float) -> Floats:
 
 
 @subroutine
-def _standardize(rows: Floats, terms: int) -> Floats:
+def _standardize(rows: Floats, terms: int) -> tuple[Floats, Floats]:
     m, n = rows.shape
-    scales = aligned_rows(1, m)[0]
+    out, scales = aligned_rows(m, n), aligned_rows(1, m)[0]
     for j in range(m):
-        x = rows[j]
-        scales[j] = sums.rescale(x, x)
+        x, scales[j] = out[j], sums.scale_of(rows[j])
         if scales[j] == 0:
             if m > 1:
                 raise ConstantColumnError(j)
             raise UnusableSeriesError(_CONSTANT)
         if not scales[j] > 0:
             raise UnusableSeriesError(NOT_FINITE_MESSAGE)
-        sums.detrend(x, terms)
+        sums.detrend_into(rows[j], scales[j], terms, x)
         if terms == 2 and sums.dot(x, 0, x, 0, n) <= n * sums.ROUNDING * sums.ROUNDING:
             raise UnusableSeriesError(_PERFECT_FIT)
-    return scales
+    return out, scales
 
 
 @subroutine
@@ -347,27 +349,31 @@ def _lagged(rows: Floats, asked: float) -> Floats:
 
 
 @subroutine
-def _detrend(rows: Floats, terms: int, by_gls: bool, cbar: float) -> None:
+def _detrend(rows: Floats, terms: int, by_gls: bool, cbar: float) -> Floats:
     if not -math.inf < cbar <= 0:
         raise OptionError("cbar must be 0 or negative, such as -7: the root is 1 + cbar / n.")
     if rows.shape[1] < terms:
         raise UnusableSeriesError("the series is too short for this trend")
     _require_finite(rows)
+    out = aligned_rows(len(rows), rows.shape[1])
     for i in range(len(rows)):
-        sums.detrend(rows[i], terms)  # before GLS too, so that a large level costs no digits
+        # Before GLS too, so that a large level costs no digits.
+        sums.detrend_into(rows[i], 1.0, terms, out[i])
         if by_gls and terms:
-            sums.gls_detrend(rows[i], terms, cbar)
+            sums.gls_detrend(out[i], terms, cbar)
+    return out
 
 
-@kernel
+@subroutine
 def _autocorrelations(rows: Floats, asked: float, demean: bool) -> Floats:
-    lags = whole_lags(asked, rows.shape[1])
-    _require_finite(rows)
-    r = np.empty((len(rows), lags + 1))
-    for i in range(len(rows)):
+    m, n = rows.shape
+    lags = whole_lags(asked, n)
+    r, x = aligned_rows(m, lags + 1), aligned_rows(1, n)[0]
+    for i in range(m):
         r[i, 0] = 1.0
-        if not correlate(rows[i], int(demean), rows[i], r[i, 1:]):
-            raise UnusableSeriesError("the series is constant")
+        if not correlate(rows[i], int(demean), x, r[i, 1:]):
+            _require_finite(rows)
+            raise UnusableSeriesError(_CONSTANT)
     return r
 
 

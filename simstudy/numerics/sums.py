@@ -11,8 +11,15 @@ import numpy as np
 from simstudy.core.arrays import Floats
 from simstudy.numerics.conventions import ROUNDING as ROUNDING
 from simstudy.numerics.conventions import TREND_TERMS as TREND_TERMS
-from simstudy.numerics.lanes import borrowing, broadcast
-from simstudy.numerics.raw_memory import LINE, line_at, line_sum, running_sums, store_line
+from simstudy.numerics.lanes import borrowing, broadcast, fma, where
+from simstudy.numerics.raw_memory import (
+    LINE,
+    lane_numbers,
+    line_at,
+    line_sum,
+    running_sums,
+    store_line,
+)
 
 # A kernel reports each row's status as a position in CAUSES.
 WORKED, CONSTANT, PERFECT_FIT, COLLINEAR, NOT_FINITE = range(5)
@@ -57,7 +64,10 @@ def scale_of(y: Floats) -> float:
     if not largest < math.inf:
         return math.nan
     exponent = (bits >> 52) - 1022
-    factor = math.ldexp(1.0, -exponent if exponent > -1000 else 1000)
+    # From its bits, as `ldexp` is slow; and in two halves, as it may be too small for one exponent.
+    power = -exponent if exponent > -1000 else 1000
+    factor = np.int64((1023 + (power >> 1)) << 52).view(np.float64)
+    factor *= np.int64((1023 + power - (power >> 1)) << 52).view(np.float64)
     for t in range(1, len(y)):
         if abs(y[t] * factor - y[0] * factor) > ROUNDING:
             return factor
@@ -76,32 +86,42 @@ def rescale(y: Floats, out: Floats) -> float:
 @borrowing
 def detrend(x: Floats, terms: int) -> float:
     """Remove nothing, the mean or the least-squares line in place. Returns the mean removed."""
-    if terms == 0:
-        return 0.0
-    n = len(x)
-    # Taking out the chord first keeps a large level or slope from swamping the sums.
-    first = x[0]
-    chord = (x[n - 1] - first) / (n - 1) if terms == 2 else 0.0
-    for t in range(n):
-        x[t] = (x[t] - first) - chord * t
-    middle = (n - 1) / 2
-    total, moment = sum_and_moment(x, middle)
-    mean, slope = total / n, 12 * moment / (n * (n * n - 1.0)) if terms == 2 else 0.0
-    for t in range(n):
-        x[t] -= mean + slope * (t - middle)
+    return detrend_into(x, 1.0, terms, x) if terms else 0.0
+
+
+@borrowing
+def detrend_into(y: Floats, factor: float, terms: int, out: Floats) -> float:
+    """The same for `y` times a factor, with the result in `out`."""
+    n, whole = len(y), len(y) - len(y) % LINE
+    middle, first, chord, mean, slope = (n - 1) / 2, 0.0, 0.0, 0.0, 0.0
+    if terms:
+        # Taking out the chord first keeps a large level or slope from swamping the sums.
+        first = y[0] * factor
+        chord = (y[n - 1] * factor - first) / (n - 1) if terms == 2 else 0.0
+        total, moment = _sum_and_moment(y, factor, first, chord, middle)
+        mean, slope = total / n, 12 * moment / (n * (n * n - 1.0)) if terms == 2 else 0.0
+    time = lane_numbers()
+    for t in range(0, whole, LINE):
+        line = fma(-chord, time, line_at(y, t) * factor - first)
+        store_line(out, t, line - fma(slope, time - middle, mean))
+        time += LINE
+    for t in range(whole, n):
+        out[t] = fma(-chord, t, y[t] * factor - first) - fma(slope, t - middle, mean)
     return first + chord * middle + mean
 
 
 @borrowing
-def sum_and_moment(x: Floats, origin: float) -> tuple[float, float]:
-    """The sums of x(t) and of x(t) (t - origin)."""
+def _sum_and_moment(
+    y: Floats, factor: float, first: float, chord: float, origin: float
+) -> tuple[float, float]:
+    """The sums of x(t) = factor y(t) - first - chord t, and of x(t) (t - origin)."""
     total = moment = broadcast(0.0, LINE)
-    time, t = running_sums(broadcast(1.0, LINE))[0] - (1 + origin), 0
-    while t + LINE < len(x):
-        line = line_at(x, t)
-        total, moment, time, t = total + line, moment + line * time, time + LINE, t + LINE
-    line = line_at(x, t, len(x))
-    return line_sum(total + line), line_sum(moment + line * time)
+    time, t = lane_numbers(), 0
+    while t + LINE < len(y):
+        x = fma(-chord, time, line_at(y, t) * factor - first)
+        total, moment, time, t = total + x, moment + x * (time - origin), time + LINE, t + LINE
+    x = where(time < len(y), fma(-chord, time, line_at(y, t, len(y)) * factor - first), 0.0)
+    return line_sum(total + x), line_sum(moment + x * (time - origin))
 
 
 @borrowing
@@ -111,7 +131,7 @@ def gls_detrend(y: Floats, terms: int, cbar: float) -> None:
     s, last = -cbar / n, y[n - 1]
     # After their first points, the constant becomes s and time 1 + s u, for u from 0 to m - 1, and
     # the series y(u + 1) - y(u) + s y(u). The sums of their products telescope.
-    total, moment = sum_and_moment(y[: n - 1], 0.0)
+    total, moment = _sum_and_moment(y[: n - 1], 1.0, 0.0, 0.0, 0.0)
     of_y = last - y[0] + s * total
     of_uy = (m - 1) * last - (total - y[0]) + s * moment
     of_u, of_uu = m * (m - 1) / 2, m * (m - 1) * (2 * m - 1) / 6
@@ -124,15 +144,15 @@ def gls_detrend(y: Floats, terms: int, cbar: float) -> None:
 
 
 @borrowing
-def accumulate(x: Floats) -> None:
+def accumulate(x: Floats, out: Floats) -> None:
     total, whole = 0.0, len(x) - len(x) % LINE
     for t in range(0, whole, LINE):
         sums, last = running_sums(line_at(x, t))
-        store_line(x, t, total + sums)
+        store_line(out, t, total + sums)
         total += last
     for t in range(whole, len(x)):
         total += x[t]
-        x[t] = total
+        out[t] = total
 
 
 @borrowing

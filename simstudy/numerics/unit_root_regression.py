@@ -13,7 +13,15 @@ from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.factors import add_multiple, solve_upper
 from simstudy.numerics.lag_regression import FIXED, Regression
 from simstudy.numerics.series import count_terms, whole_lags
-from simstudy.numerics.sums import CAUSES, CONSTANT, PERFECT_FIT, WORKED, detrend, scale_of
+from simstudy.numerics.sums import (
+    CAUSES,
+    CONSTANT,
+    PERFECT_FIT,
+    WORKED,
+    detrend,
+    detrend_into,
+    scale_of,
+)
 
 SEARCHES = ("fixed", "aic", "bic", "t-stat", "maic")
 _search = chooser("search", SEARCHES)
@@ -128,9 +136,9 @@ def _set_up(
     model = lag_regression.new_regression(n - 1, terms if most else 0, 1, most)
     steps, level = model.x, model.given[model.terms]
     for t in range(n - 1):
-        level[t], steps[t] = y[t] * scale, y[t + 1] * scale - y[t] * scale
+        steps[t] = y[t + 1] * scale - y[t] * scale
     # The regression's own trend absorbs these shifts, which keep its columns far from collinear.
-    detrend(level, terms)
+    detrend_into(y[: n - 1], scale, terms, level)
     detrend(steps, terms)
     if search == FIXED:
         return model, most, scale

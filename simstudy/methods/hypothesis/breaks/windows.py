@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from simstudy.core.arrays import Floats
+from simstudy.methods.hypothesis.breaks.nulls import MOST_LAGS
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.conventions import ROUNDING
 from simstudy.numerics.lanes import (
@@ -14,10 +15,13 @@ from simstudy.numerics.lanes import (
     broadcast,
     fma,
     inlined,
-    new_table,
+    local_table,
     where,
 )
 from simstudy.numerics.raw_memory import LINE, line_at
+
+_VARIABLES = MOST_LAGS + 2
+_ENTRIES = _VARIABLES * _VARIABLES
 
 
 @subroutine
@@ -27,14 +31,24 @@ def largest_t(y: Floats, lags: int, starts: int, shortest: int) -> tuple[float, 
     `y` lies within ±1. Windows begin at any of the first `starts` observations of the regression,
     and hold at least `shortest`. The lanes grow in step, so their windows are equally long.
     """
+    if not 0 <= lags <= MOST_LAGS:
+        raise ValueError("too many lags")
     m, k = len(y) - 1 - lags, lags + 1
     data = np.zeros((k + 1, m + LINE))  # the lagged differences, the last level, and the change
     for t in range(m):
         for lag in range(lags + 1):
             data[lag - 1 if lag else k, t] = y[t + k - lag] - y[t + lags - lag]
         data[lags, t] = y[t + lags]
-    row, means = new_table(k + 1, LINE), new_table(k + 1, LINE)
-    factor, lanes = new_table((k + 1) * (k + 1), LINE), new_table(2, LINE)
+    if lags == 0:  # a copy of the search for a constant k keeps its tables in registers
+        return _search(data, 1, starts, shortest)
+    return _search(data, k, starts, shortest)
+
+
+@inlined
+def _search(data: Floats, k: int, starts: int, shortest: int) -> tuple[float, int, int]:
+    m = data.shape[1] - LINE
+    row, means = local_table(_VARIABLES, LINE), local_table(_VARIABLES, LINE)
+    factor, lanes = local_table(_ENTRIES, LINE), local_table(2, LINE)
     largest, first, last = -math.inf, 0, 0  # `largest` is t times its own size
     for earliest in range(0, starts, LINE):
         for lane in range(LINE):
