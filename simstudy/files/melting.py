@@ -12,7 +12,7 @@ from simstudy.files.cells import DATE, NUMBER, TEXT, Cells, filled_down, tidy
 from simstudy.files.headings import Table
 
 _LABELLED = re.compile(rf"(.+?) ({patterns.DATE}|{patterns.YEAR})", re.IGNORECASE)
-_NUMBERED = re.compile(r"(V|d_|)(\d+)")
+_NUMBERED = re.compile(r"(V|d_|)(\d+)", re.IGNORECASE)
 _FEWEST_NUMBERED = 13  # twelve may be months
 
 
