@@ -32,6 +32,7 @@ _HARMONICS = (1, 3, 12)  # a wave, a lopsided wave, and a pattern with peaks, as
 _LEVEL = 0.02 / len(_HARMONICS)
 _BAND = (0.25, 6.5)  # in cycles a period: the frequencies that show the noise around the first
 _PLAUSIBLE = 2.0  # in log likelihood below the best, as in a 95% interval
+_ROUNDING = 1e-11
 _MOST_POINTS = 200  # in a cycle; more are averaged, since only slow movements matter
 
 
@@ -146,10 +147,13 @@ def _f_test(cosines: Floats, frequency: Floats) -> float:
     shapes = itertools.product((0, 1, 3), (1, 2), (0, 0.1, 1))
     spectra = [((1 + knee**2) / (frequency**2 + knee**2)) ** d + white for knee, d, white in shapes]
     variances = np.array([np.ones(len(frequency)), *spectra])
-    whitened = np.roll(cosines, -1, axis=1) / np.sqrt(variances)[:, :, None]
-    factors: Any = np.linalg.qr(whitened, mode="r")
-    diagonal = np.square(np.diagonal(factors, axis1=1, axis2=2)) + 1e-20  # for an exact line
-    explained, left = np.square(factors[:, 1:-1, -1]).sum(axis=1), diagonal[:, -1]
+    columns = np.roll(cosines, -1, axis=1)
+    # Not by BLAS, whose threads cost far more than these small sums on a busy machine.
+    products = np.array([np.einsum("fi,fj->ij", columns / v[:, None], columns) for v in variances])
+    ridge = _ROUNDING * (np.diagonal(products, axis1=1, axis2=2) + _ROUNDING)  # for an exact fit
+    factors = np.linalg.cholesky(products + ridge[:, None] * np.eye(tested + 2))
+    diagonal = np.square(np.diagonal(factors, axis1=1, axis2=2))
+    explained, left = np.square(factors[:, -1, 1:-1]).sum(axis=1), diagonal[:, -1]
     logs = np.log(variances).sum(axis=1) + np.log(diagonal[:, :-1]).sum(axis=1)
     restricted_loglik = -(logs + freedom * np.log(left)) / 2
     plausible = restricted_loglik >= restricted_loglik.max() - _PLAUSIBLE

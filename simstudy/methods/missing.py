@@ -40,10 +40,10 @@ def unusable(batch: Batch, takes_gaps: bool) -> Causes:
 
 def too_few_observed(rows: Floats, needed: int, purpose: str) -> Causes:
     """A failure for each row with fewer than `needed` values that are not missing."""
-    failure = np.full(len(rows), None, dtype=object)
-    if rows.shape[1] >= needed and not np.isnan(rows.min(initial=0)):
+    failure, absent = np.empty(len(rows), dtype=object), np.isnan(rows)  # of None
+    if rows.shape[1] - np.count_nonzero(absent) >= needed:  # even if all were in one row
         return failure
-    observed = rows.shape[1] - np.isnan(rows).sum(axis=1)
+    observed = rows.shape[1] - absent.sum(axis=1)
     for row in np.flatnonzero(observed < needed):
         failure[row] = (
             f"too many values are missing: {purpose} needs at least {needed} points, "

@@ -76,6 +76,12 @@ def test_the_calendar_says_which_long_season_to_look_for(freq, n, length, wanted
     assert find_seasons(y, period=1) == ()
 
 
+def test_an_exact_line_or_week_has_no_yearly_season_and_an_exact_wave_has():
+    t = np.arange(1096)
+    assert find_seasons(3.0 * t, 7) == find_seasons(t % 7, 7) == ()
+    assert find_seasons(np.sin(2 * np.pi * t / 365.25), 7) == (7, 365.25)
+
+
 def test_walks_seldom_seem_to_have_a_yearly_season():
     walks = np.random.default_rng(0).normal(size=(150, 1096)).cumsum(axis=1)
     assert np.mean([bool(find_seasons(y, 7)) for y in walks]) <= 0.05

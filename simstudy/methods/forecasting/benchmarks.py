@@ -167,7 +167,7 @@ def _latest(rows: Floats, lag: int) -> tuple[Floats, Integers | None]:
 def _observed_mean_square(errors: Floats) -> Floats:
     """`_mean_square`, where missing errors are skipped."""
     found = _mean_square(errors)
-    if (gappy := np.isnan(found)).any():
+    if np.count_nonzero(gappy := np.isnan(found)):
         found[gappy] = through_gaps.means(errors[gappy])
     return found
 
@@ -175,7 +175,7 @@ def _observed_mean_square(errors: Floats) -> Floats:
 def _fit_walk(name: str, rows: Floats, lag: int) -> Fits:
     require_length(rows, lag + 1, f"the forecast ({name.lower()})")
     sigma = np.sqrt(_mean_square(_change(rows, lag)))
-    return _WalkFits(rows, name, lag, sigma, *np.zeros((2, len(rows)))).mended()
+    return _WalkFits(rows, name, lag, sigma, np.zeros(len(rows)), np.zeros(len(rows))).mended()
 
 
 @dataclass
@@ -276,7 +276,7 @@ class _AverageFits(ClosedForm):
 
     def _level(self) -> Floats:
         level = self.rows[:, -self.window :].sum(axis=1) / self.window
-        if (gappy := np.isnan(level)).any():
+        if np.count_nonzero(gappy := np.isnan(level)):
             level[gappy] = through_gaps.average_errors(self.rows[gappy], self.window)[1]
         return level
 
@@ -284,7 +284,7 @@ class _AverageFits(ClosedForm):
         centred = rows - rows[:, :1]  # so that the running totals keep their digits
         totals_before = centred.cumsum(axis=1) - centred
         errors = centred[:, self.window :] - _change(totals_before, self.window) / self.window
-        if (gappy := np.isnan(errors[:, -1])).any():
+        if np.count_nonzero(gappy := np.isnan(errors[:, -1])):
             mended, _ = through_gaps.average_errors(rows[gappy], self.window)
             errors[gappy] = mended[:, self.window :]
         return errors

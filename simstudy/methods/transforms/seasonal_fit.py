@@ -23,22 +23,42 @@ def harmonics(period: float) -> int:
     return min(int(period // 2), _MOST_HARMONICS)
 
 
-@functools.lru_cache(maxsize=8)
 def waves(periods: tuple[float, ...], first: int, count: int) -> Floats:
     """A cosine and a sine for each harmonic of each period, in columns, from the point `first`."""
-    t = np.arange(first, first + count)[:, None]
-    turns = np.hstack([t * np.arange(1, harmonics(p) + 1) % p / p for p in periods])
-    return np.stack([_sine(turns + 0.25), _sine(turns)], axis=2).reshape(count, -1)
+    if first:
+        return _table(periods, first, count)
+    spare = 1 << max(count.bit_length() - 3, 0)  # so that the folds of a backtest share a table
+    return _from_the_start(periods, -(-count // spare) * spare)[:count]
 
 
-def _sine(turns: Floats) -> Floats:
+@functools.lru_cache(maxsize=4)
+def _from_the_start(periods: tuple[float, ...], count: int) -> Floats:
+    return _table(periods, 0, count)
+
+
+def _table(periods: tuple[float, ...], first: int, count: int) -> Floats:
+    pairs = [(k, period) for period in periods for k in range(1, harmonics(period) + 1)]
+    return _fill_table(np.array(pairs, dtype=float), first, count)
+
+
+@kernel
+def _fill_table(pairs: Floats, first: int, count: int) -> Floats:
+    table = np.empty((count, 2 * len(pairs)))
+    for t in range(count):
+        for j in range(len(pairs)):
+            turns = (first + t) * pairs[j, 0] % pairs[j, 1] / pairs[j, 1]
+            table[t, 2 * j], table[t, 2 * j + 1] = _sine(turns + 0.25), _sine(turns)
+    return table
+
+
+@subroutine
+def _sine(turns: float) -> float:
     """Of 2 pi turns, by Taylor's series, as the maths library's last bits vary by processor."""
-    halves = np.round(2 * turns)
-    x = 2 * np.pi * (turns - halves / 2)
-    series, square = np.ones_like(x), x * x
+    halves = math.floor(2 * turns + 0.5)
+    x, series = 2 * math.pi * (turns - halves / 2), 1.0
     for k in range(22, 0, -2):  # the next term is below 1e-20
-        series = 1 - series * square / (k * (k + 1))
-    return x * series * (1 - 2 * (halves % 2))
+        series = 1 - series * (x * x / (k * (k + 1)))
+    return -x * series if halves % 2 else x * series
 
 
 def fit_waves(rows: Floats, periods: tuple[float, ...]) -> Floats:
@@ -55,10 +75,10 @@ def weighted_sums(weights: Floats, terms: Floats) -> Floats:
     """`weights @ terms.T`, in a fixed order."""
     sums = np.zeros((len(weights), len(terms)))
     for row in range(len(weights)):
-        for k in range(terms.shape[1]):
-            if weights[row, k] != 0:
-                for t in range(len(terms)):
-                    sums[row, t] += weights[row, k] * terms[t, k]
+        used = np.flatnonzero(weights[row])
+        for t in range(len(terms)):
+            for k in used:
+                sums[row, t] += weights[row, k] * terms[t, k]
     return sums
 
 
