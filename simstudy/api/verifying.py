@@ -18,7 +18,7 @@ from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
 from simstudy.runner.provenance import inputs
 from simstudy.runner.scheduling.auditing import tolerance_of
-from simstudy.runner.scheduling.discrepancies import Comparison
+from simstudy.runner.scheduling.discrepancies import PVALUES_ELSEWHERE, Comparison
 from simstudy.runner.scheduling.execution import Execution, Resources
 from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.scheduling.stock import Stock
@@ -93,18 +93,20 @@ def verify(
         moves = estimates.moves(new, [m for m, each in comparisons.items() if each.first])
     places = [place for m, each in comparisons.items() for place in _places(plan, m, each)]
     places += [str(move) for move in moves if move.errors > MOST_MOVED] + estimates.misreported()
-    notes = [f"{total['differing']:,} of them differ by more than rounding."]
-    if moves:
-        notes.append(f"The estimate that moves most is {moves[0]}.")
-    else:
-        notes.append("No estimate moves.")
+    differing = int(total["differing"])
+    notes = [
+        f"Fits that differ by more than rounding: {differing:,}.",
+        f"The estimate that moves most is {moves[0]}." if moves else "No estimate moves.",
+    ]
     if any(comparison.travelled for comparison in comparisons.values()) and not versions:
         notes.append("The stored results come from another kind of machine.")
+    if not places and any(comparison.pvalues_round for comparison in comparisons.values()):
+        notes.append(f"P-values that agree to a relative {PVALUES_ELSEWHERE:g} count as equal.")
     notes += [f"These packages have other versions here: {joined(versions)}."] if versions else []
     notes += [f"The code or data of {joined(edited)} changed after the run."] if edited else []
     fits = execution.fits.total()
     return Verification(
-        *(_verdict(places, total), fits, everything, places, int(total["differing"])),
+        *(_verdict(places, total), fits, everything, places, differing),
         *(moves[0].errors if moves else 0.0, notes),
         [
             *_not_compared(manifest, comparisons, fits - total["compared"], share),

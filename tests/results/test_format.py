@@ -49,3 +49,12 @@ def test_results_in_format_2_open_whole_and_can_be_analysed_again(tmp_path):
             expected = (stored / f"{table}.csv").read_text(encoding="utf-8")
             assert as_text(getattr(results, table)()) == expected
         (folder / "replicates" / "summary.parquet").unlink(missing_ok=True)
+
+
+def test_results_in_format_3_open_whole():
+    stored = STORED.with_name("format_3")
+    results = simstudy.load(stored / "results")
+    for table in ("replicates", "summary", "failures"):
+        expected = (stored / f"{table}.csv").read_text(encoding="utf-8")
+        assert as_text(getattr(results, table)()) == expected
+    assert results.manifest.unrepeatable == ["hurried"]

@@ -4,6 +4,7 @@ import textwrap
 import threading
 from importlib.machinery import EXTENSION_SUFFIXES
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -215,3 +216,15 @@ def test_a_relative_import_that_never_runs_is_no_error(line):
     exec(f"def method(y):\n    if y is None:\n        {line}\n    return 1.0", members)
     assert code_digest(members["method"]) == code_digest(members["method"])
     assert (rows(methods={"m": members["method"]})["value"] == 1).all()
+
+
+@pytest.mark.parametrize(
+    "wrap", [np.array, pd.Series, lambda x: x[:2].tolist(), lambda x: x[1], lambda x: x * 1j]
+)
+def test_taken_roughly_it_ignores_the_last_bits_and_nothing_more(wrap):
+    values = np.array([1e6, 0.3, 1e-17, np.nan, np.inf])
+    rounded, edited = values * [1, 1 + 4e-16, -3, -1, 1], values * [1, 1 + 1e-6, 1, 1, 1]
+    with np.errstate(invalid="ignore"):
+        found = [Fingerprint(wrap(x), roughly=True).digest for x in (values, rounded, edited)]
+        assert Fingerprint(wrap(values)).digest != Fingerprint(wrap(rounded)).digest
+    assert found[0] == found[1] != found[2]

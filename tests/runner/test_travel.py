@@ -78,9 +78,7 @@ def test_a_package_of_built_ins_is_identical_elsewhere_and_brings_its_simstudy(
 ):
     author, referee = Project(tmp_path / "author"), Project(tmp_path / "package")
     author.write("""
-        def statistic(y):
-            return methods.DriftTest()(y)["statistic"]
-        study = Study(dgp.random_walk, Grid(n=40), statistic, replicates=50, plots=[])
+        study = Study(dgp.random_walk, Grid(n=40), methods.DriftTest(), replicates=50, plots=[])
     """)
     author.run()
     author.command("pack", "demo", "--to", referee.folder)
@@ -188,7 +186,7 @@ def test_an_estimate_may_move_by_a_quarter_of_its_error(tmp_path, shift, machine
     found = study.verify(tmp_path, jobs=1, quiet=True)
     assert (found.verdict, found.differing) == (verdict, 1)
     assert found.moved == pytest.approx(shift / 100 / error, rel=0.15)
-    assert "1 of them differ" in str(found) and "mean of m, n=4: from" in str(found)
+    assert "more than rounding: 1." in str(found) and "mean of m, n=4: from" in str(found)
 
 
 def test_an_edited_summary_or_part_fails(tmp_path):

@@ -42,7 +42,9 @@ _UNCHANGING = (
 _CONSTANTS = (*_SCALARS, str, tuple, list, dict, np.ndarray, np.generic, ModuleType)
 # The compiler has its own forms of these, which their versions describe.
 _NEVER_OPENED = {"simstudy", "numpy", "scipy", "numba", "statsmodels", *sys.stdlib_module_names}
+# Half the bits of a float, so that a change in the last few seldom carries into those kept.
 _BITS_KEPT, _NEGLIGIBLE = 26, 1e-14
+_AT_A_TIME = 100_000  # so that a large array is never copied whole
 _CLASS_PLUMBING = re.compile(
     r"__(module|qualname|doc|dict|weakref|annotat\w+|firstlineno|static_attributes|slotnames"
     r"|classdictcell|orig_bases|dataclass_\w+|signature|pydantic_(?!fields__)\w+)__|_abc_impl"
@@ -366,14 +368,18 @@ class Fingerprint:
 
 
 def _rounded(values: Any) -> Any:
-    """To about eight digits, and with zero for what is left of a sum that should be zero."""
-    parts = np.array([np.real(values), np.imag(values)], dtype=float)
-    sizes = np.abs(parts)
-    parts[sizes <= _NEGLIGIBLE * sizes[np.isfinite(sizes)].max(initial=0)] = 0
-    fraction, exponent = np.frexp(parts)
-    with np.errstate(all="ignore"):
-        rounded = np.ldexp(np.rint(fraction * 2**_BITS_KEPT), exponent - _BITS_KEPT)
-    return np.where(np.isnan(rounded), np.nan, rounded)  # its sign differs by processor
+    """A digest of about eight digits, with zero for what is left of a sum that should be zero."""
+    flat, found = np.ravel(values), hashlib.sha256()
+    for start in range(0, len(flat), _AT_A_TIME):
+        some = flat[start : start + _AT_A_TIME]
+        some = np.array([some.real, some.imag] if some.dtype.kind == "c" else some, dtype=float)
+        sizes = np.abs(some)
+        some[sizes <= _NEGLIGIBLE * sizes[np.isfinite(sizes)].max(initial=0)] = 0
+        fraction, exponent = np.frexp(some)
+        with np.errstate(all="ignore"):
+            rounded = np.ldexp(np.rint(fraction * 2**_BITS_KEPT), exponent - _BITS_KEPT)
+        found.update(np.where(np.isnan(rounded), np.nan, rounded))  # its sign differs by processor
+    return np.frombuffer(found.digest(), np.uint8)
 
 
 def _package_of(value: Any) -> str:

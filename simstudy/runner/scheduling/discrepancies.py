@@ -7,7 +7,7 @@ little and a few of them far, and as often up as down. Anything else is a change
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from simstudy.store.store import Store
 
 ROUNDING = 1e-8
 ROUNDING_IN_A_BATCH = 1e-5  # matrix products round by the size of the batch
+PVALUES_ELSEWHERE = 1e-10
+"""P-values rest on the system's maths library, so on two machines they count as equal to this."""
 _NEGLIGIBLE = 1e-9  # of the tolerance: what is left of a sum that should be zero
 _ZERO_ELSEWHERE = 1e-10  # on another machine, nothing of that remainder repeats
 
@@ -76,6 +78,8 @@ class Comparison:
         """The cause of the first that this machine failed to compute."""
         self.timings: set[str] = set()
         self.travelled = False
+        self.pvalues_round = False
+        """Whether p-values from another kind of machine differ at all."""
         self._store, self._tolerance, self._elsewhere = store, tolerance, elsewhere
         self._rows = functools.lru_cache(4)(lambda n: _Rows(store.read(n), store.footers[n]))
         self._seen: dict[str, Any] = defaultdict(lambda: np.zeros(0, dtype=bool))
@@ -130,11 +134,16 @@ class Comparison:
         if elsewhere is None:
             elsewhere = stored.footer.machine != new.footer.machine
         self.travelled |= elsewhere
-        pairs = {None: _Pair(failed_then, failed_now, np.ones(count, dtype=bool))}
-        pairs |= _outputs(then, now, ~(failed_then | failed_now))  # type: ignore[arg-type]
         unequal, differing = np.zeros((2, count), dtype=bool)
-        for column, pair in pairs.items():
-            unequal |= pair.apart(0)
+        for column, before, after, used in _columns(then, now, failed_then, failed_now):
+            if elsewhere:
+                self._moves[key, column]["compared"] += (fresh & used).sum()
+            if before.dtype == after.dtype and (before == after).all():
+                continue
+            pair = _Pair(before, after, used)
+            from_the_maths_library = elsewhere and column and "pvalue" in column.name
+            unequal |= pair.apart(PVALUES_ELSEWHERE if from_the_maths_library else 0)
+            self.pvalues_round |= bool(from_the_maths_library and pair.apart(0).any())
             apart = pair.apart(self._tolerance, _ZERO_ELSEWHERE if elsewhere else 0)
             differing |= apart
             at = functools.partial(_difference, key, start, column, then, now, elsewhere)
@@ -142,13 +151,10 @@ class Comparison:
                 self.first.setdefault(key, at(apart))
                 if not elsewhere:
                     self._certain.setdefault(key, at(apart))
-            if elsewhere:
-                moved = fresh & pair.apart(_SLIGHT, _ZERO_ELSEWHERE)
-                self._moves[key, column]["compared"] += (fresh & pair.used).sum()
-                if moved.any():
-                    whole = stored.take(old.offset, stored.length_from(old.offset)).get(column)
-                    self._moves[key, column].update(pair.moves(moved, whole))
-                    self._moved.setdefault((key, column), at(moved))
+            if elsewhere and (moved := fresh & pair.apart(_SLIGHT, _ZERO_ELSEWHERE)).any():
+                whole = stored.take(old.offset, stored.length_from(old.offset)) if column else {}
+                self._moves[key, column].update(pair.moves(moved, whole.get(column)))
+                self._moved.setdefault((key, column), at(moved))
         self.counts.update(
             compared=fresh.sum(),
             unequal=(fresh & unequal).sum(),
@@ -182,7 +188,7 @@ class _Pair:
     """An output then and now, in the rows that are `used`."""
 
     def __init__(self, then: Any, now: Any, used: Any) -> None:
-        self.used = used
+        self._used = used
         self._are_floats = then.dtype.kind == now.dtype.kind == "f"
         self._then, self._now = _numbers(then), _numbers(now)
         # Texts and whole numbers must be equal, while a float among them may round.
@@ -197,7 +203,7 @@ class _Pair:
         usual = np.median(sizes) if tolerance and len(sizes) > 2 else 0
         slack = max(tolerance * (usual + _NEGLIGIBLE), zero)
         close = np.isclose(self._then, self._now, tolerance, slack, equal_nan=True)
-        return self.used & (~close | self._unlike)
+        return self._used & (~close | self._unlike)
 
     def moves(self, moved: Any, stored: Any) -> dict[str, int]:
         """How these rows moved. The output's spread is that of the `stored` values around them."""
@@ -214,15 +220,16 @@ class _Pair:
         return {way: int(rows.sum()) for way, rows in ways.items()}
 
 
-def _outputs(then: Values, now: Values, used: Any) -> dict[Column, _Pair]:
-    absent = np.full(len(used), np.nan)
-    return {
-        column: _Pair(then.get(column, absent), now.get(column, absent), used)
-        for column in then | now
-        if column and not column.is_timing
+def _columns(
+    then: Values, now: Values, failed_then: Any, failed_now: Any
+) -> Iterator[tuple[Column | None, Any, Any, Any]]:
+    """What is compared: each column, its values then and now, and the rows in which they count."""
+    worked, absent = ~(failed_then | failed_now), np.full(len(failed_then), np.nan)
+    yield None, failed_then, failed_now, np.ones_like(worked)
+    for column in filter(None, then | now):
         # Which labelled truths are stored depends on the other rows of the part.
-        if column.role == "out" or (column in then and column in now)
-    }
+        if not column.is_timing and (column.role == "out" or (column in then and column in now)):
+            yield column, then.get(column, absent), now.get(column, absent), worked
 
 
 def _difference(
