@@ -219,6 +219,15 @@ def test_on_paper_and_without_javascript_the_figures_remain(view, browser, folde
     still.close()
 
 
+def test_no_line_joins_two_processes(browser, tmp_path):
+    table = {"dgp": ["ar", "walk", "ar"], "n": [1, 2, 3], "lags": [4, 5, 6], "b": [7, 8, 9]}
+    from_table(table, ["dgp", "n", "lags"], None, None, plots=[]).write(tmp_path)
+    view = Explorer(browser, tmp_path / "report.html")
+    assert view.drawn() == [7, 9]
+    assert "lags changes too" in view.page.text_content("#explorer-note")
+    view.window.close()
+
+
 def test_it_shows_in_a_notebook(browser, tmp_path):
     results = from_table({"method": "t", "replicate": range(4), "b": [1, 2, 3, 6]}, plots=[])
     (tmp_path / "cell.html").write_text(results._repr_html_(), encoding="utf-8")

@@ -70,7 +70,8 @@ function select(view) {
   for (const d of others.filter((d) => !placed.includes(d)).sort((a, b) => a - b)) {
     const levels = levelsOf(rows, d), seen = new Map();
     const differs = (row, key) => (seen.has(key) ? seen : seen.set(key, codes[d][row])).get(key) !== codes[d][row];
-    if (levels.length > 1 && !rows.some((row) => differs(row, keyOf(row, placed)))) continue; // it follows the others
+    // One that only follows the others, as in a table of cells, needs no filter. But no line joins two processes.
+    if (levels.length > 1 && dimensions[d].name !== "dgp" && !rows.some((row) => differs(row, keyOf(row, placed)))) continue;
     if (levels.length > 1) choices.set(d, levels);
     keep(d, [levels.includes(view.filters[d]) ? view.filters[d] : levels[0]]);
   }
@@ -98,9 +99,14 @@ function select(view) {
   thin([...down, ...across], MOST_PANELS);
   if (view.second !== METHOD) thin(lines, Math.min(MOST_LINES, Math.floor(MOST_TRACES / grouped(rows, [...down, ...across]).length)));
   for (const d of thinned) notes.push(`Only ${where.get(d).length} values of ${dimensions[d].name} are drawn.`);
+  const unfiltered = others.filter((d) => !placed.includes(d) && !choices.has(d) && levelsOf(rows, d).some((level) => level !== NONE));
+  const following = unfiltered.filter((d) => levelsOf(rows, d).length > 1);
+  for (const d of unfiltered) {
+    notes.push(following.includes(d) ? `${dimensions[d].name} changes too.` : `Here ${titleOf(d, codes[d][rows[0]])}.`);
+  }
   const shown = levelsOf(rows, METHOD);
   if (shown.length < methods.length - (view.baseline !== NONE)) where.set(METHOD, shown);
-  return { measure, methods, rows, placed, lines, across, down, where, choices, notes, baseline };
+  return { measure, methods, rows, placed: [...placed, ...following], lines, across, down, where, choices, notes, baseline };
 }
 
 // A row's values, as in summary.csv, or their difference from the baseline's.
