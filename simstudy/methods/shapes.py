@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
 
+# Far above what a study needs, so that transposed or mistaken data are refused at once.
 MAX_LENGTH = 10_000_000
 MAX_SERIES = 10_000
 MAX_REGRESSORS = 500

@@ -15,7 +15,7 @@ from simstudy.numerics.raw_memory import LINE, line_at, line_sum
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, ROUNDING, WORKED, dot
 
 SMALL_PIVOT = 1e-5
-"""Where other variables leave less than this share of one, cross-products keep too few digits."""
+"""Where other variables leave less than this share of one, cross-products keep under 11 digits."""
 SAFE_SQUARES = 1e200
 """Sums of squares from its inverse up to this neither overflow nor underflow on the way."""
 
@@ -159,7 +159,10 @@ def orthogonalise(rows: Floats, k: int, r: Floats, scales: Floats) -> int:
 
 @borrowing
 def _rounding(r: Floats, j: int, earlier: int) -> float:
-    """The length of the rounding errors of variable j and of its fitted values."""
+    """The length of the rounding errors of variable j and of its fitted values.
+
+    ROUNDING is 32 roundings of the variable itself; each regressor's part adds 4 of its own size.
+    """
     coefficients, total = r[j, :earlier], 0.0  # below the diagonal, so free to use
     for i in range(earlier):
         coefficients[i] = r[i, j]

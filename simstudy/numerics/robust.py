@@ -64,6 +64,7 @@ def inflated(q: Floats, residuals: Floats, errors: int) -> Floats:
         for t in range(len(weights)):
             weights[t] += q[i, t] * q[i, t]
     for t in range(len(weights)):
+        # A leverage this near 1 leaves under four digits of the difference.
         left = 1.0 - weights[t] if weights[t] < 1.0 - 1e-12 else math.nan
         weights[t] = residuals[t] / (left if errors == HC3 else math.sqrt(left))
     return weights

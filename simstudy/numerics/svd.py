@@ -5,7 +5,8 @@ import math
 from simstudy.core.arrays import Floats
 from simstudy.numerics.lanes import borrowing, inlined
 
-_MOST_SWEEPS = 60
+_MOST_SWEEPS = 60  # a guard: convergence is quadratic, and takes under ten
+_ORTHOGONAL = 1e-15  # a cosine of a few rounding errors
 
 
 @borrowing
@@ -41,7 +42,7 @@ def _products(a: Floats, b: Floats) -> tuple[float, float, float]:
 @inlined
 def _make_orthogonal(a: Floats, b: Floats) -> bool:
     aa, bb, ab = _products(a, b)
-    if abs(ab) <= 1e-15 * math.sqrt(aa) * math.sqrt(bb):
+    if abs(ab) <= _ORTHOGONAL * math.sqrt(aa) * math.sqrt(bb):
         return False
     cotangent = (bb - aa) / (2.0 * ab)
     size = abs(cotangent)  # its square may overflow, and then the 1 is lost beside it anyway

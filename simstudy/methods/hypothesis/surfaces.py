@@ -3,7 +3,8 @@
 Each quantile of a statistic is a smooth function of the sample size and the test's options, fitted
 to simulations by `python -m scripts.surfaces FAMILY` and shipped in `tables/FAMILY.npz`. Every term
 that holds the size vanishes as it grows, so a surface reaches past the longest series simulated,
-to the limiting distribution.
+to the limiting distribution. The forms and counts of the terms, here and in each `Null`, are judged
+by the misfit that the script prints.
 """
 
 import functools
@@ -26,6 +27,7 @@ ENDLESS = 1e18
 
 _MOST_LAGS_SIMULATED = 101
 _FAR = 40.0  # a normal score at which the tail underflows
+# Grids for interpolation. Its error is far below that of the simulations.
 _TAIL_SCORES = np.geomspace(4.25, _FAR, 24)
 _CURVE_SCORES = np.r_[-_TAIL_SCORES[::-1], np.linspace(-4, 4, 129), _TAIL_SCORES]
 _MAGNITUDES = np.geomspace(1e-8, 1e12, 800)

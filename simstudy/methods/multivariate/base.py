@@ -9,6 +9,7 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.numerics.conventions import labels
 
+# A fit's time grows with the square of its regressors, and its responses with that of the series.
 MAX_SERIES = 100
 MAX_REGRESSORS = 1000
 

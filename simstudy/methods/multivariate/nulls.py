@@ -25,7 +25,7 @@ JOHANSEN_LAGGED = 150
 JOHANSEN_TERMS = {"n": (0, 0), "rc": (0, 1), "c": (1, 0), "rt": (1, 1), "ct": (2, 0)}
 """For each case, how many deterministic terms are free, and how many are restricted."""
 
-_POOLED_FROM = 4
+_POOLED_FROM = 4  # trends, from which the quantiles are smooth enough in them to share a surface
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.methods.multivariate.base import labelled, require_columns
 
-MAX_HORIZON = 200
+MAX_HORIZON = 200  # the time for a VAR's standard errors grows with its cube
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from simstudy.core import options
 from simstudy.core.arrays import Causes, Floats, Outputs
-from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.failures import worked
 from simstudy.methods.forecasting.base import Forecaster
 from simstudy.methods.forecasting.error_parts import ErrorParts
@@ -108,17 +107,6 @@ class VAR(ResponseOptions, Forecaster):
             found |= dict.fromkeys(("intercept", "slope"), np.zeros((count, k)))
             found["lags"] = np.zeros(count, np.int64)
         return _Fits(self, rows, found, axes, found["failure"])
-
-    def draws_like(self, y: Floats, count: int, rng: np.random.Generator) -> Floats:
-        """For `resampling.Parametric`: samples of the model fitted to y, from y's first points."""
-        fits = replace(self, intervals=False).fit_rows(y[None])
-        if fits.failure[0]:
-            raise UnusableSeriesError(fits.failure[0])
-        lags = int(fits.found["lags"][0])
-        found = fits.found | {"coef": fits.found["coef"][:, :lags]}
-        start = replace(fits, rows=y[None, :lags], found=found)
-        later = start.simulate(0, len(y) - lags, count, rng)
-        return np.concatenate([np.broadcast_to(y[:lags], (count, lags, y.shape[1])), later], axis=1)
 
 
 @dataclass

@@ -145,7 +145,7 @@ def _descend(work: Work, s: _Simplex) -> bool:
         edge, steepest, gain = FREE, 0.0, 0.0
         for j in range(k):
             along = dot(s.pull, 0, s.edges[j], 0, k)
-            excess = abs(along) - (1.0 + 1e-8)  # letting go of a point costs 1
+            excess = abs(along) - (1.0 + 1e-8)  # letting go costs 1, and rounding is no gain
             slope = excess / math.sqrt(dot(s.edges[j], 0, s.edges[j], 0, k))
             if s.points[j] == FREE or slope > steepest:
                 edge, steepest, gain = j, np.inf if s.points[j] == FREE else slope, along

@@ -116,7 +116,7 @@ def _solve(work: Work, blur: Floats, distance: float) -> bool:
     if not invert(bread, 0):
         return False
     for i in range(k):
-        if bread[i, i] > 1e12:
+        if bread[i, i] > 1e12:  # under four digits of the slope would be left
             return False
         work.coordinates[i] = 0.0
         for j in range(k):

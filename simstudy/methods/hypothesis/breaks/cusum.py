@@ -34,7 +34,7 @@ def cusum(data: tuple[Floats, Floats]) -> Outputs:
     for r in range(1, len(w) + 1):
         W += w[r - 1]
         a = max(a, abs(W) / (1 + 2.0 * r / m))
-    sigma2 = max(fits.ssr[T] - W**2 / m, 0.0) / (m - 1)
+    sigma2 = max(float(fits.ssr[T]) - W**2 / m, 0.0) / (m - 1)
     return {"statistic": a / math.sqrt(m * sigma2)}
 
 

@@ -17,6 +17,7 @@ from simstudy.methods.hypothesis.surfaces import (
     vanishing,
 )
 
+# The ranges that scripts/surfaces simulates.
 LEAST_TRIM, MOST_TRIM = 0.01, 0.45
 MOST_COEFFICIENTS, MOST_WITH_HAC = 20, 4
 LEAST_WINDOW_SHARE, MOST_LAGS = 0.01, 12

@@ -12,8 +12,8 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 
-_PAIRS = 24
-_NODES = 96
+_PAIRS = 24  # of zeros: the next adds about exp(-47) at the least statistic below
+_NODES = 96  # for each integral, whose integrand is a narrow peak far in the tail
 _CERTAIN = 0.004  # below this statistic the p-value is 1 to ten digits
 
 

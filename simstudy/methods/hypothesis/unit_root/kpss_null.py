@@ -11,6 +11,7 @@ from simstudy.methods.hypothesis.surfaces import ENDLESS, Null
 from simstudy.methods.hypothesis.unit_root.bandwidths import Bandwidth
 from simstudy.methods.hypothesis.unit_root.kpss_limit import kpss_pvalue
 
+# The root of the first zero in kpss_limit.py, which decides how fast the upper tail falls.
 _UPPER_TAIL_RATE = {"n": math.pi / 2, "c": math.pi, "ct": 2 * math.pi}
 
 

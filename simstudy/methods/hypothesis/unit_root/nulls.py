@@ -18,9 +18,9 @@ from simstudy.methods.hypothesis.surfaces import (
     vanishing,
 )
 
-FURTHEST_CBAR = -30.0
+FURTHEST_CBAR = -30.0  # that scripts/surfaces simulates
 _CLASSIC = ("adf", "dfgls", "pp")
-_TYPICAL = {"mza": -3.0, "pt": 2.3}
+_TYPICAL = {"mza": -3.0, "pt": 2.3}  # near the middle of each straightened distribution
 
 
 @dataclass(frozen=True, kw_only=True)

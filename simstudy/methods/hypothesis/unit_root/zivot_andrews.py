@@ -20,7 +20,7 @@ from simstudy.methods.hypothesis.surfaces import (
 from simstudy.methods.hypothesis.unit_root.augmented import AugmentedTest
 from simstudy.methods.hypothesis.unit_root.broken_trends import lowest_t_ratio
 
-MAX_TRIM = 1 / 3
+MAX_TRIM = 1 / 3  # as in statsmodels
 
 
 @compiled
