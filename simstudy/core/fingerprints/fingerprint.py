@@ -378,7 +378,8 @@ def _rounded(values: Any) -> Any:
         fraction, exponent = np.frexp(some)
         with np.errstate(all="ignore"):
             rounded = np.ldexp(np.rint(fraction * 2**_BITS_KEPT), exponent - _BITS_KEPT)
-        found.update(np.where(np.isnan(rounded), np.nan, rounded))  # its sign differs by processor
+        rounded[np.isnan(rounded)] = np.nan  # its sign differs by processor
+        found.update(rounded.tobytes())
     return np.frombuffer(found.digest(), np.uint8)
 
 
