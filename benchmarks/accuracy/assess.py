@@ -1,7 +1,7 @@
 """What `assess` says of simulated series, beside the truth about the processes behind them."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.harness import Figure
 from benchmarks.trendless import WHITE, level_shift, walk
 from simstudy import Grid, Study, dgp, measures, methods
-from simstudy.apps.assess_report import opening
+from simstudy.apps.assess_answer import Reading, opening, read
 from simstudy.apps.assessment import Assessment, assess, study_source
 
 SERIES, REPLICATES, DIRECT, VERDICTS = 20, 100, 2000, 150
@@ -33,10 +33,40 @@ PROCESSES = {
 }
 
 
-def _assessed(values: np.ndarray, period: int, drifts: list[float]) -> Assessment:
+def _series(values: np.ndarray, period: int = 1) -> pd.Series:
     y = pd.Series(values, name="y")
     y.attrs = {"period": period, "unit": "point", "notes": []}
-    return assess(y, drifts)
+    return y
+
+
+def _assessed(values: np.ndarray, period: int, drifts: list[float]) -> Assessment:
+    return assess(_series(values, period), drifts)
+
+
+def _misses(rng: np.random.Generator) -> Iterator[Figure]:
+    """The other direction of each sentence: what is there, and is not said."""
+    time, trials = np.arange(120), dgp.battery("no trend")
+    steep = [
+        (y := trial(rng, 120)) + 0.5 * np.diff(y).std() * time
+        for trial in trials.values()
+        for _ in range(20)
+    ]
+    answers = [opening(read(_series(y))) for y in steep]
+    missed = np.mean([not answer.startswith("Yes") for answer in answers])
+    name = "assess misses a drift of half a step's sd, on the battery"
+    yield Figure(name, missed, at_most=0.1, form="{:.1%}")
+    noise = WHITE(rng, VERDICTS, 120)
+    for name, rows, named in (
+        ("assess does not name a level shift of 3 sd", noise + 3 * (time >= 70), False),
+        ("assess names a level shift in a line that rises 6 sd", noise + 0.05 * time, True),
+    ):
+        wrong = np.mean([(read(_series(y)).shift is not None) == named for y in rows])
+        yield Figure(name, wrong, at_most=0.1, form="{:.1%}")
+    walks = (noise * np.linspace(1, 4, 120)).cumsum(axis=1)
+    passed = np.mean([not any(c.fails for c in _assessed(y, 1, []).checks) for y in walks])
+    yield Figure(
+        "assess passes its model of steps that grow fourfold", passed, at_most=0.1, form="{:.1%}"
+    )
 
 
 def _rates(study: Study) -> pd.Series:
@@ -51,7 +81,7 @@ def _claimed(values: np.ndarray, period: int, drift: float, seed: int) -> pd.Ser
     return _rates(dataclasses.replace(members["study"], seed=seed))
 
 
-def _yes(name: str, assessments: list[Assessment]) -> Figure:
+def _yes(name: str, assessments: Sequence[Reading]) -> Figure:
     answers = [opening(found) for found in assessments]
     return Figure(
         f"assess says that there is a trend in {name}, with none",
@@ -85,7 +115,7 @@ def measure() -> Iterator[Figure]:
     rng = np.random.default_rng(1)
     yield _least_favourable(rng)
     for name, make in TRENDLESS.items():
-        yield _yes(name, [_assessed(y, 1, []) for y in make(rng, VERDICTS, 60)])
+        yield _yes(name, [read(_series(y)) for y in make(rng, VERDICTS, 60)])
     for name, (process, n, drift, period) in PROCESSES.items():
         chosen = {"ets": methods.ETS(period), "arima": methods.ARIMA(period=period)}
         chosen["trend_test"] = methods.TrendTest(period=period)
@@ -113,3 +143,4 @@ def measure() -> Iterator[Figure]:
             at_most=0.1,
             form="{:.1%}",
         )
+    yield from _misses(rng)

@@ -8,13 +8,29 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from simstudy.apps.assessment import Assessment
-from simstudy.apps.misfit import dated_residuals
+from simstudy.apps.misfit import dated_residuals, residual_size
 from simstudy.apps.pictures import titled_figure
 from simstudy.apps.prose import amount, each
 from simstudy.apps.trust import TARGET, Verdict
 from simstudy.reporting.figures import style
 
 _LOOKALIKES = 5
+
+
+@style.styled()
+def series(found: Assessment) -> Figure:
+    figure, y = titled_figure(3.2, "Your series"), found.y
+    axes, (width, averages) = figure.add_subplot(), found.averages
+    axes.plot(y.index, y.to_numpy(), color=style.INK, lw=0.9)
+    line = found.line(np.arange(len(y)))
+    axes.plot(y.index, line, "--", color=style.COLOURS[0], label="The line that fits best")
+    if width > 1:
+        for end, dates in ((0, y.index[[0, width - 1]]), (-1, y.index[[-width, -1]])):
+            name = "The average at each end" if end else None
+            axes.plot(dates, [averages.iloc[end]] * 2, color=style.COLOURS[1], lw=2.5, label=name)
+    _over_time(axes, y)
+    figure.legend(loc="outside lower center", ncols=2)
+    return figure
 
 
 @style.styled()
@@ -71,9 +87,9 @@ def lookalikes(found: Assessment) -> Figure:
 def surprises(found: Assessment) -> Figure:
     figure = titled_figure(2.7, "The residuals: what the model did not foresee at each step")
     axes, residuals = figure.add_subplot(), dated_residuals(found.y, found.process)
-    band = 3 * found.process.estimates["sigma"]
+    band = 3 * residual_size(found.process)
     axes.axhspan(-band, band, color=style.FAINT)
-    axes.plot(residuals.index, residuals.to_numpy(), lw=0.8)
+    axes.plot(found.y.index, residuals.reindex(found.y.index).to_numpy(), lw=0.8)
     _over_time(axes, found.y)
     return figure
 

@@ -8,69 +8,115 @@ from typing import Any
 import pandas as pd
 
 from simstudy.apps import assess_figures
+from simstudy.apps.assess_answer import opening
 from simstudy.apps.assessment import Assessment, study_source
 from simstudy.apps.destination import Folder
 from simstudy.apps.pictures import saved
 from simstudy.apps.prose import Account, amount, each, extent, p_value, percent
-from simstudy.apps.trust import FITTED, NAMES, TARGET, Verdict, verdicts
+from simstudy.apps.trust import FITTED, LITTLE, NAMES, TARGET, UNUSUAL, Verdict, unrated, verdicts
 from simstudy.core.phrases import counted, joined
-from simstudy.core.spacing import label
-from simstudy.reporting.html.page import Cell, Listing, render
+from simstudy.evaluation.seasons import season_names
+from simstudy.reporting.html.page import Cell, Listing, Picture, render
 
 _SLOW_SHARE = 5  # a slow method gets one replicate in this many
 _NOT_STATIONARY = 'For ADF and KPSS, how often they say "not stationary".'
-_STRONG = 0.01  # the p-value below which a trend is "very likely"
 
 
 def run_assessment(
     found: Assessment, file: str, folder: Folder, name: str, replicates: int, jobs: int | None
 ) -> Account:
-    """Write the study, run that very file, and write the report."""
+    """Write the study, run that very file, and write the report. The account leaves out the
+    `opening`, which needs no simulation."""
     path = folder.write_study(f"like_{name}", study_source(found, file, replicates))
-    summary = _simulate(found, runpy.run_path(str(path)), folder, replicates, jobs)
-    judged = verdicts(found, summary)
-    notes = [*found.y.attrs["notes"], *_misfit(found)]
-    if failed := int(summary["failed"].sum()):
-        notes.append(f"{failed:,} fits to simulated series failed, and are left out of the rates.")
+    notes = [*found.y.attrs["notes"], *_prepared(found)]
     if path.stem != f"like_{name}":
         notes.append(f"You have edited like_{name}.py, so it was left alone: this is {path.name}.")
-    account = Account(_answer(found, judged), _table(judged), notes, _simulated(found, replicates))
-    pictures = {
-        "detection": saved(
+    pictures, rated = _pictures(found, folder), {}
+    if found.process.unlike:
+        account = _unrated(found, notes)
+    else:
+        summary = _simulate(found, runpy.run_path(str(path)), folder, replicates, jobs)
+        judged, notes = verdicts(found, summary), [*notes, *_misfit(found)]
+        if failed := int(summary["failed"].sum()):
+            notes.append(f"{failed:,} fits to simulated series failed, and are left out.")
+        basis = _simulated(found, replicates)
+        account = Account(_others(found, judged), _table(judged), notes, basis)
+        pictures["detection"] = saved(
             folder,
             "detection",
             assess_figures.detection(found, judged),
             "Under the fitted noise. At a drift of 0, every trend that is found is false. Bands "
             f"are 95% Monte Carlo intervals, and the dotted line is {TARGET:.0%}.",
-        ),
-        "simulated": saved(
-            folder,
-            "simulated",
-            assess_figures.lookalikes(found),
-            "If yours could pass for one of those on the left, its trend may be chance.",
-        ),
-        "residuals": saved(
-            folder,
-            "residuals",
-            assess_figures.surprises(found),
-            "If the model is right, nearly all lie in the shaded band, and in no pattern.",
-        ),
-    }
+        )
+        rated = {
+            "sentences": [(verdict.name, _sentence(verdict)) for verdict in judged],
+            "noises": _by_noise(found, judged),
+            "rates": _rates(judged),
+        }
     page = render(
         "assess.html",
         title=f"Does {found.y.name} have a trend?",
         file=file,
         extent=extent(found.y),
-        account=account,
-        sentences=[(verdict.name, _sentence(verdict)) for verdict in judged],
+        account=account._replace(answer=opening(found)),
+        others=account.answer,
+        rated=rated,
         pictures=pictures,
         checks=_checks(found),
-        noises=_by_noise(found, judged),
-        rates=_rates(judged),
         command=shlex.join(["simstudy", "run", str(path)]),
     )
     folder.write("report.html", page.encode())
     return account
+
+
+def _pictures(found: Assessment, folder: Folder) -> dict[str, Picture]:
+    figures = {
+        "series": (assess_figures.series, "The answer above quotes this line and these averages."),
+        "simulated": (
+            assess_figures.lookalikes,
+            "If yours could pass for one of those on the left, its trend may be chance.",
+        ),
+        "residuals": (
+            assess_figures.surprises,
+            "If the model is right, nearly all lie in the shaded band, and in no pattern.",
+        ),
+    }
+    return {name: saved(folder, name, draw(found), text) for name, (draw, text) in figures.items()}
+
+
+def _prepared(found: Assessment) -> list[str]:
+    """Notes on what was done to the series before the methods saw it."""
+    notes = []
+    if found.periods:
+        seasons = season_names(found.periods, found.y.attrs["unit"])
+        notes.append(f"The series has {seasons}. Every method was given it seasonally adjusted.")
+    filled = [NAMES[name] for name, method in found.methods.items() if not method.takes_gaps]
+    if found.y.hasnans:
+        notes.append(
+            f"Gaps were filled by interpolation for these methods alone: {joined(filled)}. The "
+            "simulated series have the same share of points missing, at random places."
+        )
+    return notes
+
+
+def _unrated(found: Assessment, notes: list[str]) -> Account:
+    rows = [
+        [
+            Cell(verdict.name),
+            Cell(verdict.short_conclusion),
+            Cell(verdict.detail),
+            Cell("not rated"),
+        ]
+        for verdict in unrated(found)
+    ]
+    return Account(
+        "How far to trust each method on this series is not rated, because simstudy could not "
+        "make series that are like yours.",
+        Listing(["Method", "Verdict", "Detail", "Worth"], rows),
+        notes,
+        f"The nearest model, {found.process.model}, differs from your data: "
+        f"{'; '.join(found.process.unlike)}. Rates that were simulated from it would mislead.",
+    )
 
 
 def _simulate(
@@ -97,8 +143,8 @@ def _for_slow(replicates: int) -> int:
     return max(replicates // _SLOW_SHARE, 10)
 
 
-def _answer(found: Assessment, judged: list[Verdict]) -> str:
-    sentences = [opening(found)]
+def _others(found: Assessment, judged: list[Verdict]) -> str:
+    sentences = []
     others = [v for v in judged if v.tests_trend and v.method != "trend_test"]
     for finds in (True, False):
         if group := [verdict for verdict in others if verdict.finds == finds]:
@@ -106,34 +152,6 @@ def _answer(found: Assessment, judged: list[Verdict]) -> str:
     if any(check.fails for check in found.checks):
         sentences.append("Take these rates as rough: the model behind them fits imperfectly.")
     return " ".join(sentences)
-
-
-def opening(found: Assessment) -> str:
-    """The verdict of `TrendTest`, and whether one shift in level would do as well as a trend."""
-    y, test = found.y, found.outputs["trend_test"]
-    slope, lower, upper = test["slope"], test["slope_lower"], test["slope_upper"]
-    per_step = each(y.attrs["unit"])
-    if test["reject"]:
-        least, most = sorted((abs(lower), abs(upper)))
-        text = (
-            f"Yes, there is {'very likely' if test['pvalue'] < _STRONG else 'probably'} a trend. "
-            f"{y.name} has {'risen' if slope > 0 else 'fallen'} by {amount(abs(slope))} {per_step} "
-            f"on average (95% interval {amount(least)} to {amount(most)}), which is more than "
-            "chance usually explains."
-        )
-    else:
-        text = (
-            f"There is no clear trend. {y.name} has changed by {amount(slope)} {per_step} on "
-            "average, which chance alone could explain: the underlying drift could be anywhere "
-            f"from {amount(lower, 2)} to {amount(upper, 2)}."
-        )
-    if found.shift:
-        date = label(y.index[found.shift.position], y.attrs["unit"])
-        text += (
-            f" A single level shift, of {amount(found.shift.size)} at {date}, explains the series "
-            "as well as a trend does."
-        )
-    return text
 
 
 def _agreeing(group: list[Verdict]) -> str:
@@ -148,7 +166,7 @@ def _agreeing(group: list[Verdict]) -> str:
         )
     rates = joined([verdict.misses for verdict in group])
     return (
-        f"{subject} no trend. In similar series with a real drift of this size, {they} miss{es} it "
+        f"{subject} no trend. In similar series with a real drift as steep as your line, {they} miss{es} it "
         f"{rates} of the time."
     )
 
@@ -168,10 +186,14 @@ def _sentence(verdict: Verdict) -> str:
             f"alarm in up to {verdict.false_alarms} of series like yours with no drift, and "
             f"would miss one of your size in {verdict.misses}."
         )
-    side = "for a trend" if verdict.finds else "against a trend of this size"
-    weight = verdict.weight
-    worth = "says little about a trend" if weight == "says little" else f"is {weight} {side}"
-    return f"{said} {rates} So its verdict {worth}."
+    worth = {
+        LITTLE: "So its verdict says little about a trend.",
+        UNUSUAL: "So this is an unusual miss: something that the model lacks may have misled it.",
+    }.get(verdict.weight, f"So its verdict is {verdict.weight} for a trend.")
+    if verdict.tests_trend and verdict.weight == LITTLE and verdict.visible_drift:
+        visible = f"{amount(verdict.visible_drift, 2)} {each(verdict.found.y.attrs['unit'])}"
+        worth += f" It would find a drift of {visible} {TARGET:.0%} of the time."
+    return f"{said} {rates} {worth}"
 
 
 def _table(judged: list[Verdict]) -> Listing:
@@ -201,7 +223,7 @@ def _simulated(found: Assessment, replicates: int) -> str:
     text = (
         f"For each drift and length, {replicates:,} series were simulated from "
         f"{found.process.model}, fitted to yours. Such series {manner}. Their noise is {noise}, "
-        f"with a standard deviation of {amount(estimates['sigma'])}."
+        f"with a standard deviation of {amount(found.process.noise)}."
     )
     if found.noises:
         text += (

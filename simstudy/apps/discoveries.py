@@ -7,17 +7,19 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from simstudy.apps.assessment import logged, trend_test
+from simstudy.apps.assess_answer import logged, tested_period, trend_test
 from simstudy.apps.destination import Folder
 from simstudy.apps.prose import Account, amount, each, p_value
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.core.phrases import counted
+from simstudy.evaluation.seasons import find_seasons, season_names
 from simstudy.files.reading import Collection
-from simstudy.methods.hypothesis.trend.averaged import TrendTest
 from simstudy.reporting.html.page import MOST_ROWS, Cell, Listing, render
 
 _OUTPUTS = ["slope", "slope_lower", "slope_upper", "pvalue"]
+_OTHER_NULLS = ["pvalue_stationary", "pvalue_persistent"]
+_LEVEL = 0.05  # of a series' own test and interval
 _BATCH = 2000
 _MOST_PRINTED, _MOST_NAMED = 20, 5
 
@@ -26,26 +28,31 @@ def discover(series: Collection, rate: float, log: bool) -> pd.DataFrame:
     """A row for each series, from the clearest trend down to those that could not be tested."""
     records: dict[str, dict[str, Any]]
     records = {name: {"failure": cause} for name, cause in series.failures.items()}
-    alike: dict[tuple[TrendTest, int], dict[str, Floats]] = defaultdict(dict)
+    alike: dict[tuple[int, tuple[float, ...], int], dict[str, Floats]] = defaultdict(dict)
     for name, y in series.items():
-        records[name] = {
-            **{"points": len(y), "unit": y.attrs["unit"], "period": (test := trend_test(y)).period},
-            "notes": " ".join(y.attrs["notes"]),
-        }
+        period, notes = tested_period(y), y.attrs["notes"]
+        records[name] = {"points": y.count(), "unit": y.attrs["unit"], "period": period}
         try:
-            alike[test, len(y)][name] = (logged(y) if log else y).to_numpy()
+            values = logged(y) if log else y
+            if periods := find_seasons(values):
+                notes = [*notes, f"It was adjusted for {season_names(periods, y.attrs['unit'])}."]
+            alike[period, periods, len(y)][name] = values.to_numpy()
         except UnusableSeriesError as error:
             records[name]["failure"] = str(error)
-    for (test, _), group in alike.items():
+        records[name]["notes"] = " ".join(notes)
+    for (period, periods, _), group in alike.items():
+        test = trend_test(period, periods)
         names = list(group)
         for first in range(0, len(names), _BATCH):
             batch = names[first : first + _BATCH]
             found = test([group[name] for name in batch])
             for row, name in enumerate(batch):
                 records[name] |= {output: values[row] for output, values in found.items()}
-    columns = [*_OUTPUTS, "points", "unit", "period", "failure", "notes"]
+    columns = [*_OUTPUTS, *_OTHER_NULLS, "points", "unit", "period", "failure", "notes"]
     table = pd.DataFrame(list(records.values()), pd.Index(records, name="series"), columns)
-    table = table.astype(dict.fromkeys(_OUTPUTS, float) | {"points": "Int64", "period": "Int64"})
+    table = table.astype(
+        dict.fromkeys(_OUTPUTS + _OTHER_NULLS, float) | {"points": "Int64", "period": "Int64"}
+    )
     if (pvalues := table["pvalue"].dropna()).empty:
         name, cause = next(table["failure"].items())
         raise UnusableSeriesError(f"none of its series can be tested. For {name!r}, {cause}")
@@ -87,16 +94,29 @@ def run_discoveries(
 
 def _answer(tested: pd.DataFrame, rate: float) -> str:
     rising, falling = ((tested["verdict"] == word).sum() for word in ("rising", "falling"))
-    if not rising + falling:
-        return (
-            f"None of the {len(tested):,} series has a clear trend, once so many tests are allowed "
-            f"for, at a false discovery rate of {100 * rate:g}%."
-        )
-    return (
-        f"There is a trend in {rising + falling:,} of the {len(tested):,} series: {rising:,} "
-        f"rising and {falling:,} falling. On average, at most {100 * rate:g}% of such discoveries "
-        "are false."
+    count, alone = len(tested), (tested["pvalue"] < _LEVEL).sum()
+    text = (
+        f"Tested one at a time at {_LEVEL:.0%}, {alone:,} of the {count:,} series show a trend, "
+        f"where chance alone would give up to about {amount(_LEVEL * count, 2)}. "
     )
+    if rising + falling:
+        text += (
+            f"Once so many tests are allowed for, there is a trend in {rising + falling:,} of the "
+            f"{count:,} series: {rising:,} rising and {falling:,} falling. On average, at most "
+            f"{100 * rate:g}% of such discoveries are false."
+        )
+    else:
+        text += (
+            "Once so many tests are allowed for, no one series stands out, at a false discovery "
+            f"rate of {100 * rate:g}%."
+        )
+    beyond_noise = scipy.stats.false_discovery_control(tested["pvalue_stationary"]) <= rate
+    if moved := (beyond_noise & (tested["qvalue"] > rate)).sum():
+        text += (
+            f" Of the rest, {moved:,} moved by more than noise about a fixed level would, but a "
+            "random walk is not ruled out."
+        )
+    return text
 
 
 def _notes(table: pd.DataFrame, failures: pd.Series) -> list[str]:
@@ -107,7 +127,9 @@ def _notes(table: pd.DataFrame, failures: pd.Series) -> list[str]:
     if len(failures) > _MOST_NAMED:
         notes.append(f"trends.csv gives the cause for {len(failures) - _MOST_NAMED:,} more.")
     if mended := (table["notes"].fillna("") != "").sum():
-        notes.append(f"trends.csv says what was left out or filled in, in {mended:,} series.")
+        notes.append(
+            f"trends.csv says what was left out, filled in or adjusted, in {mended:,} series."
+        )
     if (tested := len(table) - len(failures)) > _MOST_PRINTED:
         notes.append(f"The clearest trends come first. trends.csv has all {tested:,} verdicts.")
     return notes
@@ -126,5 +148,5 @@ def _listing(tested: pd.DataFrame, most: int) -> Listing:
         ]
         for row in tested.head(most).itertuples()
     ]
-    headings = ["Series", "Verdict", "Change", "95% interval", "p-value", "q-value", "Length"]
+    headings = ["Series", "Verdict", "Drift", "95% interval", "p-value", "q-value", "Length"]
     return Listing(headings, rows, total=len(tested))

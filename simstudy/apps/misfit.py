@@ -1,5 +1,6 @@
 """Whether the residuals reject the model that was fitted to a series."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,12 @@ class Check(NamedTuple):
 
 
 def dated_residuals(y: pd.Series, process: Like) -> pd.Series:
-    return pd.Series(process.residuals, y.index[-len(process.residuals) :])
+    return pd.Series(process.residuals, y.index[process.residual_positions])
+
+
+def residual_size(process: Like) -> float:
+    """Their root mean square."""
+    return math.hypot(*process.residuals) / math.sqrt(len(process.residuals))
 
 
 def is_normal(residuals: Floats) -> bool:
@@ -39,9 +45,10 @@ def is_normal(residuals: Floats) -> bool:
 def check_fit(y: pd.Series, process: Like) -> list[Check]:
     from scipy.stats import jarque_bera, levene
 
-    residuals = dated_residuals(y, process) / process.estimates["sigma"]
+    residuals = dated_residuals(y, process)
+    residuals /= residual_size(process)
     n = len(residuals)
-    patterns = LjungBox(period=y.attrs["period"], fitted=process.terms)(residuals)
+    patterns = LjungBox(period=y.attrs["period"], fitted=process.terms)(residuals.to_numpy())
     largest = residuals.abs().idxmax()
     first, last = residuals.iloc[: n // 3], residuals.iloc[-(n // 3) :]
     with np.errstate(all="ignore"):

@@ -37,6 +37,10 @@ def p_value(value: float) -> str:
     return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
+def p_equals(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+
+
 def each(unit: str) -> str:
     return {"hour": "an hour", "point": "a step"}.get(unit, f"a {unit}")
 
@@ -54,4 +58,5 @@ def extent(y: pd.Series) -> str:
     first, last = (label(y.index[at], unit) for at in (0, -1))
     dates = f"{first} to {last}" if isinstance(y.index, pd.DatetimeIndex) else "no dates"
     season = f"period {period}" if period > 1 else "no season (--period sets one)"
-    return f"{y.name}: {counted(len(y), unit)}, {dates}, {season}"
+    missing = f" ({len(y) - y.count():,} missing)" if y.hasnans else ""
+    return f"{y.name}: {counted(len(y), unit)}{missing}, {dates}, {season}"

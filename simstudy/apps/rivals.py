@@ -8,13 +8,13 @@ import numpy as np
 from simstudy.apps.likeness import Like
 from simstudy.core.arrays import Floats
 from simstudy.methods.hypothesis.breaks.sup_wald import SupWald
-from simstudy.methods.hypothesis.trend.noise import Fits, LineFitter, Noises
-from simstudy.numerics.series import autocorrelations, detrend
+from simstudy.methods.hypothesis.trend.noise import Fits, Noises, fit_lines
+from simstudy.numerics.series import autocorrelations
 from simstudy.numerics.sums import ROUNDING
 
 _PLAUSIBLE = 3.0  # in log likelihood below the best: a 95% region for two coefficients
 _PHIS = np.r_[np.arange(-8, 10) / 10, 0.95, 0.98]
-_MODELS_AT_ONCE = 16
+_MODELS_AT_ONCE = 16  # which keeps the filter of the longest series to about 50 MB
 _CLEAR_SHIFT = 13  # about the 1% point of the sup-Wald statistic
 
 
@@ -24,34 +24,38 @@ class Shift(NamedTuple):
     size: float
 
 
-def level_shift(y: Floats, trending: bool) -> Shift | None:
-    """The best shift in level, if it leaves no more unexplained than a straight line does.
+def level_shift(y: Floats, moved: bool) -> Shift | None:
+    """The best shift in level, if it leaves no more unexplained than a line or a parabola does.
 
-    Without a trend for it to explain, it must also stand out from the autocorrelated noise.
+    Without a movement for it to explain, it must also stand out from the autocorrelated noise.
     """
     found = SupWald(trim=0.1)(y)
     date, unit = found["date"], np.abs(y).max()
     before, after = y[:date].mean(), y[date:].mean()
     left = np.r_[y[:date] - before, y[date:] - after] / unit
-    if left @ left > np.square(detrend(y / unit, "ct")).sum():
+    time = np.arange(len(y))
+    if (
+        left @ left
+        > np.square(y / unit - np.polynomial.Polynomial.fit(time, y / unit, 2)(time)).sum()
+    ):
         return None
     r = autocorrelations(left, 1)[1] if np.ptp(left) > ROUNDING else 0
     clear = found["statistic"] * (1 - r) / (1 + r) > _CLEAR_SHIFT
-    return Shift(date, after - before) if trending or clear else None
+    return Shift(date, after - before) if moved or clear else None
 
 
 def plausible_noises(y: Floats, fitted: Like) -> list[dict[str, Any]]:
     """Parameters for `fitted` under which its noise wanders the least, midway and the most that
-    the data allow. `y` has had its seasonal pattern removed.
+    the data allow. `y` has had its seasonal pattern removed, and may have gaps.
 
     The candidates are ARIMA(1,1,1). There are none if the data clearly need a larger model.
     """
     n, estimates = len(y), fitted.estimates
     noises, unit = _candidates(n), estimates["sigma"]
-    df = n - 1 - len(estimates["seasons"])
+    lost = len(estimates["seasons"]) - 1
+    df = np.isfinite(y).sum() - 2 - lost
     parts = np.array_split(np.array(noises), len(noises.phi) // _MODELS_AT_ONCE, axis=1)
-    found = [LineFitter(Noises(*part), n).fit(y[None] / unit, df) for part in parts]
-    fits = Fits(*np.concatenate(found, axis=2)[:, 0])
+    fits = Fits(*np.hstack([fit_lines(y / unit, Noises(*part.copy()), lost) for part in parts]))
     best = fits.loglik.argmax()
     larger = len(estimates["phi"]) > 1 or len(estimates["theta"]) > estimates["d"]
     if larger and df * math.log(fits.sigma[best]) > _PLAUSIBLE + fitted.terms * math.log(n) / 2:

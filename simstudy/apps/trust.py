@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from simstudy.apps.assessment import Assessment
-from simstudy.apps.prose import percent, span
+from simstudy.apps.prose import p_equals, percent, span
 from simstudy.core.arrays import Floats
 
 TARGET = 0.8
 FITTED = "fitted"
+LITTLE, UNUSUAL = "says little", "an unusual miss"
+_EVIDENCE = {"good evidence": 5, "some evidence": 2}  # the usual words for these likelihood ratios
+_UNSURE = 0.01  # added to both rates, since a simulated rate of 0 is not certain
 _CLEAR_GAIN = 0.1  # in a rate; a smaller one may be Monte Carlo error
 NAMES = {
     "trend_test": "Trend test",
@@ -73,7 +76,7 @@ class Verdict:
             return f"{outputs['model']}, whose two differences carry any recent slope on"
         if "model" in outputs:
             return outputs["model"]
-        return "p < 0.001" if outputs["pvalue"] < 0.001 else f"p = {outputs['pvalue']:.3f}"
+        return p_equals(outputs["pvalue"])
 
     @cached_property
     def by_drift(self) -> pd.DataFrame:
@@ -110,11 +113,28 @@ class Verdict:
 
     @property
     def weight(self) -> str:
-        """By how much likelier the verdict is if it is right than if it is wrong."""
+        """By how much likelier a trend is to be found if it is there than if it is not.
+
+        To find none is never evidence against the drift that the data themselves suggest. If that
+        drift is seldom missed, something in the series that the model lacks has misled the method.
+        """
         false, hits = self.without_drift["rate"], self.with_drift["rate"]
-        right, wrong = (hits, false) if self.finds else (1 - false, 1 - hits)
-        ratio = (right + 0.01) / (wrong + 0.01)
-        return "good evidence" if ratio >= 5 else "some evidence" if ratio >= 2 else "says little"
+        if not self.finds:
+            return UNUSUAL if hits >= TARGET else LITTLE
+        ratio = (hits + _UNSURE) / (false + _UNSURE)
+        return next((words for words, least in _EVIDENCE.items() if ratio >= least), LITTLE)
+
+    @property
+    def visible_drift(self) -> float | None:
+        """The size of drift that it finds with a chance of `TARGET`, if that was simulated."""
+        return _crossing(*self._by_size)
+
+    @property
+    def _by_size(self) -> tuple[Floats, Floats]:
+        """The sizes of the drifts in the series' own direction, and the rates at them."""
+        curve = self.by_drift[self.by_drift["drift"] * np.sign(self.found.drift or 1) >= 0]
+        curve = curve.sort_values("drift", key=abs)
+        return curve["drift"].abs().to_numpy(), curve["rate"].to_numpy()
 
     @property
     def length_needed(self) -> str:
@@ -143,19 +163,21 @@ class Verdict:
         It shrinks faster if the series hardly wanders, which the longest simulated length shows.
         """
         found = self.found
-        if not (self.tests_trend and found.drift and found.process.estimates["d"]):
+        if not (self.tests_trend and found.drift and found.process.estimates.get("d")):
             return 0
-        curve = self.by_drift[self.by_drift["drift"] * np.sign(found.drift) >= 0]
-        curve = curve.sort_values("drift", key=abs)
-        drifts, rates = curve["drift"].abs().to_numpy(), curve["rate"].to_numpy()
-        if not (visible := _crossing(drifts, rates)):
+        if not (visible := self.visible_drift):
             return 0
         length = len(found.y) * (visible / found.drift) ** 2
         longest = self.by_length.iloc[-1]
         gains = longest["rate"] > self.with_drift["rate"] + _CLEAR_GAIN
-        if gains and (as_visible := _crossing(drifts, rates, longest["rate"])):
+        if gains and (as_visible := _crossing(*self._by_size, longest["rate"])):
             return min(length, longest["n"] * (visible / as_visible) ** 2)
         return length
+
+
+def unrated(found: Assessment) -> list[Verdict]:
+    """The methods' verdicts, for a series of which no simulation can be trusted."""
+    return [Verdict(method, found, pd.DataFrame()) for method in NAMES]
 
 
 def verdicts(found: Assessment, summary: pd.DataFrame) -> list[Verdict]:

@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from simstudy.cli.file_options import By, Out, Source, described, print_account, takes_source
+from simstudy.cli.file_options import (
+    By,
+    Out,
+    Source,
+    described,
+    print_account,
+    print_paragraph,
+    takes_source,
+)
 from simstudy.cli.studies import Jobs
 from simstudy.core import options
 from simstudy.core.errors import OptionError
@@ -49,11 +57,16 @@ def assess(
         return
     y = source.read()
 
+    from simstudy.apps.assess_answer import logged, opening, read
+
+    reading = read(logged(y) if log else y)
+    print_paragraph(opening(reading))
+
     from simstudy.apps import assessment
     from simstudy.apps.assess_report import run_assessment
 
-    found = assessment.assess(assessment.logged(y) if log else y, drifts)
     try:
+        found = assessment.assess(reading.y, drifts, reading)
         account = run_assessment(found, file, folder, name, replicates, jobs)
     except KeyboardInterrupt:
         typer.echo("\nStopped. Finished work is kept; the same command carries on.", err=True)

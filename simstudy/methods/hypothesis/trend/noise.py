@@ -144,13 +144,3 @@ def regress(
 
 
 _regress = compiled(regress)
-
-
-class LineFitter(NamedTuple):
-    """`fit_lines` for a batch of series of `n` points."""
-
-    noises: Noises
-    n: int
-
-    def fit(self, rows: Floats, df: int) -> Fits:
-        return Fits(*np.stack([fit_lines(y, self.noises, self.n - 2 - df) for y in rows], axis=1))

@@ -1,0 +1,199 @@
+"""The answer that opens an assessment: what the series did, and which noises that rules out.
+
+Nothing here is simulated, and every number that describes the series is computed from it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from simstudy.apps.prose import amount, each, p_equals
+from simstudy.apps.rivals import Shift, level_shift
+from simstudy.core.arrays import Floats, Outputs
+from simstudy.core.errors import UnusableSeriesError
+from simstudy.core.phrases import counted
+from simstudy.core.spacing import label
+from simstudy.evaluation.seasons import find_seasons
+from simstudy.methods.base import Method
+from simstudy.methods.hypothesis.trend.averaged import TrendTest
+from simstudy.methods.hypothesis.trend.seasons import without_pattern
+from simstudy.methods.transforms.deseasonalize import Deseasonalize
+from simstudy.methods.transforms.fill import Fill
+
+MIN_POINTS, MAX_POINTS = 12, 100_000
+_LEVEL, _STRONG = 0.05, 0.01  # the p-values below which it says "probably" and "very likely"
+_GROWTH = 1.5  # steps at high levels over those at low ones; seldom reached if they are alike
+_ENDS = 10  # each end is this part of the series: enough to average noise, and still an end
+_TURN = 3  # a turn is named if it is this many times the usual change from one point to the next
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A series, and what `TrendTest` says of it.
+
+    `periods` are its seasons if it has a long one, as for `Deseasonalize`, and are else empty.
+    """
+
+    y: pd.Series
+    periods: tuple[float, ...]
+    test: Outputs
+
+    @cached_property
+    def adjusted(self) -> Floats:
+        """The series less its seasons, as it was tested."""
+        values, period = self.y.to_numpy(float), tested_period(self.y)
+        if self.periods:
+            return Deseasonalize(self.periods)(values)
+        return without_pattern(values[None], period)[0] if period > 1 else values
+
+    @cached_property
+    def line(self) -> np.polynomial.Polynomial:
+        """The least-squares line through it, over the positions 0, 1, ..."""
+        seen = np.flatnonzero(~np.isnan(self.adjusted))
+        return np.polynomial.Polynomial.fit(seen, self.adjusted[seen], 1)
+
+    @property
+    def slope(self) -> float:
+        return float(self.line.deriv()(0))
+
+    @cached_property
+    def averages(self) -> tuple[int, pd.Series]:
+        """A number of points, of whole cycles, and the series' moving average over so many."""
+        cycle = max(self.periods, default=tested_period(self.y))
+        width = round(cycle * max(len(self.y) // (_ENDS * cycle), 1))
+        return width, self.y.rolling(width, min_periods=1).mean().iloc[width - 1 :]
+
+    @cached_property
+    def shift(self) -> Shift | None:
+        return level_shift(Fill()(self.adjusted), self.test["verdict"] != "none")
+
+
+def read(y: pd.Series) -> Reading:
+    if (observed := y.count()) < MIN_POINTS:
+        raise UnusableSeriesError(
+            f"too few points: assess needs {MIN_POINTS}, and there are {observed}."
+        )
+    if len(y) > MAX_POINTS:
+        raise UnusableSeriesError(
+            f"assess takes up to {MAX_POINTS:,} points, and there are {len(y):,}. Keep a stretch "
+            "of them with --start or --end."
+        )
+    periods = find_seasons(y)
+    return Reading(y, periods, trend_test(tested_period(y), periods)(y))
+
+
+def tested_period(y: pd.Series) -> int:
+    """With under two cycles, a seasonal pattern cannot be told from noise, and counts as noise."""
+    period = y.attrs["period"]
+    return period if y.count() >= max(2 * period, period + 4) else 1
+
+
+def trend_test(period: int, periods: tuple[float, ...]) -> Method:
+    return Deseasonalize(periods).then(TrendTest()) if periods else TrendTest(period=period)
+
+
+def logged(y: pd.Series) -> pd.Series:
+    if y.min() <= 0:
+        raise UnusableSeriesError(f"--log needs values above zero, and the least is {y.min():g}.")
+    return np.log(y).rename(f"log {y.name}")
+
+
+def opening(found: Reading) -> str:
+    test, unit = found.test, found.y.attrs["unit"]
+    drift = f"{amount(test['slope_lower'], 2)} to {amount(test['slope_upper'], 2)} {each(unit)}"
+    sentences = [
+        _verdict(found),
+        _described(found),
+        _ruled_out(test),
+        f"A 95% interval for the underlying drift is {drift}.",
+    ]
+    if found.shift:
+        sentences.append(
+            f"A single level shift, of {amount(found.shift.size)} at "
+            f"{label(found.y.index[found.shift.position], unit)}, fits the series as well as a "
+            "straight line does."
+        )
+    if (pvalue := _pvalue_of_growth(found)) < _LEVEL:
+        sentences.append(
+            "But its ups and downs grow with its level, so its logarithm is the better guide, and "
+            f"that does show a trend ({p_equals(pvalue)}): try --log."
+        )
+    return " ".join(sentences)
+
+
+def _pvalue_of_growth(found: Reading) -> float:
+    """That of the logarithm, if no trend was found in a series that moves by percentages; or 1."""
+    y = found.y
+    if found.test["reject"] or y.min() <= 0:
+        return 1
+    steps, levels = y.diff().abs(), y.rolling(2).mean()
+    high = levels > levels.median()
+    if not steps[high].mean() > _GROWTH * steps[~high].mean():
+        return 1
+    own = trend_test(tested_period(y), found.periods).on_batch(np.log(y.to_numpy(float))[None])
+    return 1 if own["failure"][0] else own["pvalue"][0]
+
+
+def _verdict(found: Reading) -> str:
+    test, (_, averages) = found.test, found.averages
+    if test["reject"]:
+        return f"Yes, there is {'very likely' if test['pvalue'] < _STRONG else 'probably'} a trend."
+    if test["verdict"] == "none":
+        return "The data do not establish a trend, though they may hide one."
+    change = averages.iloc[-1] - averages.iloc[0]
+    moved = "moved" if change * found.slope <= 0 else "risen" if change > 0 else "fallen"
+    return f"{found.y.name} has {moved}, but that could be wandering rather than a trend."
+
+
+def _described(found: Reading) -> str:
+    y, unit, (width, averages) = found.y, found.y.attrs["unit"], found.averages
+    first, last = averages.iloc[0], averages.iloc[-1]
+    digits = _digits_to_tell(first, last)
+    start, end = amount(first, digits), amount(last, digits)
+    subject = "It" if found.test["verdict"] == "moved" else y.name
+    if width > 1:
+        text = f"{subject} averaged {start} in the first {counted(width, unit)} and {end} in the last {width:,}"
+    else:
+        text = f"{subject} went from {start} in {label(y.index[0], unit)} to {end} in {label(y.index[-1], unit)}"
+    usual = np.nanstd(np.diff(Fill()(found.adjusted)))
+    turns = {"high": averages.max() - max(first, last), "low": min(first, last) - averages.min()}
+    side = max(turns, key=turns.__getitem__)
+    if turns[side] > max(_TURN * usual, abs(last - first) / 2):
+        extreme = averages.max() if side == "high" else averages.min()
+        reached = "averaged" if width > 1 else "was"
+        text += f", and in between it {reached} as {side} as {amount(extreme, digits)}"
+    way = "rises" if found.slope >= 0 else "falls"
+    return f"{text}. The straight line that fits it best {way} by {amount(abs(found.slope))} {each(unit)}."
+
+
+def _digits_to_tell(first: float, last: float) -> int:
+    """Enough significant digits to show the first two of the difference, within reason."""
+    if first == last:
+        return 3
+    return int(np.clip(np.log10(max(abs(first), abs(last)) / abs(last - first)) + 2.5, 3, 10))
+
+
+def _ruled_out(test: Outputs) -> str:
+    """Which of the three noises could have made such a change by chance."""
+    stationary = f"noise about a fixed level ({p_equals(test['pvalue_stationary'])})"
+    walk = f"a random walk ({p_equals(test['pvalue'])})"
+    persistent = (
+        "chance steps that keep one direction for most of the series "
+        f"({p_equals(test['pvalue_persistent'])})"
+    )
+    if test["verdict"] == "clear trend":
+        return f"At the 5% level that rules out {stationary}, {walk}, and even {persistent}."
+    if test["verdict"] == "trend":
+        return (
+            f"That is too much for {stationary}, and for {walk}. It does not rule out {persistent}, "
+            "so the trend need not last."
+        )
+    if test["verdict"] == "moved":
+        return (
+            f"That is too much for {stationary}. But a random walk, which wanders with no trend, "
+            f"would give as strong a sign of one about {test['pvalue']:.0%} of the time."
+        )
+    swings = f"noise that swings, perhaps slowly, about a fixed level ({p_equals(test['pvalue_stationary'])})"
+    return f"A net change of that size rules out neither {swings} nor {walk}."
