@@ -37,7 +37,8 @@ def _table(value: float, replicates: int | None, rng: np.random.Generator) -> Sp
 
 
 def _pooling(source: Source) -> str:
-    return "one rate" if "pooled over n and k" in overview(source)[0][2] else "a range"
+    sentence = overview(source)[0][2]
+    return "a range" if "from" in sentence or "elsewhere" in sentence else "one rate"
 
 
 def _studies(rng: np.random.Generator) -> Iterator[Figure]:

@@ -22,6 +22,7 @@ from simstudy.core.phrases import counted, joined
 
 _MOST_LINES = 60
 _SHORT = 14
+_FEW_PROCESSES = 8  # more than this are a battery, in which no one process is the null
 _LIKE_ERRORS = 3  # beyond this ratio of errors, an average would bury the more precise cells
 
 
@@ -68,6 +69,8 @@ def _likely_null(rows: Indexed, source: Source) -> Where | None:
     rows = rows.take(~np.isnan(rows["estimate"]))
     rates = rows.values["estimate"]
     varying = [name for name in rows.varying() if name in source.cells.levels]
+    if "dgp" in varying and len(rows.used("dgp")) > _FEW_PROCESSES:
+        return None
     means = {name: rates.groupby(rows.code(name)).transform("mean") for name in varying}
     if not means:
         return None
