@@ -65,7 +65,8 @@ study = Study(
     plots=[
         plots.Heatmap(
             "size", x="method", y="dgp", col="n", where={"method": list(tests)},
-            centre=0.05, limits=(0, 0.3), annotate=True, labels={"dgp": "process", "method": "test"},
+            centre=0.05, limits=(0, 0.3), annotate=True,
+            labels={"dgp": "process", "method": "test"},
             title=f"How often a 5% test rejects a true null: {null}",
         )
         for null, tests in TESTS.items()

@@ -63,7 +63,10 @@ class Reading:
         """A number of points, of whole cycles, and the series' moving average over so many."""
         cycle = max(self.periods, default=tested_period(self.y))
         width = round(cycle * max(len(self.y) // (_ENDS * cycle), 1))
-        return width, self.y.rolling(width, min_periods=1).mean().iloc[width - 1 :]
+        windows = self.y.rolling(width, min_periods=1)
+        mostly_seen = windows.count().to_numpy() > width / 2
+        mostly_seen[[width - 1, -1]] = True  # the ends are quoted in any case
+        return width, windows.mean().where(mostly_seen).iloc[width - 1 :]
 
     @cached_property
     def shift(self) -> Shift | None:
@@ -154,9 +157,11 @@ def _described(found: Reading) -> str:
     start, end = amount(first, digits), amount(last, digits)
     subject = "It" if found.test["verdict"] == "moved" else y.name
     if width > 1:
-        text = f"{subject} averaged {start} in the first {counted(width, unit)} and {end} in the last {width:,}"
+        text = f"{subject} averaged {start} in the first {counted(width, unit)}"
+        text += f" and {end} in the last {width:,}"
     else:
-        text = f"{subject} went from {start} in {label(y.index[0], unit)} to {end} in {label(y.index[-1], unit)}"
+        text = f"{subject} went from {start} in {label(y.index[0], unit)}"
+        text += f" to {end} in {label(y.index[-1], unit)}"
     usual = np.nanstd(np.diff(Fill()(found.adjusted)))
     turns = {"high": averages.max() - max(first, last), "low": min(first, last) - averages.min()}
     side = max(turns, key=turns.__getitem__)
@@ -165,7 +170,8 @@ def _described(found: Reading) -> str:
         reached = "averaged" if width > 1 else "was"
         text += f", and in between it {reached} as {side} as {amount(extreme, digits)}"
     way = "rises" if found.slope >= 0 else "falls"
-    return f"{text}. The straight line that fits it best {way} by {amount(abs(found.slope))} {each(unit)}."
+    slope = f"{amount(abs(found.slope))} {each(unit)}"
+    return f"{text}. The straight line that fits it best {way} by {slope}."
 
 
 def _digits_to_tell(first: float, last: float) -> int:
@@ -177,7 +183,8 @@ def _digits_to_tell(first: float, last: float) -> int:
 
 def _ruled_out(test: Outputs) -> str:
     """Which of the three noises could have made such a change by chance."""
-    stationary = f"noise about a fixed level ({p_equals(test['pvalue_stationary'])})"
+    level = f"about a fixed level ({p_equals(test['pvalue_stationary'])})"
+    stationary = f"noise {level}"
     walk = f"a random walk ({p_equals(test['pvalue'])})"
     persistent = (
         "chance steps that keep one direction for most of the series "
@@ -187,13 +194,13 @@ def _ruled_out(test: Outputs) -> str:
         return f"At the 5% level that rules out {stationary}, {walk}, and even {persistent}."
     if test["verdict"] == "trend":
         return (
-            f"That is too much for {stationary}, and for {walk}. It does not rule out {persistent}, "
-            "so the trend need not last."
+            f"That is too much for {stationary}, and for {walk}. It does not rule out "
+            f"{persistent}, so the trend need not last."
         )
     if test["verdict"] == "moved":
         return (
             f"That is too much for {stationary}. But a random walk, which wanders with no trend, "
             f"would give as strong a sign of one about {test['pvalue']:.0%} of the time."
         )
-    swings = f"noise that swings, perhaps slowly, about a fixed level ({p_equals(test['pvalue_stationary'])})"
+    swings = f"noise that swings, perhaps slowly, {level}"
     return f"A net change of that size rules out neither {swings} nor {walk}."

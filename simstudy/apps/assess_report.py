@@ -166,8 +166,8 @@ def _agreeing(group: list[Verdict]) -> str:
         )
     rates = joined([verdict.misses for verdict in group])
     return (
-        f"{subject} no trend. In similar series with a real drift as steep as your line, {they} miss{es} it "
-        f"{rates} of the time."
+        f"{subject} no trend. In similar series with a real drift as steep as your line, "
+        f"{they} miss{es} it {rates} of the time."
     )
 
 

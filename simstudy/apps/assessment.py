@@ -114,11 +114,10 @@ def _quicker_forecasters(
 ) -> tuple[dict[str, Method], list[str]]:
     """ETS and ARIMA without the forms that simulated series cannot need, and which are slow."""
     slow = ["ets"] if seasonal and period > _COSTLY_PERIOD else []
+    # Zeros rule out relative errors, which simulated values just above zero would let back in.
+    ets = ETS(model="AZN" if y.min() == 0 else "ZZN")
     if seasonal:
         ets = ETS(period, model="AZA")  # as the simulated pattern is additive
-    else:
-        # Zeros rule out relative errors, which simulated values just above zero would let back in.
-        ets = ETS(model="AZN" if y.min() == 0 else "ZZN")
     if not (seasonal or arima["D"]):
         return {"ets": ets, "arima": ARIMA()}, slow
     # Fewer ordinary orders save time and find as many false trends. Fewer seasonal ones do not.
