@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from simstudy import compiled
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import UnusableSeriesError
@@ -31,7 +32,6 @@ from simstudy.methods.hypothesis.trend.nulls import (
 )
 from simstudy.methods.hypothesis.trend.seasons import pattern_movement, without_pattern
 from simstudy.methods.missing import too_few_observed
-from simstudy.numerics.compiled.function import compiled
 
 MIN_POINTS = 5
 # Longer series are averaged in blocks. Short-run dynamics, which no family of models could all

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import scipy
 
+from simstudy import compiled
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.failures import require_length
 from simstudy.methods.hypothesis.base import SidedTest
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.series import dot, standardize
-from simstudy.numerics.sums import ROUNDING
+from simstudy.numerics import dot, standardize
+from simstudy.numerics.conventions import ROUNDING
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,15 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from simstudy import compiled
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.failures import or_later, require_length
 from simstudy.methods.hypothesis.base import SidedTest
 from simstudy.methods.hypothesis.unit_root.dickey_fuller import DFGLS
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.least_squares import ols
-from simstudy.numerics.long_run import long_run_variance
-from simstudy.numerics.series import differences, dot, partial_sums, standardize, trend_terms
+from simstudy.numerics import (
+    differences,
+    dot,
+    long_run_variance,
+    ols,
+    partial_sums,
+    standardize,
+    trend_terms,
+)
 
 _SHARPNESS = 0.00025  # the paper's g
 _MIN_POINTS = 8  # the fewest in which DF-GLS can search over lags

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from simstudy import compiled
 from simstudy.core import options
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
@@ -14,7 +15,6 @@ from simstudy.methods.failures import or_later, require_length, worked
 from simstudy.methods.hypothesis.base import SidedTest
 from simstudy.methods.hypothesis.trend.pairs import by_season, count_pairs, median_slope
 from simstudy.methods.missing import too_few_observed
-from simstudy.numerics.compiled.function import compiled
 
 _MOST_PAIRS_FOR_EXACT = 50 * 49 // 2  # beyond 50 points, the normal law is as good
 _ROUNDING = 1e-14  # a smaller relative range is rounding error

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simstudy import compiled
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.numerics.compiled.function import compiled
 
 _ROUNDING = 1e-14  # in a series of size 1, a smaller departure from a line is no noise
 _FACTORS = 24  # so many variances can be multiplied without overflow, before a log is taken

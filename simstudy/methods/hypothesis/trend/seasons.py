@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from simstudy import compiled
 from simstudy.core.arrays import Floats
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.least_squares import ols
+from simstudy.numerics import ols
 
 _UNSEEN = 1e-5  # a weight that settles the steps of a season that is never seen, and moves no other
 

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simstudy import compiled
 from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.failures import require_length
 from simstudy.methods.hypothesis.base import SidedTest
-from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.least_squares import ols
-from simstudy.numerics.searches import nested_ols
-from simstudy.numerics.series import partial_sums, standardize
+from simstudy.numerics import nested_ols, ols, partial_sums, standardize
 
 _DEGREE = 9  # the paper's m, for which its constants b were simulated
 _TABLE = {0.1: (1.331, 0.494), 0.05: (1.720, 0.716), 0.025: (2.152, 0.995), 0.01: (2.647, 1.501)}
