@@ -47,6 +47,11 @@ def best_is_kept(rng) -> Iterator[Figure]:
 def worse_is_excluded(rng) -> Iterator[Figure]:
     excluded = 1 - share_in("naive", seasonal_series(SERIES), 12, period=12)
     yield Figure("Naive is excluded on ten seasonal years", excluded, at_least=0.9, form=PERCENT)
+    t = np.arange(1096)
+    daily = 30 * np.sin(2 * np.pi * t / 365.25) + rng.normal(0, 9, (SERIES // 10, len(t)))
+    excluded = 1 - share_in("seasonal naive", daily, 180, period=7)
+    name = "Seasonal naive is excluded on three years of days with a yearly wave, h = 180"
+    yield Figure(name, excluded, at_least=0.5, form=PERCENT)
     field, noise = [methods.Mean(), methods.Naive()], rng.normal(size=(MANY, 120))
     for name, rows, worse, bound in [
         ("Mean is excluded on walks", noise.cumsum(axis=1), "Mean", 0.9),

@@ -83,24 +83,30 @@ def pvalues(
     by_fold, moved = by_fold[:, folds], moved[:, folds]
     for member in members:
         rivals = members[members != member]
-        size = (np.abs(by_fold[member]) + np.abs(by_fold[rivals])).mean(axis=1, keepdims=True)
-        gaps, unseen = (
-            (part[member] - part[rivals]) / np.where(size > 0, size, 1) for part in (by_fold, moved)
-        )
-        variance = gaps.var(axis=1) + np.square(unseen).mean(axis=1) + _ROUNDING**2
-        t = gaps.mean(axis=1) / np.sqrt(inflation * variance)
-        skewness = ((gaps - gaps.mean(axis=1, keepdims=True)) ** 3).mean(axis=1) / variance**1.5
-        t = _without_skew(t, skewness * np.sqrt(min(inflation, 1)))
+        pairs = np.array([np.full(len(rivals), member), rivals])
+        t = _t_ratios(by_fold[pairs], moved[pairs], inflation)
         adjusted = scipy.special.stdtr(freedom, -t) / _shares(favourite[rivals])
         found[member] = adjusted.min(where=losses[rivals] < losses[member], initial=1)
     return found
 
 
-def _without_skew(t: Floats, skewness: Floats) -> Floats:
-    """Hall's transformation of a t ratio, given the skewness of the mean in it.
+def _t_ratios(losses: Floats, moved: Floats, inflation: float) -> Floats:
+    """Of the log ratio of two mean losses, by the delta method. The shapes are (2, pairs, folds).
 
-    A poor forecaster's few huge losses swell the variance, and would otherwise hide its defeat.
+    Between near equals that is the paired t test. A poor forecaster's few huge losses swell the
+    variance of a plain difference, and would hide its defeat.
     """
+    size = np.abs(losses).mean(axis=(0, 2), keepdims=True)
+    losses, moved = (part / np.where(size > 0, size, 1) for part in (losses, moved))
+    # Adding the same to both changes no hypothesis, and keeps a lucky loss of 0 from deciding.
+    unseen = np.sqrt(np.square(moved[0] - moved[1]).mean(axis=1, keepdims=True))
+    losses = losses - np.minimum(losses.min(axis=(0, 2), keepdims=True), 0) + unseen + _ROUNDING
+    means = losses.mean(axis=2, keepdims=True)
+    gaps, lacking = (np.subtract(*(part / means)) for part in (losses, moved))
+    variance = np.square(gaps).mean(axis=1) + np.square(lacking).mean(axis=1) + _ROUNDING**2
+    t = np.log(means[0, :, 0] / means[1, :, 0]) / np.sqrt(inflation * variance)
+    # Hall's transformation, which takes out the skewness of a t ratio.
+    skewness = (gaps**3).mean(axis=1) / variance**1.5 * np.sqrt(min(inflation, 1))
     return t + skewness * (2 * t**2 + 1) / 6 + skewness**2 * t**3 / 27
 
 

@@ -57,6 +57,7 @@ def test_a_yearly_wave_in_daily_sales_is_found_and_forecast():
     assert race.seasons == (7, 365.25)
     assert np.sqrt(np.mean((race.forecast["mean"] - signal[1096:]) ** 2)) < 2.5
     assert race.split.refit > 1
+    assert race.benchmark not in race.contenders
 
 
 @pytest.mark.parametrize(
@@ -92,12 +93,16 @@ def test_folds_that_are_nearly_one_exclude_nothing():
     assert horse_race(np.arange(60.0), 12, SIMPLE).contenders == ["drift"]
 
 
-def test_without_overlap_or_skew_the_pvalue_is_that_of_a_paired_t_test():
-    y = np.r_[np.zeros(36), 1 + np.linspace(-2, 2, 12)]
+def test_between_near_equals_the_pvalue_is_that_of_a_paired_t_test():
+    y = np.r_[np.zeros(36), 1.5 + np.linspace(-3, 3, 12)]
     field = {"zero": lambda y, h: np.zeros(h), "one": lambda y, h: np.ones(h)}
-    race = horse_race(y, 1, field, split=ExpandingWindow(folds=12))
+
+    def cost(actual, forecast):
+        return 1000 + np.mean((actual - forecast) ** 2)
+
+    race = horse_race(y, 1, field, split=ExpandingWindow(folds=12), score=cost)
     paired = stats.ttest_rel(y[36:] ** 2, (y[36:] - 1) ** 2, alternative="greater")
-    assert race.ranking.loc["zero", "pvalue"] == pytest.approx(paired.pvalue)
+    assert race.ranking.loc["zero", "pvalue"] == pytest.approx(paired.pvalue, rel=0.02)
 
 
 def test_the_default_forecast_is_the_combination_unless_it_is_clearly_beaten():

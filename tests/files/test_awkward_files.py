@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from simstudy import read_collection, read_series
+from simstudy import methods, read_collection, read_series
 from simstudy.core.errors import DataFileError
 from simstudy.files import dates
 
@@ -247,6 +247,15 @@ def test_excluding_one_stretch_excuses_no_other_gap(save):
     assert "August 2001 is missing" in refusal(path, exclude="2000-03:2000-05")
     assert "no row lies in 2020" in refusal(path, exclude="2020")
     assert "FIRST:LAST" in refusal(path, exclude="2001:2000")
+
+
+def test_excluding_a_dip_lets_ets_see_the_trend_again(save):
+    rows = 100 + np.random.default_rng(0).normal(0.3, 1, (40, 120)).cumsum(axis=1)
+    rows[:, 62:68] -= 15
+    frame = pd.DataFrame(rows.T, pd.date_range("2015", periods=120, freq="MS")).add_prefix("area ")
+    found = read_collection(save(frame.to_csv().splitlines()), exclude="2020-03:2020-08")
+    assert methods.ETS()(rows)["trend"].mean() < 0.6
+    assert methods.ETS()(np.array(list(found.values())))["trend"].mean() > 0.8
 
 
 def test_points_and_hours_can_be_excluded(save):

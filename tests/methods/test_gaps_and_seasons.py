@@ -160,3 +160,29 @@ def test_theta_adjusts_just_where_bartletts_test_finds_a_season():
     wanted = (np.abs(r[:, 4]) > 1.64485 * np.sqrt(variance)).tolist()
     assert 0.2 < np.mean(wanted) < 0.8
     assert methods.Theta(4)(rows)["seasonal"].tolist() == wanted
+
+
+def test_theta_through_gaps_is_near_theta_without_them():
+    rows = walks(30, 96) * (1 + np.resize(PATTERN, 96) / 50)
+    gappy = holed(rows, 0.1)
+    gappy[:, -4:], gappy[0] = rows[:, -4:], rows[0]
+    whole, found = (methods.Theta(4).forecast(each, 4)["mean"] for each in (rows, gappy))
+    assert_array_equal(found[0], whole[0])
+    assert_allclose(found, whole, rtol=0.01)
+
+
+def test_a_gap_at_the_end_only_lengthens_thetas_horizon():
+    y = walks(1, 60)[0]
+    ended = methods.Theta().forecast(np.r_[y, np.full(5, np.nan)], 3)
+    assert_allclose(ended, methods.Theta().forecast(y, 8)[5:], rtol=1e-6)
+
+
+def test_a_race_and_a_likeness_work_through_gaps():
+    walk = dgp.random_walk(np.random.default_rng(1), 200, mu=0.5, sigma=2, start=300)
+    y = holed(walk, 0.15)
+    race = evaluation.horse_race(y, 3)
+    assert not race.failures
+    assert 0 < race.check_residuals().ljung_box["pvalue"] < 1
+    process = dgp.like(y)
+    assert process.estimates["sigma"] == pytest.approx(np.diff(walk).std(), rel=0.1)
+    assert not process.unlike
