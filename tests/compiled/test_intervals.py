@@ -219,6 +219,7 @@ def test_valid_wild_pairs_are_not_refused_on_rough_data(n):
     rough = dgp.var(generators(150), n, MILD, innovations=dgp.StudentT(3))
     pairs = [
         (VAR(lags=1, impulse="reduced", horizon=8), "reduced_irf", rough),
+        (VAR(lags=1, horizon=0), "coef", rough @ [[1, 1], [0, 0.001]]),
         (LocalProjection(lags=1, horizon=2), "unit_irf", rough[:, :, :1]),
         (batched(lambda y: np.median(y, axis=1)), "median", rough[:, :, 0]),
         (methods.OLS(), "slope", (rough[:, :, 0], rough[::-1, :, 0])),

@@ -95,8 +95,10 @@ class WarpSpeed(AtCriticalValue):
 
     def _cells(self, view: View, output: str) -> Iterator[tuple[int, Power, Draws, Draws]]:
         statistic, drawn = view.numbers(output), view.numbers(self.draw)
-        own = "level" in view.rows.outputs and self.level is None
-        levels = view.numbers("level") if own else np.full(len(drawn), self.level or _USUAL_LEVEL)
+        own = "bootstrap_level" in view.rows.outputs
+        levels = np.full(len(drawn), self.level or _USUAL_LEVEL)
+        if own and self.level is None:
+            levels = view.numbers("bootstrap_level")
         cells = zip(view.groups.cells.tolist(), view.groups.slices(), strict=True)
         for index, (cell, rows) in enumerate(cells):
             given = ~np.isnan(statistic[rows]) & ~np.isnan(drawn[rows])

@@ -36,7 +36,8 @@ class Fitted(World):
 
     def take(self, rows: Integers) -> Self:
         given = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{n: v[rows] for n, v in given.items() if isinstance(v, np.ndarray)})
+        arrays: Any = {n: v[rows] for n, v in given.items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays)
 
     def draw(self, rngs: Generators, count: int) -> tuple[Batch, Causes]:
         deviations, failure = self._deviations(rngs, count, 1), np.full(len(rngs), None)

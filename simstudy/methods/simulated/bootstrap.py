@@ -76,7 +76,7 @@ class Bootstrap(Simulated):
         For an estimate, with `pvalue` and `reject` if there is a `null_value`.
     failed_draws : int
         How many draws the method failed on. They are left out; if most are, the replicate fails.
-    statistic, bootstrap_statistic, level
+    statistic, bootstrap_statistic, bootstrap_level
         In their place when `draws` is 1.
     <output>, <output>_pvalue, <output>_reject, ...
         With a list of outputs, each of those names starts with that of its output.
@@ -322,7 +322,7 @@ class Bootstrap(Simulated):
     def _outputs(self, results: dict[str, Any], observed: Outputs) -> Outputs:
         """The results, which hold the labels of all outputs end to end, under their own names."""
         if self.draws == 1:
-            last = {"level": np.full(len(observed["failure"]), self.size)}
+            last = {"bootstrap_level": np.full(len(observed["failure"]), self.size)}
         else:
             last = {"failed_draws": np.nan_to_num(results.pop("failed_draws")[:, 0]).astype(int)}
         if "pvalue" in results:

@@ -1,6 +1,8 @@
 """A method's chosen outputs on the draws from a bootstrap's worlds."""
 
 import itertools
+import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,13 +20,16 @@ from simstudy.methods.shapes import Batch
 from simstudy.methods.simulated.base import VALUES_AT_A_TIME, mostly_failed
 from simstudy.methods.wrapping import apply
 
-# The world's value is the mean over four draws, each 16 times as long as the data. Its error is
-# then an eighth of the estimate's, which costs an interval under half a point of coverage.
-_LONG, _LONG_DRAWS = 16, 4
-_MEDIUM, _MEDIUM_DRAWS = 4, 8
-LONG_VALUES = _LONG * _LONG_DRAWS
-"""How many times the size of the data the long draws have together."""
-_WITHIN_ERROR = 2.5 / LONG_VALUES**0.5  # in units of the draws' spread
+LONG_VALUES = 64
+"""How many times the data's length the long draws have together. The world's value then errs by an
+eighth of the estimate's error, which costs an interval under half a point of coverage."""
+# A long draw has about this many points, within 4 to 16 times the data's length. An estimate's bias
+# matters less in longer data, and a method may need time and memory in the square of the length.
+_LONG_LENGTH, _FEWEST_TIMES, _MOST_TIMES = 4000, 4, 16
+# Both in units of the draws' spread. The gap of an estimate that settles is at most about 0.55,
+# and that of one whose law is the same at every length is 1.
+_SETTLED = 0.8
+_WITHIN_ERROR = 2.5 / LONG_VALUES**0.5
 
 
 @dataclass(frozen=True)
@@ -92,48 +97,58 @@ class Sampler:
     def truth(self, world: World, rngs: Sequence[Any], estimate: Floats, spread: Floats) -> Floats:
         """The value around which a world's draws vary, or NaN where no long draw can tell.
 
-        It is the method's value on long draws, if that on shorter ones lies closer to it than the
-        `spread` at the data's own length. Otherwise, as for a date or a sum, it is the estimate.
+        It is the method's mean value on long draws, if they agree with each other and with shorter
+        ones, beside the `spread` at the data's length. If not, as for a date or a sum, it is the
+        estimate.
         """
+        times = min(max(_LONG_LENGTH // self.n, _FEWEST_TIMES), _MOST_TIMES)
         truth, closest = np.full(estimate.shape, np.nan), np.full(estimate.shape, np.inf)
-        medium = self._on_longer(world, rngs, _MEDIUM_DRAWS, _MEDIUM)
-        long = self._on_longer(world, rngs, _LONG_DRAWS, _LONG)
+        medium = self._on_longer(world, rngs, LONG_VALUES // 2, round(times**0.5))
+        long = self._on_longer(world, rngs, LONG_VALUES, times)
         with np.errstate(all="ignore"):  # an explosive world overflows
             for shorter, longer in zip(medium, long, strict=False):
                 value = mean_of(longer)
-                gap = np.sqrt(mean_of((shorter - value[:, :, None]) ** 2))
+                variance = mean_of((longer - value[:, :, None]) ** 2)
+                gap = np.sqrt(variance + (mean_of(shorter) - value) ** 2)
                 truth = np.where(gap < closest, value, truth)
                 closest = np.fmin(gap, closest)
             # Many estimates are exactly the world's value, and so better than its simulation.
             alike = np.abs(truth - estimate) <= _WITHIN_ERROR * spread
-        return np.where(alike | (np.isfinite(closest) & (closest > spread)), estimate, truth)
+        return np.where(
+            alike | (np.isfinite(closest) & (closest > _SETTLED * spread)), estimate, truth
+        )
 
-    def _on_longer(self, world: World, rngs: Sequence[Any], count: int, times: int) -> list[Floats]:
-        """The values for each way of lengthening the draws."""
+    def _on_longer(self, world: World, rngs: Sequence[Any], total: int, times: int) -> list[Floats]:
+        """For each way of lengthening them, the values on draws of `total` lengths together."""
         n = {"n": self.n * times} if self.named.get("n") == self.n else {}
-        sampler, found = replace(self, named={**self.named, **n}), []
-        ways, failure = world.longer(rngs, count, times)
-        good = worked(failure)
-        for data in ways:
-            values = np.full((len(rngs), self.width, count), np.nan)
-            try:
-                with np.errstate(all="ignore"):
-                    values[good] = sampler.on(data, [*itertools.compress(rngs, good)])[0]
-            except STOP_A_RUN:
-                raise
-            except (ValueError, LookupError):  # a batched method that is written for one length
-                pass
-            found.append(values)
-        return found
+        sampler, count = replace(self, named={**self.named, **n}), math.ceil(total / times)
+        found: dict[int, Floats] = defaultdict(
+            lambda: np.full((len(rngs), self.width, count), np.nan)
+        )
+        step = max(VALUES_AT_A_TIME // (self.size * times), 1)
+        for first in range(0, count, step):
+            ways, failure = world.longer(rngs, min(step, count - first), times)
+            good = worked(failure)
+            for way, data in enumerate(ways):
+                try:
+                    with np.errstate(all="ignore"):
+                        values, _ = sampler.on(data, [*itertools.compress(rngs, good)])
+                except STOP_A_RUN:
+                    raise
+                except (ValueError, LookupError):  # a batched method that is written for one length
+                    return []
+                found[way][good, :, first : first + step] = values
+        return list(found.values())
 
 
 def width_of(output: Any) -> int:
-    return output[0:1].size
+    return math.prod(output.shape[1:])
 
 
 def mean_of(values: Floats) -> Floats:
-    """Along the last axis, leaving out NaN."""
-    given = ~np.isnan(values)
+    """Along the last axis, leaving out what is not finite."""
+    if (given := np.isfinite(values)).all():
+        return values.sum(axis=-1) / values.shape[-1]
     count = given.sum(axis=-1)
     return np.where(given, values, 0).sum(axis=-1) / np.where(count > 0, count, np.nan)
 
@@ -143,6 +158,7 @@ def _aligned(output: Any, observed: Any, count: int) -> Floats:
     if isinstance(output, pd.DataFrame) and isinstance(observed, pd.DataFrame):
         if not output.columns.equals(observed.columns):
             output = output.reindex(columns=observed.columns)
+        output = output.to_numpy()
     elif (
         output is None or output.size != count * width_of(observed) or output.ndim != observed.ndim
     ):

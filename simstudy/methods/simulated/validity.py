@@ -23,7 +23,7 @@ from simstudy.methods.simulated.sampler import Sampler, mean_of
 _OF_DEPENDENCE = ("ACF", "PACF", "VAR", "LocalProjection", "ETS", "Theta")
 _OF_STATIONARY_LEVELS = ("ACF", "PACF", "Mean", "OLS", "LAD", "TLS")
 _OF_COINTEGRATION = ("EngleGranger", "PhillipsOuliaris", "Johansen")
-_SIZES_OF_SHOCKS = ("sigma", "sigma2", "cov", "irf", "r2", "adjusted_r2")
+_SIZES_OF_SHOCKS = ("sigma", "sigma2", "cov", "irf")
 
 _FIXED_SPREAD = (
     "wild weights leave the size and the covariance of the shocks as they are, so the draws lack "
@@ -59,8 +59,11 @@ def declared_fault(method: Any, output: str, scheme: Scheme, batch: Batch = ()) 
         and (scheme.d == 1 or not scheme.fits_autoregression)
     ):
         return "its draws lose the cointegration. Use Parametric(methods.VAR(...))"
-    if name == "TLS" and resamples and scheme.fixes_regressors:  # type: ignore[attr-defined]
-        return "it keeps X fixed, and TLS takes X to have errors too. Use Blocks(d=0)"
+    if resamples and scheme.fixes_regressors:  # type: ignore[attr-defined]
+        if name == "TLS" or output in ("r2", "adjusted_r2"):
+            return "it keeps X fixed, and this estimate also varies with X's size. Use Blocks(d=0)"
+        if name == "AR" and of_dependence and len(batch) == 2:
+            return "it fits y to X without y's own lags. Use Blocks(d=0)"
     if isinstance(scheme, SieveWild) and (
         output in _SIZES_OF_SHOCKS or (output == "unit_irf" and _moves_later_series(inner, batch))
     ):
@@ -124,11 +127,20 @@ def _leaves_spread_out(sampler: Sampler, world: World, rngs: Sequence[Any]) -> b
 
 
 def _resized(e: Floats) -> list[Floats]:
-    """With other variances, with other covariances, and with heavier tails."""
+    """With other variances, with heavier tails, and with other covariances.
+
+    The changes are made to uncorrelated shocks z, where e = z root', since it is their moments
+    that err by about 1 / sqrt(n).
+    """
     _, n, k = e.shape
-    step, sizes = n**-0.5, np.sqrt((e**2).mean(axis=1, keepdims=True))
-    z = e / np.where(sizes > 0, sizes, 1)
-    variances = e * (1 + step * 0.5**0.5 * (-1.0) ** np.arange(k))
-    covariances = e + step / 2 * sizes * z.sum(axis=2, keepdims=True)
-    tails = e * np.abs(z) ** step
-    return [variances, covariances, tails] if k > 1 else [variances, tails]
+    step, z, root = n**-0.5, e.copy(), np.zeros((len(e), k, k))
+    for j in range(k):  # Gram-Schmidt
+        size = root[:, j, j] = np.sqrt((z[:, :, j] ** 2).mean(axis=1))
+        z[:, :, j] /= np.where(size > 0, size, 1)[:, None]
+        for i in range(j + 1, k):
+            root[:, i, j] = (z[:, :, i] * z[:, :, j]).mean(axis=1)
+            z[:, :, i] -= root[:, i, j, None] * z[:, :, j]
+    changed = [z * (1 + step * 0.5**0.5 * (-1.0) ** np.arange(k)), z * np.abs(z) ** step]
+    if k > 1:
+        changed.append(z + step / 2 * z.sum(axis=2, keepdims=True))
+    return [each @ root.mT for each in changed]
