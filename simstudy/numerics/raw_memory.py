@@ -202,13 +202,15 @@ def line_sum(typing: Any, lanes: Any) -> Any:
 
 @intrinsic
 def running_sums(typing: Any, lanes: Any) -> Any:
-    """The partial sums of a line, from three shifts and additions, and the last of them."""
+    """The partial sums of a line, from three additions, and the last of them."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         line = values[0]
-        for shift in 1, 2, 4:
-            moved = _pick(builder, _VECTOR(None), line, [*range(LINE - shift, 2 * LINE - shift)])
-            line = builder.fadd(line, moved)
+        # Adding -0.0 changes nothing. For 0.0, LLVM picks an instruction that is slow on AMD.
+        nothing = _VECTOR([-0.0] * LINE)
+        for half in 1, 2, 4:  # the later half of each group gains the total of its earlier half
+            places = [i // half * half - 1 if i & half else LINE + i for i in range(LINE)]
+            line = builder.fadd(line, _pick(builder, line, nothing, places))
         last = builder.extract_element(line, _INDEX(LINE - 1))
         return context.make_tuple(builder, signature.return_type, (line, last))
 

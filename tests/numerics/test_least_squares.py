@@ -174,3 +174,43 @@ def test_the_triangular_factor_is_that_of_qr(data):
     r = np.empty((5, 5))
     assert triangular_factor(both.T.copy(), r, np.empty(5)) == 0
     assert_allclose(np.diag(r), np.abs(np.diag(np.linalg.qr(both, mode="r"))), rtol=1e-6)
+
+
+def blocks_of_regressors():
+    rng = np.random.default_rng(7)
+    Z = rng.normal(size=(90, 3))
+    return Z[:, 0] + rng.standard_t(5, 90), numerics.trend_terms(90, "ct"), Z
+
+
+def test_a_tuple_of_arrays_stands_for_their_columns():
+    y, X, Z = blocks_of_regressors()
+    joined = numerics.ols(np.c_[y, Z[:, 2]], np.c_[X, Z[:, :2]])
+    apart = numerics.ols((y, Z[:, 2]), (X, (Z[:, 0], Z[:, 1:2], Z[:, :0])))
+    for ours, expected in zip(apart, joined, strict=True):
+        np.testing.assert_array_equal(ours, expected)
+    with pytest.raises(ValueError, match="differ in length"):
+        numerics.ols(y, (X, Z[1:]))
+
+
+@pytest.mark.parametrize(("errors", "name"), [("ordinary", "nonrobust"), ("hc3", "HC3")])
+def test_walds_statistic_is_statsmodels_however_the_regressors_are_mixed(errors, name):
+    y, X, Z = blocks_of_regressors()
+    theirs = sm.OLS(y, np.c_[X, Z]).fit(cov_type=name)
+    expected = theirs.wald_test(np.eye(5)[2:], use_f=False, scalar=True).statistic
+    test = numerics.wald_test(y, X, Z, errors)
+    assert test.statistic == pytest.approx(expected, 1e-10)
+    assert test.r2 == pytest.approx(1 - theirs.ssr / sm.OLS(y, X).fit().ssr, 1e-10)
+    assert test.sigma == pytest.approx(theirs.scale**0.5, 1e-10)
+    nearly_alike = Z[:, :1] + Z * [0, 1e-8, 1e-8]
+    assert numerics.wald_test(y, X, nearly_alike, errors).statistic == pytest.approx(expected, 1e-6)
+
+
+def test_reduced_rank_solves_the_eigenvalue_problem():
+    y, Z, X = blocks_of_regressors()
+    Y = np.c_[y, np.random.default_rng(8).normal(size=90)]
+    R0, R1 = (part - Z @ np.linalg.lstsq(Z, part)[0] for part in (Y, X))
+    problem = np.linalg.solve(R1.T @ R1, R1.T @ R0) @ np.linalg.solve(R0.T @ R0, R0.T @ R1)
+    found = numerics.reduced_rank(Y, X, Z)
+    np.testing.assert_allclose(found.eigenvalues, np.sort(np.linalg.eigvals(problem).real)[:0:-1])
+    np.testing.assert_allclose(problem @ found.vectors.T, found.vectors.T * found.eigenvalues)
+    np.testing.assert_allclose(found.statistics, -90 * np.log1p(-found.eigenvalues), 1e-13)
