@@ -11,6 +11,7 @@ from simstudy.core.options import number
 from simstudy.dgp.base import Draw, Generators, process
 from simstudy.dgp.linear import run_from
 from simstudy.dgp.parameters import length, numbers, points_before
+from simstudy.dgp.portable import power
 from simstudy.dgp.walks import white_noise
 
 
@@ -66,7 +67,7 @@ def bubble(
     array([100., 200., 400., 100., 100.])
     """
     n, start, collapse = length(n), number("start", start), number("collapse", collapse, 0, 1)
-    root = np.array([1 + n**-0.6 if rho is None else number("rho", rho, 1)])
+    root = np.array([1 + power(n, -0.6) if rho is None else number("rho", rho, 1)])
     episodes = _episodes(n, numbers("begins", begins), numbers("ends", ends))
     shocks = white_noise.recipe(n, 0, sigma, innovations)
 

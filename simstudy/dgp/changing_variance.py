@@ -15,6 +15,7 @@ from simstudy.core.errors import OptionError
 from simstudy.dgp.base import Generators
 from simstudy.dgp.innovations import Innovations, as_innovations
 from simstudy.dgp.parameters import brief, numbers, points_before
+from simstudy.dgp.portable import joined_by_lines
 
 
 class _Changing(Innovations):
@@ -104,7 +105,7 @@ class VariancePath(_Changing):
             values = numbers("scale", self.scale)
         if not len(values) or values.min() < 0:
             raise OptionError("scale must give standard deviations, none of which is negative.")
-        return np.interp(np.linspace(0, len(values) - 1, n), np.arange(len(values)), values)
+        return joined_by_lines(values, n)
 
     def __repr__(self) -> str:
         return f"VariancePath({brief(self.scale)}, shocks={brief(self.shocks)})"

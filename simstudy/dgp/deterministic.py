@@ -12,6 +12,7 @@ from simstudy.core.options import number, whole_number
 from simstudy.dgp.base import Draw, Generators, process
 from simstudy.dgp.linear import ar
 from simstudy.dgp.parameters import MAX_LENGTH, numbers, points_before
+from simstudy.dgp.portable import cosine_wave
 from simstudy.numerics import arma as theory
 
 
@@ -191,7 +192,7 @@ def seasonal(
         if period is None:
             raise OptionError("give the season's period, or its pattern.")
         period = whole_number("period", period, 2, MAX_LENGTH)
-        pattern = np.cos(2 * np.pi * np.arange(1, period + 1) / period)
+        pattern = np.roll(cosine_wave(period), -1)
     season = number("amplitude", amplitude) * numbers("pattern", pattern)
     if len(season) < 2 or period not in (None, len(season)):
         raise OptionError(

@@ -18,6 +18,7 @@ from simstudy.core.protocol import Checked
 from simstudy.core.streams import Consecutive
 from simstudy.dgp.base import Generators
 from simstudy.dgp.parameters import brief, numbers
+from simstudy.dgp.portable import log
 
 MAX_BURN_IN = 20_000
 _LARGE_BATCH = 1000
@@ -165,7 +166,7 @@ class Skewed(Innovations):
         if abs(self.skewness) < 1e-7:  # centring would lose more than the skew adds
             rng.standard_normal(out=row)
             return
-        shape = 4 / self.skewness**2
+        shape = 4 / (self.skewness * self.skewness)
         rng.standard_gamma(shape, out=row)
         row -= shape
         row *= self.skewness / 2
@@ -268,8 +269,7 @@ class GARCH(Innovations):
     def draw(self, rngs: Generators, size: int) -> Floats:
         from simstudy.dgp.recursions import garch  # Numba loads only when it is needed
 
-        persistence = max(self.alpha + self.beta, 1e-4)
-        unseen = min(math.ceil(math.log(1e-4) / math.log(persistence)), MAX_BURN_IN)
+        unseen = burn_in(self.alpha + self.beta)
         shocks = as_innovations(self.shocks)
 
         def draw_some(some: Generators) -> Floats:
@@ -339,6 +339,13 @@ def as_innovations(given: Any, n: int | None = None) -> Innovations:
             f"dgp.Resampled(residuals), or a function of (rng, size), not {brief(given)}."
         )
     return _UsersOwn(given)
+
+
+def burn_in(persistence: float) -> int:
+    """The steps after which a start that fades at this rate has a weight of at most 1e-4."""
+    if persistence >= 1:
+        return MAX_BURN_IN
+    return min(math.ceil(log(1e-4) / log(max(persistence, 1e-4))), MAX_BURN_IN)
 
 
 def last_points(

@@ -13,6 +13,7 @@ from simstudy.core.options import number, whole_number
 from simstudy.dgp.base import Draw, Generators, process
 from simstudy.dgp.innovations import MAX_BURN_IN, Innovations, Normal, as_innovations, last_points
 from simstudy.dgp.parameters import length, numbers
+from simstudy.dgp.portable import power
 from simstudy.dgp.recursions import make_stationary
 from simstudy.numerics import arma as theory
 from simstudy.numerics.arma_filters import autoregress, moving_average
@@ -374,6 +375,6 @@ def _stationary(
 def memory(phi: tuple[float, ...], shrinkage: float = 1e4, most: int = MAX_BURN_IN) -> int:
     """Steps after which the slowest root has divided a start by `shrinkage`, up to `most`."""
     steps = len(phi)
-    while 0 < steps < most and not theory.is_stationary(phi, radius=shrinkage ** (1 / steps)):
+    while 0 < steps < most and not theory.is_stationary(phi, power(shrinkage, 1 / steps)):
         steps += 1 + steps // 4
     return min(steps, most)

@@ -146,7 +146,8 @@ def predictive_regression(
     if start is None and not is_stationary(rho):
         start = 0
     # x and u are a VAR(1).
-    factor = np.array([[sigma_x, 0], [sigma * correlation, sigma * math.sqrt(1 - correlation**2)]])
+    own_part = math.sqrt(1 - correlation * correlation)
+    factor = np.array([[sigma_x, 0], [sigma * correlation, sigma * own_part]])
     first = None if start is None else np.array([number("start", start), 0])
     paths = vector_paths(np.diag([rho, 0])[None], factor, first, as_innovations(innovations, n))
 

@@ -11,6 +11,7 @@ from simstudy.core.options import number, whole_number
 from simstudy.dgp.base import Draw, Generators, process
 from simstudy.dgp.innovations import as_innovations
 from simstudy.dgp.parameters import MAX_LENGTH, length, numbers
+from simstudy.dgp.portable import cosine_wave
 from simstudy.numerics.ets.equations import SEASON_CODES
 from simstudy.numerics.ets.forms import Form, parse, require_period
 from simstudy.numerics.ets.paths import Models, generate
@@ -123,7 +124,7 @@ def _seasons(form: Form, seasons: ArrayLike | None, period: int | None) -> Float
     if period is not None:
         period = whole_number("period", period, 1, MAX_LENGTH)
     if seasons is None:
-        wave = np.cos(np.linspace(0, 2 * np.pi, period or 1, endpoint=False))
+        wave = cosine_wave(period or 1)
         seasons = 1 + wave / 10 if form.season == "M" else 10 * wave
     states = numbers("seasons", seasons)
     if period not in (None, len(states)):

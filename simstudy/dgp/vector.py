@@ -10,8 +10,9 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError
 from simstudy.core.options import number, whole_number
 from simstudy.dgp.base import Draw, Generators, WithTruths, process_with_truths
-from simstudy.dgp.innovations import MAX_BURN_IN, Innovations, Normal, as_innovations, last_points
+from simstudy.dgp.innovations import Innovations, Normal, as_innovations, burn_in, last_points
 from simstudy.dgp.linear import overflow
+from simstudy.dgp.matrix_algebra import cholesky, product, stationary_covariance
 from simstudy.dgp.parameters import MAX_LENGTH, length, matrices, one_for_each
 from simstudy.numerics import var as theory
 
@@ -174,7 +175,7 @@ def vector_paths(
     if start is None:
         first_factor = _stationary_factor(coefs, factor, radius)
         if not isinstance(shocks, Normal):  # the start's shape must be right too
-            unseen = min(math.ceil(math.log(1e-4) / math.log(max(radius, 1e-4))), MAX_BURN_IN)
+            unseen = burn_in(round(float(radius), 12))  # the last digits are the machine's
     drawn_first = lags if start is None else 0
 
     def draw(rngs: Generators, size: int) -> Floats:
@@ -204,20 +205,16 @@ def vector_paths(
 
 def _stationary_factor(coefs: Floats, factor: Floats, radius: float) -> Floats:
     """The Cholesky factor of the covariance of as many points in a row as there are lags."""
-    from scipy.linalg import solve_discrete_lyapunov
-
     if radius >= 1 - 1e-12:
         raise OptionError(
             f"coefs has a root of modulus {radius:.6g}, so the process has no stationary "
             "distribution to start from. Give y(0), such as start=0."
         )
     lags, k, _ = coefs.shape
-    # In units of the shocks, as series of very different sizes would cost the solver its digits.
-    units = np.tile(np.linalg.norm(factor, axis=1), lags)[:, None]
-    shock = np.eye(lags * k, k) @ factor / units
-    state = solve_discrete_lyapunov(theory.companion(coefs) * units.T / units, shock @ shock.T)
+    shock = np.pad(factor, [(0, (lags - 1) * k), (0, 0)])
+    state = stationary_covariance(theory.companion(coefs), product(shock, shock.T))
     oldest_first = np.arange(lags * k).reshape(lags, k)[::-1].ravel()
-    return units * np.linalg.cholesky(state[np.ix_(oldest_first, oldest_first)])
+    return cholesky(state[np.ix_(oldest_first, oldest_first)])
 
 
 def _lag_matrices(name: str, given: ArrayLike) -> Floats:
@@ -250,7 +247,7 @@ def _cholesky_factor(cov: ArrayLike | None, k: int) -> Floats:
             if least > -1e-12
             else "cov is not a covariance matrix: it gives some combination a negative variance."
         )
-    return np.linalg.cholesky(matrix).astype(np.float64)
+    return cholesky(matrix)
 
 
 def _error_correction(alpha: Any, beta: Any, k: Any, rank: Any, speed: Any) -> Floats:
@@ -271,7 +268,7 @@ def _error_correction(alpha: Any, beta: Any, k: Any, rank: Any, speed: Any) -> F
             "alpha and beta must both have a row for each series and a column for each "
             f"cointegrating vector, not the shapes {alpha.shape} and {beta.shape}."
         )
-    return _lag_matrices("alpha", alpha @ beta.T)[0]
+    return _lag_matrices("alpha", product(alpha, beta.T))[0]
 
 
 def _in_levels(pull: Floats, gamma: ArrayLike) -> Floats:
@@ -300,5 +297,5 @@ def _truths(coefs: Floats, factor: Floats, horizon: int) -> dict[str, Any]:
     pairs = theory.labels(equation=series, variable=series)
     return truths | {
         "coef": pd.Series(padded.ravel(), by_lag),
-        "cov": pd.Series((factor @ factor.T).ravel(), pairs),
+        "cov": pd.Series(product(factor, factor.T).ravel(), pairs),
     }
