@@ -112,7 +112,10 @@ def line_through(y: Floats) -> list[float]:
 def returns_to_a_line(y: Floats) -> bool:
     """One sharp dip and recovery can fool ADF, so KPSS must agree and the return be brisk."""
     y = Fill()(y)
-    adf = ADF(trend="ct", lags="bic", level=_EVIDENCE)(y)
+    try:
+        adf = ADF(trend="ct", lags="bic", level=_EVIDENCE)(y)
+    except UnusableSeriesError:  # it hardly ever moves
+        return True
     return adf["reject"] and adf["root"] < 0.9 and KPSS(trend="ct")(y)["pvalue"] >= _EVIDENCE
 
 

@@ -1,8 +1,10 @@
 """Missing values: which rows a method can take, and what it says of the others."""
 
+from typing import Any
+
 import numpy as np
 
-from simstudy.core.arrays import Causes, Floats
+from simstudy.core.arrays import Booleans, Causes, Floats
 from simstudy.methods.failures import gaps, or_later
 from simstudy.methods.shapes import Batch
 
@@ -22,13 +24,14 @@ def unusable(batch: Batch, takes_gaps: bool) -> Causes:
     y, *regressors = batch
     if all_finite(batch):
         return np.full(len(y), None, dtype=object)
-    absent = np.isnan(y)
     if takes_gaps:
-        failure = gaps(np.where(absent, 0, y))
-        failure[absent.all(axis=1).reshape(len(y), -1).any(axis=1)] = _NOTHING_OBSERVED
+        infinite = np.isinf(y)
+        failure = gaps(np.where(infinite, y, 0) if infinite.any() else y[:, :0])
+        late = np.flatnonzero(_in_any_column(np.isnan(y[:, 0])))
+        failure[late[_in_any_column(np.isnan(y[late]).all(axis=1))]] = _NOTHING_OBSERVED
     else:
         failure = gaps(y)
-        fillable = (absent.any(axis=1) & ~np.isinf(y).any(axis=1)).reshape(len(y), -1).any(axis=1)
+        fillable = _in_any_column(np.isnan(y).any(axis=1) & ~np.isinf(y).any(axis=1))
         failure[fillable] += (
             ", and this method needs a complete series: put methods.Fill() before it, as in "
             "Fill().then(method)"
@@ -36,6 +39,10 @@ def unusable(batch: Batch, takes_gaps: bool) -> Causes:
     for X in regressors:
         failure = or_later(failure, gaps(X, "X"))
     return failure
+
+
+def _in_any_column(found: Any) -> Booleans:
+    return found if found.ndim == 1 else found.any(axis=1)
 
 
 def too_few_observed(rows: Floats, needed: int, purpose: str) -> Causes:

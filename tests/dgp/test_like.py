@@ -103,6 +103,12 @@ def test_intermittent_demand_keeps_its_zeros(demand, unit):
     np.testing.assert_array_equal(process(np.random.default_rng(7)), rows[7])
 
 
+def test_a_trade_with_an_off_season():
+    mean = np.resize([0, 0, 0, 0, 9, 30, 50, 40, 8, 0, 0, 0], 72)
+    rows = dgp.like(np.random.default_rng(0).poisson(mean), period=12)(generators(100), drift=0)
+    assert rows.mean(axis=0) == pytest.approx(mean, rel=0.3)
+
+
 def test_days_that_are_always_closed_stay_so():
     y = np.random.default_rng(0).poisson(40, 210) * (np.arange(210) % 7 < 6)
     rows = dgp.like(y, period=7)(generators(20))

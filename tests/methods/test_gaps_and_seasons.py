@@ -88,8 +88,13 @@ def test_fill_is_linear_interpolation(values):
 def test_fill_allows_for_the_season_and_changes_no_real_value():
     y = np.arange(40) / 3 + np.resize(PATTERN, 40)
     gappy = np.where(np.isin(np.arange(40), [5, 17, 18, 19, 20, 21]), np.nan, y)
-    assert_allclose(filled := Fill(4)(gappy), y)
+    assert_allclose(filled := Fill(4)(gappy), y, rtol=1e-5)
     assert_array_equal(filled[22:], y[22:])
+
+
+def test_a_season_that_is_never_observed_is_given_little_effect():
+    y = np.resize([np.nan] * 4 + [9, 30, 50, 40, 8] + [np.nan] * 3, 72)
+    assert_allclose(Fill(12)(y)[np.isnan(y)], np.nanmean(y), atol=np.nanstd(y) / 2)
 
 
 def test_the_advice_to_fill_works():
@@ -124,8 +129,8 @@ def test_seasons_whole_or_not_are_removed_and_put_back(missing):
     line = 50 + np.arange(900) / 10
     y, remove = line + two_seasons(900), Deseasonalize((365.25, 7))
     past = holed(y[:800], missing)
-    assert_allclose(remove(past), np.where(np.isnan(past), np.nan, line[:800]))
-    assert_allclose(remove.then(methods.Drift()).forecast(past, 100)["mean"], y[800:])
+    assert_allclose(remove(past), np.where(np.isnan(past), np.nan, line[:800]), rtol=1e-5)
+    assert_allclose(remove.then(methods.Drift()).forecast(past, 100)["mean"], y[800:], rtol=1e-5)
 
 
 def test_a_long_season_that_holds_a_short_one():

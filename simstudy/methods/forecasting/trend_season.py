@@ -157,7 +157,8 @@ def _fit(rows: Floats, period: int, trend: bool) -> Fits:
 def _mend(fits: "_RegressionFits", gappy: Booleans) -> None:
     """Fit again the rows whose missing values spoilt the plain estimates."""
     plain = fits.design
-    seasons, lines = through_gaps.season_regressions(fits.rows[gappy], plain.period, plain.trend)
+    found = through_gaps.season_regressions(fits.rows, plain.period, plain.trend)
+    seasons, lines = (part[:, gappy] for part in found)
     counts, centres, variance = (
         part.repeat(len(gappy), axis=0)
         for part in (plain.counts, plain.centres, plain.slope_variance)

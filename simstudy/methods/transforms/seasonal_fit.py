@@ -13,6 +13,7 @@ _MOST_HARMONICS = 26  # of a longer one: in a year, features as narrow as a week
 _FIRST_HARMONICS = 2  # of a longer one, while the noise is still unknown
 _LINE = 2  # terms before the waves
 _DEPENDENT = 1e-9  # a term with less than this share of its own variance repeats earlier ones
+_RIDGE = 1e-8  # keeps the effect of a season that is never observed small, as any would fit
 _EXACT = 1e-13  # a smaller share of the sum of squares is rounding error
 # The noise is an AR(1) with one of these roots, plus white noise; a share of each shock persists.
 _ROOTS = (1.0, 0.98, 0.9, 0.7, 0.4)
@@ -115,7 +116,11 @@ def _fit_rows(rows: Floats, terms: Floats, ends: Integers, optional: np.ndarray)
             own[first[k]] = start[k]
         for _ in range(1 if len(first) == count else 2):
             root, share = _likeliest_noise(y, terms, own)
-            _solve(_gram(y, terms, every, root, share), ends, optional, observed, own)
+            gram = _gram(y, terms, every, root, share)
+            if observed < len(y):
+                for k in range(_LINE, count):
+                    gram[k, k] *= 1 + _RIDGE
+            _solve(gram, ends, optional, observed, own)
     return weights
 
 
