@@ -21,6 +21,7 @@ _OUTPUTS = ["slope", "slope_lower", "slope_upper", "pvalue"]
 _OTHER_NULLS = ["pvalue_stationary", "pvalue_persistent"]
 _LEVEL = 0.05  # of a series' own test and interval
 _BATCH = 2000
+_NO_LONGER_SEASON = ("month", "quarter", "half-year", "year")  # to look would triple the time
 _MOST_PRINTED, _MOST_NAMED = 20, 5
 
 
@@ -34,7 +35,8 @@ def discover(series: Collection, rate: float, log: bool) -> pd.DataFrame:
         records[name] = {"points": y.count(), "unit": y.attrs["unit"], "period": period}
         try:
             values = logged(y) if log else y
-            if periods := find_seasons(values):
+            periods = () if y.attrs["unit"] in _NO_LONGER_SEASON else find_seasons(values)
+            if periods:
                 notes = [*notes, f"It was adjusted for {season_names(periods, y.attrs['unit'])}."]
             alike[period, periods, len(y)][name] = values.to_numpy()
         except UnusableSeriesError as error:

@@ -3,10 +3,8 @@
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import scipy
 
 from simstudy import compiled
 from simstudy.core import options
@@ -30,6 +28,7 @@ from simstudy.methods.hypothesis.trend.nulls import (
     critical_score,
     log_priors,
 )
+from simstudy.methods.hypothesis.trend.portable import normal_score
 from simstudy.methods.hypothesis.trend.seasons import pattern_movement, without_pattern
 from simstudy.methods.missing import too_few_observed
 
@@ -40,9 +39,8 @@ MOST_POINTS = 200
 # The next two were tuned by simulation, to keep the size under seasonal AR steps and walks.
 _MOVING_PATTERN = 1.5  # the `pattern_movement` above which a fixed pattern is not trusted
 _MOST_WIDENING = 2.5  # of the standard errors, for a moving pattern in three or four cycles
-_LEAST_AREA = 1e-300  # so that the statistic stays finite
 _VERDICTS = np.array([None, "none", "moved", "trend", "clear trend"])
-_FOUND = ("stationary", "walks", "persistent", "points", "slope", "lower", "upper")
+_FOUND = ("score", "stationary", "pvalue", "persistent", "slope", "lower", "upper")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,6 +126,7 @@ class TrendTest(HypothesisTest):
         rows = rows / unit[:, None]
         # A row's plan is where it starts and ends, and the points that must be averaged together.
         plans = np.array([seen.argmax(axis=1), n - seen[:, ::-1].argmax(axis=1), [1] * count]).T
+        # The share of the degrees of freedom that a season leaves, and a factor for the errors.
         allowances, movement = np.ones((count, 2)), np.zeros(count)
         if period > 1:
             rows, observed = without_pattern(rows, period), seen.sum(axis=1)
@@ -143,43 +142,28 @@ class TrendTest(HypothesisTest):
             alike = usable & (plans == (start, end, cycle)).all(axis=1)
             width = cycle * math.ceil((end - start) // cycle / MOST_POINTS)
             start += (end - start) % width
-            own = self._test(rows[alike, start:end], width, allowances[alike])
+            batch = *_block_means(rows[alike, start:end], width), allowances[alike]
+            points = batch[0].shape[1]
+            own = _average.on_batch(
+                batch, self.level, width, *NOISES, _complete(points), log_priors(points)
+            )
             failure[alike] = own["failure"]
             if "slope" in own:
                 found[:, alike] = [own[name] for name in _FOUND]
-        graded = self._graded(found[:3], found[3], found[4:] * unit)
-        return graded | {"movement": movement, "failure": failure}
-
-    def _test(self, rows: Floats, width: int, allowances: Floats) -> Outputs:
-        """`allowances` are the share of the degrees of freedom that a seasonal pattern has left,
-        and a factor for the standard errors."""
-        means, times = _block_means(rows, width)
-        points = means.shape[1]
-        score = critical_score(self.level, np.maximum(np.isfinite(means).sum(axis=1), 1))
-        batch = means, times, np.column_stack([allowances, score])
-        return _average.on_batch(batch, width, *NOISES, _complete(points), log_priors(points))
-
-    def _graded(self, areas: Floats, points: Floats, slopes: Floats) -> Outputs:
-        pvalues = calibrated(np.maximum(np.abs(areas), _LEAST_AREA), points)
-        # Whatever rules out a wider null rules out the stationary one, which is part of it.
-        pvalues[STATIONARY] = np.minimum(pvalues[STATIONARY], pvalues[WALKS])
-        moved, reject, clear = pvalues < self.level
-        verdicts = _VERDICTS[np.sum([points > 0, moved, reject, reject & clear], axis=0)]
-        score = np.copysign(scipy.special.ndtri(pvalues[WALKS] / 2), areas[WALKS])
+        score, stationary, pvalue, persistent = found[:4]
+        (slope, lower, upper), reject = found[4:] * unit, pvalue < self.level
         # At a level within rounding of the p-value, a bound could fall on the wrong side of zero.
-        (slope, lower, upper), least = slopes, np.finfo(float).tiny
+        least = np.finfo(float).tiny
         lower = np.where(reject & (score > 0), np.maximum(lower, least), np.minimum(lower, 0))
         upper = np.where(reject & (score < 0), np.minimum(upper, -least), np.maximum(upper, 0))
-        return self.decide(
-            score,
-            pvalues[WALKS],
-            slope=slope,
-            slope_lower=lower,
-            slope_upper=upper,
-            pvalue_stationary=pvalues[STATIONARY],
-            pvalue_persistent=pvalues[PERSISTENT],
-            verdict=verdicts,
-        )
+        grades = [pvalue >= 0, stationary < self.level, reject, reject & (persistent < self.level)]
+        return self.decide(score, pvalue, slope=slope, slope_lower=lower, slope_upper=upper) | {
+            "pvalue_stationary": stationary,
+            "pvalue_persistent": persistent,
+            "verdict": _VERDICTS[np.sum(grades, axis=0)],
+            "movement": movement,
+            "failure": failure,
+        }
 
 
 def _block_means(rows: Floats, width: int) -> tuple[Floats, Floats]:
@@ -203,15 +187,16 @@ def _complete(points: int) -> tuple[Floats, Floats, Floats]:
 @compiled
 def _average(
     data: tuple[Floats, Floats, Floats],
+    level: float,
     width: int,
     phi: Floats,
     theta: Floats,
     white: Floats,
     complete: tuple[Floats, Floats, Floats],
     log_prior: Floats,
-) -> dict[str, Any]:
-    """Each null's signed tail area, and the slope with its bounds under the default null."""
-    y, times, (share, widening, score) = data
+) -> dict[str, float]:
+    """Each null's p-value, and the slope with its bounds under the default null."""
+    y, times, (share, widening) = data
     points = first = regular = 0
     for t in range(len(y) - 1, -1, -1):
         if not np.isnan(y[t]):
@@ -226,12 +211,16 @@ def _average(
     weights = posterior(log_prior[WALKS], loglik)
     area = smaller_side(weights, slope, beyond)
     sign = math.copysign(1, area)  # a falling series is turned over, to get just the opposite slope
+    pvalue, critical = calibrated(area, points), critical_score(level, points)
+    stationary = smaller_side(posterior(log_prior[STATIONARY], loglik), slope, beyond)
+    persistent = smaller_side(posterior(log_prior[PERSISTENT], loglik), slope, beyond)
     return {
-        "stationary": smaller_side(posterior(log_prior[STATIONARY], loglik), slope, beyond),
-        "walks": area,
-        "persistent": smaller_side(posterior(log_prior[PERSISTENT], loglik), slope, beyond),
-        "points": float(points),
+        "score": sign * normal_score(pvalue / 2),
+        # Whatever rules out the default null rules out the stationary one, which is part of it.
+        "stationary": min(calibrated(stationary, points), pvalue),
+        "pvalue": pvalue,
+        "persistent": calibrated(persistent, points),
         "slope": quantile(weights, slope, error, df, 0.0, sign),
-        "lower": quantile(weights, slope, error, df, score, 1.0),
-        "upper": quantile(weights, slope, error, df, score, -1.0),
+        "lower": quantile(weights, slope, error, df, critical, 1.0),
+        "upper": quantile(weights, slope, error, df, critical, -1.0),
     }

@@ -11,6 +11,7 @@ from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.failures import or_later, require_length
 from simstudy.methods.hypothesis.base import SidedTest
+from simstudy.methods.hypothesis.trend.portable import exp
 from simstudy.methods.hypothesis.unit_root.dickey_fuller import DFGLS
 from simstudy.numerics import (
     differences,
@@ -84,20 +85,18 @@ class HarveyLeybourneTaylor(SidedTest):
 
     def compute(self, rows: Floats) -> Outputs:
         require_length(rows, _MIN_POINTS, "HarveyLeybourneTaylor")
-        z, unit_root = _z_ratios.on_batch(rows), self._unit_root_test().statistics(rows)
-        failure = or_later(z["failure"], unit_root["failure"])
-        if "kpss" not in z or "statistic" not in unit_root:
-            return {"failure": failure}
-        w = np.exp(-_SHARPNESS * (unit_root["statistic"] / z["kpss"]) ** 2)
-        statistic = (1 - w) * z["z0"] + w * z["z1"]
-        pvalue = self.sides * scipy.special.ndtr(-self.evidence(statistic))
-        slope = statistic / ((1 - w) / z["s0"] + w / z["s1"])
-        return self.decide(statistic, pvalue, slope=slope, weight=w, failure=failure)
+        unit_root = self._unit_root_test().statistics(rows)
+        dfgls = unit_root.get("statistic", np.full(len(rows), np.nan))
+        found = _z_lambda.on_batch((rows, dfgls[:, None]))
+        found["failure"] = or_later(found["failure"], unit_root["failure"])
+        if (z := found.pop("z", None)) is None:
+            return found
+        return self.decide(z, self.sides * scipy.special.ndtr(-self.evidence(z)), **found)
 
 
 @compiled
-def _z_ratios(series: Floats) -> dict[str, float]:
-    """The t ratios from the levels and the steps, their standard errors, and the KPSS statistic."""
+def _z_lambda(data: tuple[Floats, Floats]) -> dict[str, float]:
+    series, (dfgls,) = data
     y, scale = standardize(series, "n")
     n = len(y)
     fit = ols(y, trend_terms(n, "ct"))
@@ -111,4 +110,6 @@ def _z_ratios(series: Floats) -> dict[str, float]:
     z0, z1 = fit.coef[1] / s0, (y[-1] - y[0]) / (n - 1) / s1
     S = partial_sums(fit.residuals)
     kpss = dot(S, S) / (n * n * omega_u)
-    return {"z0": z0, "z1": z1, "s0": s0 / scale, "s1": s1 / scale, "kpss": kpss}
+    w = exp(-_SHARPNESS * (dfgls / kpss) ** 2)
+    z = (1 - w) * z0 + w * z1
+    return {"z": z, "slope": z / ((1 - w) / s0 + w / s1) / scale, "weight": w}

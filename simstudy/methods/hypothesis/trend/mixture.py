@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from simstudy.core.arrays import Floats
+from simstudy.methods.hypothesis.trend.portable import exp, expm1, log, normal_tail_and_density
 
 _MOST_STEPS = 200  # enough for bisection alone to reach the last bit
 _CLOSE = 3e-4  # in the log of the area; one more Newton step then leaves about its square
@@ -21,19 +22,14 @@ def posterior(log_prior: Floats, loglik: Floats) -> Floats:
     for k in range(len(loglik)):
         best = max(best, log_prior[k] + loglik[k])
     for k in range(len(loglik)):
-        weights[k] = math.exp(log_prior[k] + loglik[k] - best)
+        weights[k] = exp(log_prior[k] + loglik[k] - best)
         total += weights[k]
     return weights / total
 
 
 def areas_beyond_zero(centres: Floats, scales: Floats, df: float) -> Floats:
     """For each component, the area on the other side of zero from its centre."""
-    areas = np.empty(len(centres))
-    for k in range(len(centres)):
-        areas[k] = _normal(
-            -_wallace(df) * math.sqrt(df * math.log(1 + (centres[k] / scales[k]) ** 2 / df))
-        )
-    return areas
+    return _t_areas_and_densities(-np.abs(centres) / scales, df)[0]
 
 
 def smaller_side(weights: Floats, centres: Floats, beyond: Floats) -> float:
@@ -56,17 +52,21 @@ def quantile(
     With a `side` of -1 that much lies above it. It is found by Newton's method on the log of the
     area, held between the components' own quantiles.
     """
-    t = math.copysign(math.sqrt(df * math.expm1((score / _wallace(df)) ** 2 / df)), score)
-    wanted, low, high, x = _normal(score), math.inf, -math.inf, 0.0
-    for k in range(len(weights)):
-        if weights[k] > 0:
-            own = side * centres[k] + t * scales[k]
-            low, high, x = min(low, own), max(high, own), x + weights[k] * own
+    t = math.copysign(math.sqrt(df * expm1((score / _wallace(df)) ** 2 / df)), score)
+    wanted, low, high, x = normal_tail_and_density(-score)[0], math.inf, -math.inf, 0.0
+    counted = [k for k in range(len(weights)) if weights[k] > _NEGLIGIBLE * wanted]
+    ratios = np.empty(len(counted))
+    for k in counted:
+        own = side * centres[k] + t * scales[k]
+        low, high, x = min(low, own), max(high, own), x + weights[k] * own
     for _ in range(_MOST_STEPS):
-        area, density = _area_and_density(
-            x, weights, centres, scales, df, side, _NEGLIGIBLE * wanted
-        )
-        excess = np.log(area / wanted)
+        for i, k in enumerate(counted):
+            ratios[i] = (x - side * centres[k]) / scales[k]
+        (areas, heights), area, density = _t_areas_and_densities(ratios, df), 0.0, 0.0
+        for i, k in enumerate(counted):
+            area += weights[k] * areas[i]
+            density += weights[k] * heights[i] / scales[k]
+        excess = log(area / wanted)
         step = -excess * area / density
         if abs(excess) < _CLOSE:
             return side * (x + step)
@@ -75,31 +75,24 @@ def quantile(
     return side * x
 
 
-def _area_and_density(
-    x: float,
-    weights: Floats,
-    centres: Floats,
-    scales: Floats,
-    df: float,
-    side: float,
-    least_weight: float,
-) -> tuple[float, float]:
-    area, density, factor = 0.0, 0.0, _wallace(df)
-    for k in range(len(weights)):
-        if weights[k] > least_weight:
-            t = (x - side * centres[k]) / scales[k]
-            base = 1 + t * t / df
-            root = math.sqrt(df * math.log(base))
-            score = math.copysign(factor * root, t)
-            score_per_t = factor * (abs(t) / root if root > 0 else 1.0) / base
-            area += weights[k] * _normal(score)
-            density += weights[k] * math.exp(-score * score / 2) * score_per_t / scales[k]
-    return area, density / math.sqrt(2 * math.pi)
+def _t_areas_and_densities(t: Floats, df: float) -> tuple[Floats, Floats]:
+    """The area below each t. In short loops, the processor works on several values at once."""
+    areas, densities, roots, factor = (
+        np.empty(len(t)),
+        np.empty(len(t)),
+        np.empty(len(t)),
+        _wallace(df),
+    )
+    for k in range(len(t)):
+        roots[k] = math.sqrt(df * log(1 + t[k] * t[k] / df))
+    for k in range(len(t)):
+        areas[k], densities[k] = normal_tail_and_density(-math.copysign(factor * roots[k], t[k]))
+    for k in range(len(t)):
+        densities[k] *= factor * (
+            abs(t[k]) / (roots[k] * (1 + t[k] * t[k] / df)) if roots[k] else 1.0
+        )
+    return areas, densities
 
 
 def _wallace(df: float) -> float:
     return (8 * df + 1) / (8 * df + 3)
-
-
-def _normal(score: float) -> float:
-    return math.erfc(-score / math.sqrt(2)) / 2

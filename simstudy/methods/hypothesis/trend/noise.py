@@ -16,6 +16,7 @@ import numpy as np
 from simstudy import compiled
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
+from simstudy.methods.hypothesis.trend.portable import log
 
 _ROUNDING = 1e-14  # in a series of size 1, a smaller departure from a line is no noise
 _FACTORS = 24  # so many variances can be multiplied without overflow, before a log is taken
@@ -96,9 +97,9 @@ def kalman_gains(
             precision[k] += weighted[k] * error
         if t % _FACTORS == 0 or t == n - 1:
             for k in range(models):
-                log_determinant[k], product[k] = log_determinant[k] + np.log(product[k]), 1.0
+                log_determinant[k], product[k] = log_determinant[k] + log(product[k]), 1.0
     for k in range(models):
-        log_determinant[k] += np.log(precision[k])
+        log_determinant[k] += log(precision[k])
     return gains, precision, log_determinant
 
 
@@ -139,7 +140,7 @@ def regress(
         slope[k] = chord + xy[k] / precision[k]
         sigma[k] = np.sqrt((yy[k] - xy[k] * xy[k] / precision[k]) / df)
         se[k] = sigma[k] / np.sqrt(precision[k])
-        loglik[k] = -df * np.log(sigma[k]) - share * log_determinant[k] / 2
+        loglik[k] = -df * log(sigma[k]) - share * log_determinant[k] / 2
     return slope, se, sigma, loglik
 
 

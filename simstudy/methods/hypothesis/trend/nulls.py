@@ -8,10 +8,17 @@ power at which no noise of a null is given many more false trends than the level
 import functools
 
 import numpy as np
-import scipy
 
 from simstudy.core.arrays import Floats
 from simstudy.methods.hypothesis.trend.noise import Noises
+from simstudy.methods.hypothesis.trend.portable import (
+    exp,
+    expm1,
+    log,
+    log1p,
+    normal_score,
+    normal_tail_and_density,
+)
 
 STATIONARY, WALKS, PERSISTENT = range(3)
 
@@ -42,6 +49,7 @@ _GAINS = (
 # of any size passes for a run of chance steps.
 _SHORT_PHI, _SHORT_GAIN = 0.7, 3.4
 _TRIES = 1.35  # with `_shrinkage`, it keeps the size near the level both at 5% and far in the tail
+_LEAST_AREA = 1e-300  # so that the statistic stays finite
 
 
 def _models() -> tuple[Noises, Floats]:
@@ -69,7 +77,7 @@ def log_priors(n: int) -> Floats:
     phi, plain = NOISES.phi, NOISES.white == 0
     stationary = np.where(plain, 1, 0.3) * (_GAIN == 0)
     # The longer the series, the fainter the walk that would be taken for a trend if overlooked.
-    faint, lasting = 1.2 * (60 / n) ** 0.85, 0.17 * (60 / n) ** 0.45
+    faint, lasting = 1.2 * exp(0.85 * log(60 / n)), 0.17 * exp(0.45 * log(60 / n))
     by_phi = np.select([phi < 0, phi == 0], [0.5, 1.5], 1.0)
     by_gain = np.select(
         [_GAIN < 0.2, _GAIN < 1, _GAIN == 1, _GAIN < 4], [faint, 1, 7.5, 0.08], lasting
@@ -79,25 +87,24 @@ def log_priors(n: int) -> Floats:
     # Without the persistent models, the nearest that remain need more weight to guard their side.
     short = (phi <= _SHORT_PHI) & (_GAIN <= _SHORT_GAIN)
     walks = persistent * np.where(_GAIN > 1, short * np.where(plain, 4, 1), 1)
-    with np.errstate(divide="ignore"):
-        return np.log([stationary, walks, persistent])
+    return np.array([[*map(log, null.tolist())] for null in (stationary, walks, persistent)])
 
 
-def calibrated(area: Floats, n: Floats) -> Floats:
+def calibrated(area: float, n: int) -> float:
     """The two-sided p-value for a mixture's tail area, cautious enough for the worst noise.
 
     As it stands the area is right only on average over the models. So its normal score is shrunk,
     and the p-value of that is treated as the least of `_TRIES` independent ones.
     """
-    pvalue = 2 * scipy.special.ndtr(scipy.special.ndtri(area) / _shrinkage(n))
-    return -np.expm1(scipy.special.xlog1py(_TRIES, -pvalue))
+    score = normal_score(max(abs(area), _LEAST_AREA)) / _shrinkage(n)
+    return -expm1(_TRIES * log1p(-min(2 * normal_tail_and_density(score)[0], 1.0)))
 
 
-def critical_score(level: float, n: Floats) -> Floats:
+def critical_score(level: float, n: int) -> float:
     """The normal score, below zero, of the area that `calibrated` takes to this p-value."""
-    return _shrinkage(n) * scipy.special.ndtri(-np.expm1(np.log1p(-level) / _TRIES) / 2)
+    return -_shrinkage(n) * normal_score(-expm1(log1p(-level) / _TRIES) / 2)
 
 
-def _shrinkage(n: Floats) -> Floats:
+def _shrinkage(n: int) -> float:
     """A short series says less about which model is right, and so needs more caution."""
     return 1.035 + 2.2 / n

@@ -10,6 +10,7 @@ from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.failures import require_length
 from simstudy.methods.hypothesis.base import SidedTest
+from simstudy.methods.hypothesis.trend.portable import exp
 from simstudy.numerics import nested_ols, ols, partial_sums, standardize
 
 _DEGREE = 9  # the paper's m, for which its constants b were simulated
@@ -87,5 +88,5 @@ def _t_ps(series: Floats, polynomials: Floats, cumulated: Floats, b: float) -> d
         raise UnusableSeriesError("the series is an exact curve: it has no noise")
     J = (rss[2] - rss[-1]) / rss[-1]
     fit = ols(partial_sums(y - y[0]), cumulated)  # a level changes no slope, and would add rounding
-    t_ps = fit.t[1] * math.exp(-b * J) / math.sqrt(len(y))
+    t_ps = fit.t[1] * exp(-b * J) / math.sqrt(len(y))
     return {"statistic": t_ps, "slope": fit.coef[1] / scale, "j": J}
