@@ -70,7 +70,7 @@ def users_median(y):
 
 
 def further() -> Iterator[Figure]:
-    """None of these played a part in choosing the default. They are reported without bounds."""
+    """Without bounds. Only the two with GARCH played a part in choosing a default."""
     garch, steps = dgp.GARCH(alpha=0.15, beta=0.75), [0, 1, 3, 6]
     x, e = made(dgp.white_noise), made(dgp.white_noise)
     var = VAR(horizon=6, **SECOND_TO_FIRST)

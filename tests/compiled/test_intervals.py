@@ -229,6 +229,17 @@ def test_valid_wild_pairs_are_not_refused_on_rough_data(n):
         assert np.isfinite(np.asarray(found[f"{output}_se"])).mean() > 0.95
 
 
+def test_a_projection_far_beyond_its_draws_is_not_refused():
+    t = np.arange(240)
+    rows = dgp.random_walk(generators(5), n=240) + 0.4 * np.maximum(t - 150, 0)
+    method = LocalProjection(lags=1, horizon=60)
+    for each in (method, batched(lambda y: method.on_batch(y))):
+        found = Bootstrap(each, Sieve(d=0, lags=1, trend="ct"), 99, output="unit_irf")(
+            rows[:, :, None]
+        )
+        assert not found["failure"].any()
+
+
 def test_a_refusal_stops_a_study():
     study = Study(dgp.white_noise, Grid(n=200), Bootstrap(sd, Wild(d=0), output="sd"), replicates=5)
     with pytest.raises(StudyError, match="strict=False"):

@@ -201,7 +201,8 @@ class ResidualBlocks(Sieve):
         As for `Sieve`.
     length : int or "auto"
         The length of a block. `"auto"` is Politis and White's rule for the squared residuals, of
-        the series that needs most.
+        the series that needs most. For an estimate it is twice that, and at least the square root
+        of n.
 
     References
     ----------
@@ -236,9 +237,12 @@ class ResidualBlocks(Sieve):
         found = super().model(u, purpose)
         e = found["residuals"]
         largest = np.abs(e).max(axis=1, keepdims=True)
-        return found | {
-            "length": _lengths(self.length, (e / np.where(largest > 0, largest, 1)) ** 2)
-        }
+        length = _lengths(self.length, (e / np.where(largest > 0, largest, 1)) ** 2)
+        if purpose.estimate and self.length == "auto":
+            # Volatility can last far longer than the weak autocorrelations of squares show.
+            m = u.shape[1]
+            length = np.minimum(np.maximum(_LONGER_FOR_INTERVALS * length, m**0.5), m / 3)
+        return found | {"length": length}
 
 
 @dataclass(frozen=True, kw_only=True)

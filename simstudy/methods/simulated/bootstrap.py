@@ -307,8 +307,11 @@ class Bootstrap(Simulated):
         with np.errstate(invalid="ignore", divide="ignore"):  # labels that are fixed or missing
             estimates = Estimates.of(self.interval, studentized, values, drawn)
             centre, found = estimates.centre(alone, world, rngs), {"estimate": estimates.values}
-            if self.strict and (fault := validity.shown_fault(estimates, alone, world, rngs)):
-                raise self._invalid(fault, self.output)
+            shown = self.strict and validity.shown_fault(
+                estimates, alone, self._scheme, world, rngs
+            )
+            if shown:
+                raise self._invalid(shown, self.output)
             if self.draws == 1:
                 return found | estimates.at_warp_speed(centre, self.null_value or 0), failure
             confidence = estimates.confidence(centre, world, self.size, self.joint)

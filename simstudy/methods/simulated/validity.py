@@ -77,25 +77,32 @@ def _moves_later_series(method: Any, batch: Batch) -> bool:
 
 
 def shown_fault(
-    estimates: Estimates, sampler: Sampler, world: World, rngs: Sequence[Any]
+    estimates: Estimates, sampler: Sampler, scheme: Scheme, world: World, rngs: Sequence[Any]
 ) -> str | None:
     """Why any estimate is invalid, where the draws of some replicate plainly show it."""
-    if _far_off(estimates):
+    distances = _distances(estimates)
+    if scheme.d != 0 or "autocorrelation" not in scheme.keeps:
+        far_off = (distances > 1).any()
+    else:
+        # Such a scheme keeps all that a built-in estimates. And near a unit root, the far steps of
+        # a valid response can lie many spreads from their draws.
+        far_off = not built_ins(sampler.method) and (np.median(distances, axis=1) > 3).any()
+    if far_off:
         return _FAR_OFF
     return _FIXED_SPREAD if _leaves_spread_out(sampler, world, rngs) else None
 
 
-def _far_off(estimates: Estimates) -> bool:
-    """Whether some estimate lies further from its draws than chance could take a valid one.
+def _distances(estimates: Estimates) -> Floats:
+    """How far each estimate lies from its draws, where 1 is the most that chance would give.
 
-    Such an estimate lies about one spread away at most. The limit is passed by a t ratio on this
-    many draws less than once in ten million times. Responses that have died out have hardly any
-    spread, so each label is judged by the largest; a whole number may be out by one.
+    A valid estimate lies about one spread away, and a t ratio on this many draws passes the limit
+    less than once in a million times. Responses that have died out have hardly any spread, so each
+    label is judged by the largest; a whole number may be out by one.
     """
     values = estimates.values
     largest = np.fmax.reduce(estimates.spread, axis=1, keepdims=True) + (values % 1 == 0)
     limit = (5.5 + 80 / estimates.count) * largest + 1e-9 * np.abs(values)
-    return bool((np.abs(values - estimates.mean) > limit).any())
+    return np.nan_to_num(np.abs(values - estimates.mean) / limit)
 
 
 def _leaves_spread_out(sampler: Sampler, world: World, rngs: Sequence[Any]) -> bool:
