@@ -12,11 +12,10 @@ from numpy.typing import ArrayLike
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError
-from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.lanes import Lanes, Table, borrowing, fma, where
 
 
-@subroutine
+@borrowing
 def multiply_seasonal(
     ordinary: Floats, seasonal: Floats, period: int, sign: float, product: Floats
 ) -> None:
@@ -30,7 +29,7 @@ def multiply_seasonal(
             product[lag + i] += sign * ordinary[i] * seasonal[j]
 
 
-@subroutine
+@borrowing
 def fill_psi(phi: Floats, theta: Floats, psi: Floats) -> None:
     """The weights of y(t) = psi[0] e(t) + psi[1] e(t-1) + ..., stationary or not."""
     for j in range(len(psi)):
@@ -40,7 +39,7 @@ def fill_psi(phi: Floats, theta: Floats, psi: Floats) -> None:
         psi[j] = weight
 
 
-@subroutine
+@borrowing
 def step_down(phi: Floats) -> bool:
     """Turn AR coefficients into partial autocorrelations in place; False if not stationary."""
     for k in range(len(phi) - 1, -1, -1):
@@ -56,7 +55,7 @@ def step_down(phi: Floats) -> bool:
     return True
 
 
-@subroutine
+@borrowing
 def step_up(phi: Floats, k: int) -> None:
     """Levinson's step: AR(k) coefficients, then the next partial, become AR(k + 1) coefficients."""
     partial = phi[k]
@@ -66,7 +65,7 @@ def step_up(phi: Floats, k: int) -> None:
         phi[k - 1 - i] = back - partial * front
 
 
-@subroutine
+@borrowing
 def roots_beyond(coefficients: Floats, sign: float, radius: float, work: Floats) -> bool:
     """Whether each root of 1 + sign * (c[0] z + c[1] z^2 + ...) has modulus above `radius`.
 

@@ -30,7 +30,12 @@ class Candidate(NamedTuple):
 def unfitted(order: Order) -> Candidate:
     """White noise about the least-squares fit of any constant and regressors."""
     k = size_of(order)
-    return Candidate(order, math.inf, 0.0, np.zeros(k), np.zeros((k, k)), False)
+    x, covariance = np.empty(k), np.empty((k, k))
+    for i in range(k):  # quicker to compile than `np.zeros`
+        x[i] = 0.0
+        for j in range(k):
+            covariance[i, j] = 0.0
+    return Candidate(order, math.inf, 0.0, x, covariance, False)
 
 
 @subroutine
@@ -51,7 +56,7 @@ def fit_without_terms(series: Series, kalman: Filter, order: Order) -> Candidate
 @subroutine
 def exact_fit(series: Series, kalman: Filter, start: Candidate, warm: bool) -> Candidate:
     """Go on from a conditional fit, or from zero. A start that is not stationary gives NaN."""
-    order, x, objective, converged = start.order, np.zeros(len(start.x)), math.nan, False
+    order, x, objective, converged = start.order, unfitted(start.order).x, math.nan, False
     if warm:
         for i in range(len(x)):
             x[i] = start.x[i]

@@ -17,8 +17,8 @@ from simstudy.methods.forecasting.arima.optimizer import (
 )
 from simstudy.numerics.arma import roots_beyond, step_down
 from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.elementary import artanh, sine_and_cosine
-from simstudy.numerics.lanes import borrowing
+from simstudy.numerics.elementary import artanh
+from simstudy.numerics.lanes import borrowing, inlined
 from simstudy.numerics.sums import dot
 
 SMALLEST_ROOT = 1.01  # that `auto.arima` accepts
@@ -32,12 +32,19 @@ _SAFE_ROOT = 1.0005
 @subroutine
 def to_exact_parameters(x: Floats, order: Order) -> bool:
     """Make coefficients a start for the exact likelihood; False if they are not stationary."""
+    if not _to_partials(x, order):
+        return False
+    make_invertible(x, order)
+    return True
+
+
+@borrowing
+def _to_partials(x: Floats, order: Order) -> bool:
     for first, count in ((0, order.p), (order.p + order.q, order.P)):
         if not step_down(x[first : first + count]):
             return False
         for i in range(first, first + count):
             x[i] = artanh(x[i])
-    make_invertible(x, order)
     return True
 
 
@@ -60,47 +67,56 @@ def make_invertible(x: Floats, order: Order) -> None:
     """Move the MA roots outside the unit circle, which leaves the exact likelihood as it is."""
     work = np.empty(len(x))
     for first, count in ((order.p, order.q), (order.p + order.q + order.P, order.Q)):
-        if not roots_beyond(x[first : first + count], 1.0, 1.0, work):
+        if count and not roots_beyond(x[first : first + count], 1.0, 1.0, work):
             _reflect_roots(x[first : first + count])
 
 
 @subroutine
 def _reflect_roots(theta: Floats) -> None:
     q = len(theta)
-    roots, product = np.empty(q, np.complex128), np.empty(q + 1, np.complex128)
+    roots, product = np.empty((q, 2)), np.empty((q + 1, 2))
     _find_inverse_roots(theta, roots)
-    product[0] = 1.0
+    product[0, 0], product[0, 1] = 1.0, 0.0
     for i in range(q):
-        size = roots[i].real * roots[i].real + roots[i].imag * roots[i].imag
-        root = roots[i] * (1.0 / size if size > 1 else 1.0)
-        product[i + 1] = 0.0
+        size = roots[i, 0] * roots[i, 0] + roots[i, 1] * roots[i, 1]
+        scale = -1.0 / size if size > 1 else -1.0
+        product[i + 1, 0] = product[i + 1, 1] = 0.0
         for j in range(i, -1, -1):
-            product[j + 1] -= root * product[j]
+            real, imaginary = _times(roots[i, 0], roots[i, 1], product[j, 0], product[j, 1])
+            product[j + 1, 0] += scale * real
+            product[j + 1, 1] += scale * imaginary
     for i in range(q):
-        theta[i] = product[i + 1].real
+        theta[i] = product[i + 1, 0]
 
 
-@subroutine
-def _find_inverse_roots(theta: Floats, roots: np.ndarray) -> None:
+@borrowing
+def _find_inverse_roots(theta: Floats, roots: Floats) -> None:
     """The roots of z^q + theta[0] z^(q-1) + ..., by the method of Durand and Kerner."""
-    q = len(theta)
-    for i in range(q):  # on a spiral, since a start that is symmetric would stay so
-        sine, cosine = sine_and_cosine(2 * math.pi * (i + 0.3) / q - math.pi)
-        roots[i] = complex(cosine, sine) * (1.1 + 0.1 * i / q)
-    for _ in range(500):  # simple roots take under 20 rounds, and repeated ones never quite rest
+    q, x, y = len(theta), 1.0, 0.0
+    for i in range(q):  # their usual start: powers of a number that is not real, nor a root of 1
+        x, y = _times(x, y, 0.4, 0.9)
+        roots[i, 0], roots[i, 1] = x, y
+    for _ in range(500):  # simple roots take some tens of rounds, and repeated ones never rest
         movement = 0.0
         for i in range(q):
-            value = others = 1.0 + 0j
+            x, y, value, others = roots[i, 0], roots[i, 1], (1.0, 0.0), (1.0, 0.0)
             for j in range(q):
-                value = value * roots[i] + theta[j]
+                real, imaginary = _times(value[0], value[1], x, y)
+                value = real + theta[j], imaginary
                 if j != i:
-                    others *= roots[i] - roots[j]
-            size = others.real * others.real + others.imag * others.imag
-            correction = value * others.conjugate() * (1.0 / size)  # complex division would raise
-            roots[i] -= correction
-            movement += abs(correction.real) + abs(correction.imag)
+                    others = _times(others[0], others[1], x - roots[j, 0], y - roots[j, 1])
+            size = others[0] * others[0] + others[1] * others[1]
+            real, imaginary = _times(value[0], value[1], others[0] / size, -others[1] / size)
+            roots[i, 0], roots[i, 1] = x - real, y - imaginary
+            movement += abs(real) + abs(imaginary)
         if not movement > 1e-13:
             return
+
+
+@inlined
+def _times(a: float, b: float, c: float, d: float) -> tuple[float, float]:
+    """(a + bi)(c + di). Numba's complex numbers take far longer to compile."""
+    return a * c - b * d, a * d + b * c
 
 
 @borrowing

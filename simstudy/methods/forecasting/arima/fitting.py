@@ -23,8 +23,10 @@ from simstudy.methods.forecasting.arima.search import (
     penalty,
     search,
 )
+from simstudy.numerics.addresses import by_address
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.elementary import LOG_2_PI, log
+from simstudy.numerics.lanes import borrowing, inlined
 
 _LONGEST_EXACT_SEARCH, _LONGEST_EXACT_PERIOD = 150, 12  # as in `auto.arima`
 # Gaps that leave less than this share of the differences leave too few to rank models by.
@@ -94,14 +96,21 @@ def _fit_given_order(
     for row in range(len(rows)):
         y, d, D = rows[row], out.d[row], out.D[row]
         gaps = find_gaps(y, d, D, period, order, gappy)
-        if _is_unidentified(gaps, out, row):
-            continue
-        regression = regress(y, X[row], d, D, period, order.constant, gaps)
-        if regression.collinear or regression.perfect:
-            fit = unfitted(order)
-        else:
-            fit = fit_order(regression.series, kalman, order)
-        _record(fit, regression, kalman, out, row)
+        out.unidentified[row] = _is_unidentified(gaps)
+        if not out.unidentified[row]:
+            regression = regress(y, X[row], d, D, period, order.constant, gaps)
+            _fit_one(regression, kalman, order, by_address(out), row)
+
+
+@subroutine
+def _fit_one(
+    regression: Regression, kalman: Filter, order: Order, out: Estimates, row: int
+) -> None:
+    if regression.collinear or regression.perfect:
+        fit = unfitted(order)
+    else:
+        fit = fit_order(by_address(regression.series), by_address(kalman), order)
+    _record(fit, by_address(regression), by_address(kalman), out, row)
 
 
 @kernel
@@ -112,37 +121,43 @@ def _choose_orders(
     for row in range(len(rows)):
         y, d, D = rows[row], out.d[row], out.D[row]
         largest = _largest_for(y, request)
-        kalman = new_filter(largest, period, d + D * period)
         gaps = find_gaps(y, d, D, period, largest, gappy)
-        if _is_unidentified(gaps, out, row):
-            continue
-        plain = regress(y, X[row], d, D, period, 0, gaps)
-        centred = regress(y, X[row], d, D, period, 1, gaps)
-        scope = _scope(request, largest, len(y), d + D, centred)
-        simplest = centred if scope.needs_constant else plain
-        if simplest.collinear or plain.perfect or centred.perfect:
-            # No ARMA terms are needed, nor a drift or an intercept of zero.
-            needless = plain.perfect and d + D + scope.largest.regressors > 0
-            order = empty_order(scope.needs_constant if needless else scope.largest.constant, scope)
-            regression = centred if order.constant else plain
-            if regression.collinear or regression.perfect:
-                fit = unfitted(order)
-            else:
-                fit = fit_without_terms(regression.series, kalman, order)
-        else:
-            fit = search((plain.series, centred.series), kalman, scope)
-        _record(fit, centred if fit.order.constant else plain, kalman, out, row)
+        out.unidentified[row] = _is_unidentified(gaps)
+        if not out.unidentified[row]:
+            plain = regress(y, X[row], d, D, period, 0, gaps)
+            centred = regress(y, X[row], d, D, period, 1, gaps)
+            scope = _scope(request, largest, len(y), d + D, by_address(centred))
+            kalman = new_filter(largest, period, d + D * period)
+            _choose_one(plain, centred, kalman, scope, by_address(out), row)
 
 
 @subroutine
-def _is_unidentified(gaps: Gaps | None, out: Estimates, row: int) -> bool:
+def _choose_one(
+    plain: Regression, centred: Regression, kalman: Filter, scope: Scope, out: Estimates, row: int
+) -> None:
+    regressions, shared = (by_address(plain), by_address(centred)), by_address(kalman)
+    both = by_address(plain.series), by_address(centred.series)
+    if regressions[scope.needs_constant].collinear or plain.perfect or centred.perfect:
+        # No ARMA terms are needed, nor a drift or an intercept of zero.
+        needless = plain.perfect and out.d[row] + out.D[row] + scope.largest.regressors > 0
+        order = empty_order(scope.needs_constant if needless else scope.largest.constant, scope)
+        if regressions[order.constant].collinear or regressions[order.constant].perfect:
+            fit = unfitted(order)
+        else:
+            fit = fit_without_terms(both[order.constant], shared, order)
+    else:
+        fit = search(both, shared, scope)
+    _record(fit, regressions[fit.order.constant], shared, out, row)
+
+
+@inlined
+def _is_unidentified(gaps: Gaps | None) -> bool:
     if gaps is None:
         return False
-    out.unidentified[row] = not gaps.identified
     return not gaps.identified
 
 
-@subroutine
+@borrowing
 def _largest_for(y: Floats, request: Request) -> Order:
     """As in R, no lag reaches past a third of the points, nor an ordinary one a seasonal one."""
     (p, q, P, Q, constant, regressors), period, n = request.largest, request.period, 0
@@ -153,7 +168,7 @@ def _largest_for(y: Floats, request: Request) -> Order:
     return Order(p, q, P, Q, constant, regressors)
 
 
-@subroutine
+@borrowing
 def _scope(
     request: Request, largest: Order, length: int, differences: int, centred: Regression
 ) -> Scope:
@@ -176,7 +191,8 @@ def _record(
     if regression.collinear:
         out.collinear[row] = True
         return
-    series, order, k, unit = regression.series, fit.order, len(fit.x), regression.units[-1]
+    series, order = by_address(regression.series), fit.order
+    k, unit = len(fit.x), regression.units[-1]
     n, problem = series.scored, Problem(series, kalman, order, True)
     coefficients, errors = out.coefficients[row, :k], out.errors[row, :k]
     fill_coefficients(problem, fit.x, coefficients)

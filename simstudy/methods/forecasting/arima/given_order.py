@@ -11,6 +11,7 @@ from simstudy.methods.forecasting.arima.candidates import (
     conditional_fit,
     exact_fit,
     fit_without_terms,
+    unfitted,
 )
 from simstudy.methods.forecasting.arima.estimation import (
     SMALLEST_ROOT,
@@ -25,14 +26,14 @@ from simstudy.methods.forecasting.arima.likelihood import Problem, Series
 from simstudy.methods.forecasting.arima.optimizer import STANDARD, THOROUGH, minimize, place
 from simstudy.methods.forecasting.arima.ridge import (
     FACTORS,
-    factor_of,
+    along_ridge,
     fit_without_pair,
     has_ridge,
     scan_ridge,
     set_start,
 )
 from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.elementary import artanh
+from simstudy.numerics.elementary import artanh, tanh
 
 # The first two AR parameters (as the exact likelihood takes them) and the first MA coefficient:
 # one root at 1 / 0.9, as a wandering level gives, and two close to 1, as a trend does.
@@ -58,7 +59,7 @@ def _near_cancelling(order: Order, start: int, seasonal: bool) -> Floats:
     """A start at which the ordinary or the seasonal AR and MA parts both have a root near 1."""
     first_ar, second_ar, first_ma = _NEAR_CANCELLING[start]
     first, count = (order.p + order.q, order.P) if seasonal else (0, order.p)
-    x = np.zeros(size_of(order))
+    x = unfitted(order).x
     x[first], x[first + count] = first_ar, first_ma
     if count > 1:
         x[first + 1] = second_ar
@@ -104,15 +105,16 @@ def _climb_from_ridge(problem: Problem, best: Peak, smaller: Candidate, bar: flo
     offsets, gains = scan_ridge(problem, smaller)
     found = artanh(-best.x[order.p]) if order.q == 1 else best.x[0]  # artanh of its own b
     for i in range(FACTORS):
-        b = factor_of(i, n)
+        along = along_ridge(i, n)
+        b = tanh(along)
         to_beat = min(bar, best.objective) if abs(b) * SMALLEST_ROOT > 1 else best.objective
         if (
             gains[i] >= max(gains[max(i - 1, 0)], gains[min(i + 1, FACTORS - 1)])
             and smaller.objective - (_UNDERSTATED - b * b) * gains[i] < to_beat
-            and not abs(artanh(b) - found) < _SAME_PEAK
+            and not abs(along - found) < _SAME_PEAK
         ):
             x = np.empty(len(best.x))
-            set_start(order, n, smaller.x, i, offsets[i], x)
+            set_start(order, n, smaller.x, along, offsets[i], x)
             rival = minimize(problem, x, _FROM_NEARBY, to_beat)[0]
             best = _higher(problem, best, x, rival, bar)
     return best
@@ -158,7 +160,7 @@ def fit_order(series: Series, kalman: Filter, order: Order) -> Candidate:
         # Such a maximum is often a false one. Start again from white noise, freeing the parameters
         # all at once, and then one after another.
         for freed_first in (len(x), 1):
-            other, target = np.zeros(len(x)), _target(order, objective)
+            other, target = unfitted(order).x, _target(order, objective)
             for free in range(freed_first, len(x) + 1):
                 if free == len(x) or free <= len(x) - order.regressors:  # the slopes go together
                     place(kalman.parameters, other)

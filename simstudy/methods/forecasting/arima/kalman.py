@@ -31,6 +31,7 @@ WIDTH = 16 if has_wide_registers() else 8
 OBJECTIVE, VARIANCE = range(2)
 REGISTER_STATES = 5  # the search's largest p and q; smaller states are padded with zeros
 REGISTER_ROWS = REGISTER_STATES + 1
+STEPS_BETWEEN_CHECKS = 8  # on whether it has settled; a product of so many variances is finite
 _LARGEST_VARIANCE = 1e13  # beyond this, rounding error swamps the later variances, which are near 1
 _SETTLED = 1e-14  # a change in the covariance below this is lost in the rounding of a variance of 1
 
@@ -85,7 +86,9 @@ def disturbance(u: Disturbances, t: int) -> Lanes:
 @subroutine
 def new_filter(largest: Order, period: int, lost: int) -> Filter:
     """A filter with room for any model up to this order, whose differences use `lost` points."""
-    rows = 2 * (largest.p + largest.q + period * (largest.P + largest.Q)) + lost + REGISTER_ROWS
+    rows = (
+        2 * (largest.p + largest.q + period * (largest.P + largest.Q)) + lost + STEPS_BETWEEN_CHECKS
+    )
     return Filter(
         parameters=new_table(size_of(largest) + 1, WIDTH),
         coefficients=new_table(size_of(largest) + 1, WIDTH),

@@ -18,6 +18,7 @@ from simstudy.methods.forecasting.arima.kalman import (
     size_of,
 )
 from simstudy.methods.forecasting.arima.squares import conditional_squares, exact_sums
+from simstudy.numerics.addresses import contents
 from simstudy.numerics.arma import levinson_step
 from simstudy.numerics.elementary import log, tanh
 from simstudy.numerics.lanes import Lanes, borrowing, broadcast, fma, inlined
@@ -40,6 +41,8 @@ class Series(NamedTuple):
 
 
 class Problem(NamedTuple):
+    """A model to fit. The search passes its series and its filter `by_address`."""
+
     series: Series
     kalman: Filter
     order: Order
@@ -71,7 +74,12 @@ def evaluate(problem: Problem) -> None:
     The objective is minus the log-likelihood over n, without its constant (1 + log 2 pi) / 2.
     What takes the filter is inlined here, as handing it on costs more than a short series does.
     """
-    series, kalman, order, exact = problem
+    series, kalman, order, exact = (
+        problem.series,
+        contents(problem.kalman),
+        problem.order,
+        problem.exact,
+    )
     set_coefficients(problem)
     p, q = expand(kalman, order, series.period)
     first_slope, mean = size_of(order) - order.regressors, broadcast(0.0, WIDTH)

@@ -144,18 +144,16 @@ def minimize(problem: Problem, x: Floats, effort: Effort, to_beat: float) -> tup
 
     It gives up once its pace shows that it will not get below `to_beat`.
     """
-    k = len(x)
-    vectors = np.empty((4, k))
-    scratch = np.empty((k, k)), vectors[0], vectors[1], vectors[2], vectors[3]
-    return _bfgs(problem, x, effort, to_beat, scratch)
+    return _bfgs(problem, x, effort, to_beat, np.empty((len(x) + 4, len(x))))
 
 
 @borrowing
 def _bfgs(
-    problem: Problem, x: Floats, effort: Effort, to_beat: float, scratch: tuple[Floats, ...]
+    problem: Problem, x: Floats, effort: Effort, to_beat: float, inverse: Floats
 ) -> tuple[float, bool]:
+    """`inverse` is room for the inverse Hessian, and for four vectors after it."""
     k, order = len(x), problem.order
-    inverse, gradient, move, turn, image = scratch
+    gradient, move, turn, image = inverse[k], inverse[k + 1], inverse[k + 2], inverse[k + 3]
     known = min(k, PAIRS - 1)  # spare lanes find that much of the first gradient
     place(problem.kalman.parameters, x)
     straddle(problem.kalman.parameters, 0, known, effort.step)

@@ -106,9 +106,9 @@ def _orthogonalise_through_gaps(
 @subroutine
 def restore(regression: Regression, covariance: Floats, values: Floats, errors: Floats) -> None:
     """Turn the last of a model's parameters into coefficients, with their standard errors."""
-    series, _, _, r, scales, units, shift = regression
+    r, scales, units, shift = regression.r, regression.scales, regression.units, regression.shift
     k = len(r) - 1
-    first, step = len(values) - k, _STEP * series.scale * scales[k]
+    first, step = len(values) - k, _STEP * regression.series.scale * scales[k]
     inverse = np.empty((k, k))
     invert_upper(r, inverse)
     for i in range(k):

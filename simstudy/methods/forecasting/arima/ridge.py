@@ -19,9 +19,9 @@ from simstudy.methods.forecasting.arima.estimation import (
 from simstudy.methods.forecasting.arima.kalman import OBJECTIVE, WIDTH, Order
 from simstudy.methods.forecasting.arima.likelihood import Problem, evaluate
 from simstudy.methods.forecasting.arima.optimizer import PAIRS
-from simstudy.numerics.arma import multiply_seasonal, roots_beyond
+from simstudy.numerics.arma import roots_beyond
 from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.elementary import artanh, log, tanh
+from simstudy.numerics.elementary import log, tanh
 from simstudy.numerics.lanes import inlined
 
 FACTORS = 16  # so that with 200 points they are 0.4 apart in artanh, the width of a peak
@@ -55,9 +55,9 @@ def has_ridge(smaller: Candidate, objective: float, n: int) -> bool:
 
 
 @inlined
-def factor_of(place: int, n: int) -> float:
-    """One b. Peaks narrow towards the ends, so they are evenly spaced in artanh, to 1 - 1 / n."""
-    return tanh((place / (FACTORS - 1) - 0.5) * log(2.0 * n))
+def along_ridge(place: int, n: int) -> float:
+    """artanh of one b. Peaks narrow towards the ends, so that is evenly spaced, to 1 - 1 / n."""
+    return (place / (FACTORS - 1) - 0.5) * log(2.0 * n)
 
 
 @subroutine
@@ -67,7 +67,9 @@ def scan_ridge(problem: Problem, smaller: Candidate) -> tuple[Floats, Floats]:
     x, offsets, gains = np.empty(len(smaller.x) + 2), np.empty(FACTORS), np.empty(FACTORS)
     for first in range(0, FACTORS, PAIRS):
         for lane in range(WIDTH):
-            set_start(order, n, smaller.x, first + lane // 2, 2.0 * (lane % 2) - 1, x)
+            set_start(
+                order, n, smaller.x, along_ridge(first + lane // 2, n), 2.0 * (lane % 2) - 1, x
+            )
             for i in range(len(x)):
                 kalman.parameters[i, lane] = x[i]
         evaluate(problem)
@@ -82,14 +84,17 @@ def scan_ridge(problem: Problem, smaller: Candidate) -> tuple[Floats, Floats]:
 
 
 @subroutine
-def set_start(order: Order, n: int, smaller: Floats, place: int, offset: float, x: Floats) -> None:
+def set_start(
+    order: Order, n: int, smaller: Floats, along: float, offset: float, x: Floats
+) -> None:
     """The smaller model times one factor, whose AR side is off by so many standard errors."""
-    p, q = order.p, order.q
-    b, factor = factor_of(place, n), np.empty(1)
-    factor[0] = tanh(artanh(b) + offset / math.sqrt(n * (1 - b * b)))
-    multiply_seasonal(smaller[: p - 1], factor, 1, -1.0, x[:p])
-    factor[0] = -b
-    multiply_seasonal(smaller[p - 1 : p + q - 2], factor, 1, 1.0, x[p : p + q])
+    p, q, b = order.p, order.q, tanh(along)
+    moved = tanh(along + offset / math.sqrt(n * (1 - b * b)))
+    for i in range(p):
+        x[i] = (smaller[i] if i < p - 1 else 0.0) - moved * (smaller[i - 1] if i else -1.0)
+    for i in range(q):
+        own = smaller[p - 1 + i] if i < q - 1 else 0.0
+        x[p + i] = own - b * (smaller[p - 2 + i] if i else 1.0)
     for i in range(p + q, len(x)):
         x[i] = smaller[i - 2]
     to_exact_parameters(x, order)

@@ -3,9 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from simstudy.core.arrays import Integers
 from simstudy.methods.forecasting.arima.candidates import (
     Candidate,
     conditional_fit,
@@ -21,6 +18,7 @@ from simstudy.methods.forecasting.arima.kalman import Filter, Order
 from simstudy.methods.forecasting.arima.likelihood import Problem, Series
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.elementary import log
+from simstudy.numerics.lanes import borrowing
 
 CRITERIA = ("aicc", "aic", "bic")
 AICC, AIC, BIC = range(3)
@@ -47,7 +45,7 @@ class Scope(NamedTuple):
     approximate: bool  # rank by conditional least squares
 
 
-@subroutine
+@borrowing
 def penalty(criterion: int, coefficients: int, n: int) -> float:
     k = coefficients + 1
     if criterion == AICC:
@@ -61,12 +59,12 @@ def search(both: Both, kalman: Filter, scope: Scope) -> Candidate:
     n, plainest = both[0].scored, empty_order(scope.needs_constant, scope)
     # The first entry has no score. It is what remains if every model is rejected.
     tried = [unfitted(plainest)]
-    seen, best = np.zeros(MAX_MODELS, np.int64), 0
+    best = 0
 
     centre = _opening(0, scope, n)
     for opening in range(len(_OPENINGS)):
         order = _opening(opening, scope, n)
-        if _is_new(order, scope, seen):
+        if _is_new(order, scope, tried):
             tried.append(_fit(both, kalman, order, scope, tried[best].score))
             if tried[-1].score < tried[best].score:
                 # As in R, an opening without the constant does not take it from the neighbours.
@@ -77,7 +75,7 @@ def search(both: Both, kalman: Filter, scope: Scope) -> Candidate:
     while neighbour < _NEIGHBOURS:
         order = _neighbour(neighbour, centre)
         neighbour += 1
-        if _is_new(order, scope, seen):
+        if _is_new(order, scope, tried):
             tried.append(_fit(both, kalman, order, scope, tried[best].score))
             if tried[-1].score < tried[best].score:  # move there, and look around afresh
                 best, centre, neighbour = len(tried) - 1, order, 0
@@ -88,12 +86,12 @@ def search(both: Both, kalman: Filter, scope: Scope) -> Candidate:
     return fit_without_terms(both[plainest.constant], kalman, plainest)
 
 
-@subroutine
+@borrowing
 def empty_order(constant: int, scope: Scope) -> Order:
     return Order(0, 0, 0, 0, constant, scope.largest.regressors)
 
 
-@subroutine
+@borrowing
 def _opening(opening: int, scope: Scope, n: int) -> Order:
     ar, ma = _OPENINGS[opening]
     if n < TINY:
@@ -104,7 +102,7 @@ def _opening(opening: int, scope: Scope, n: int) -> Order:
     return Order(min(ar, top.p), min(ma, top.q), P, Q, constant, top.regressors)
 
 
-@subroutine
+@borrowing
 def _neighbour(neighbour: int, order: Order) -> Order:
     p, q, P, Q, constant, k = order
     ar, ma = _STEPS[neighbour % len(_STEPS)]
@@ -116,25 +114,15 @@ def _neighbour(neighbour: int, order: Order) -> Order:
 
 
 @subroutine
-def _is_new(order: Order, scope: Scope, seen: Integers) -> bool:
-    """Whether the model is allowed and untried, with room for one more. If so it is noted.
-
-    `seen` holds a positive number for each model so far, and then zeros.
-    """
-    number = 1
+def _is_new(order: Order, scope: Scope, tried: list[Candidate]) -> bool:
+    """Whether the model is allowed and untried, with room for one more."""
     for i in range(len(order)):
         if not 0 <= order[i] <= scope.largest[i]:
             return False
-        number = number * (scope.largest[i] + 1) + order[i]
-    if order.constant < scope.needs_constant:
-        return False
-    for i in range(len(seen)):
-        if seen[i] == number:
+    for i in range(1, len(tried)):
+        if tried[i].order == order:
             return False
-        if seen[i] == 0:
-            seen[i] = number
-            return True
-    return False
+    return order.constant >= scope.needs_constant and len(tried) <= MAX_MODELS
 
 
 @subroutine

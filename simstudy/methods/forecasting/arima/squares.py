@@ -13,6 +13,7 @@ from simstudy.core.arrays import Booleans
 from simstudy.methods.forecasting.arima.kalman import (
     REGISTER_ROWS,
     REGISTER_STATES,
+    STEPS_BETWEEN_CHECKS,
     WIDTH,
     Disturbances,
     Filter,
@@ -34,7 +35,6 @@ from simstudy.numerics.lanes import (
     where,
 )
 
-_STEPS_BETWEEN_CHECKS = 8  # a product of so many variances, each below 1e13, cannot overflow
 LOWEST_VARIANCE = 0.99
 """No error's true variance is below 1: where one is below this, rounding error has taken over."""
 
@@ -73,24 +73,28 @@ def exact_sums(kalman: Filter, p: int, q: int, u: Disturbances) -> tuple[Lanes, 
     two, squares = Two(zero, zero, zero, zero), zero
     # The variances up to a lane's settling multiply to product * 2**doublings.
     product, doublings, unsettled = zero + 1.0, zero, zero
+    gains, weights = kalman.of_ar, kalman.gamma  # free once the filter has started
     while t < n:
         changing = settle(kalman.change, r)
         if not any_lane(changing):
             break
-        end, longer = min(t + _STEPS_BETWEEN_CHECKS, n), product
-        if r <= 2:  # `advance` again, with the whole filter in registers
+        end, longer = min(t + STEPS_BETWEEN_CHECKS, n), product
+        if r <= 2:  # `advance` again, in two loops that each fit in the registers
             gain, leading, trailing = kalman.gain[0], kalman.change[0], kalman.change[1]
-            for now in range(t, end):
-                x, weight = disturbance(u, now), 1.0 / variance
-                error = x - two.forecast
-                squares = fma(error, error * weight, squares)
-                longer *= variance
-                two = _take_in(two, x, kalman.phi[0], kalman.phi[1], gain, kalman.gain[1], weight)
-                fall, variance = -leading * weight, fma(-leading * leading, weight, variance)
+            weight = _inverse(variance, zero)
+            for step in range(end - t):
+                gains[step], weights[step], fall = gain, weight, -leading * weight
+                longer, weight = longer * variance, _inverse(variance, leading)
+                variance = fma(fall, leading, variance)
                 gain, leading = fma(fall, trailing, gain), fma(fall, gain, trailing)
                 trailing = fall * kalman.gain[1]
                 lowest = where(lowest < variance, lowest, variance)
             kalman.gain[0], kalman.change[0], kalman.change[1] = gain, leading, trailing
+            for step in range(end - t):
+                x, weight, phi = disturbance(u, t + step), weights[step], kalman.phi
+                error = x - two.forecast
+                squares = fma(error, error * weight, squares)
+                two = _take_in(two, x, phi[0], phi[1], gains[step], kalman.gain[1], weight)
         else:
             for now in range(t, end):
                 x = disturbance(u, now)
@@ -103,9 +107,16 @@ def exact_sums(kalman: Filter, p: int, q: int, u: Disturbances) -> tuple[Lanes, 
         product, power = split_exponent(where(changing, longer, product))
         doublings += power
         unsettled, t = where(changing, end, unsettled), end
-    squares = _steady(kalman, r, two, kalman.gain, 1.0 / variance, u, None, t, squares)
+    weight = _inverse(variance, zero) if r <= 2 else 1.0 / variance
+    squares = _steady(kalman, r, two, kalman.gain, weight, u, None, t, squares)
     logs = fma(n - unsettled, log(variance), fma(doublings, LOG_2, log(product)))
     return where(lowest > LOWEST_VARIANCE, squares, math.nan), logs
+
+
+@inlined
+def _inverse(variance: Lanes, leading: Lanes) -> Lanes:
+    """One over the next variance, by a division that need not wait for the last one."""
+    return variance / ((variance - leading) * (variance + leading))
 
 
 @inlined
@@ -135,6 +146,8 @@ def _steady(
     state = local_table(REGISTER_ROWS, WIDTH)
     for j in range(REGISTER_STATES):
         state[j] = kalman.state[j]
+    if r == 3:  # by far the commonest size in a search
+        return _squares(state, 3, phi, gain, weight, u, known, first, squares)
     return _squares(state, REGISTER_STATES, phi, gain, weight, u, known, first, squares)
 
 

@@ -9,16 +9,14 @@ import math
 from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.forecasting.ets.likelihood import ALPHA, BETA, GAMMA, PHI
-from simstudy.numerics.ets.equations import Smoothing
-from simstudy.numerics.lanes import Lanes, fma, inlined, sqrt, where
+from simstudy.numerics.lanes import Lanes, fma, has_wide_registers, inlined, sqrt, where
 
 WIDTH = 8
 """The lanes of a team, which stop together. So it must be the same on every processor."""
+ONE_REGISTER = WIDTH if has_wide_registers() else WIDTH // 2
+"""The lanes that a loop takes at once if it holds too many vectors for two registers each."""
 NUDGE = 1e-30
 """This share of its scale keeps a decaying derivative from the denormal numbers, which are slow."""
-DIFFERENCE = 2.0**-26
-"""The step that gives the derivatives of the gains after gaps: the root of the rounding error."""
 
 # After a column for each coordinate come the response and a column of ones.
 RESPONSE, ONES, EXTRA_COLUMNS = range(3)
@@ -46,9 +44,15 @@ class Weighed(NamedTuple):
 
 
 @inlined
+def in_each_lane(number: float, like: Lanes) -> Lanes:
+    """A number in as many lanes as another vector has."""
+    return where(like > 0, number, number)
+
+
+@inlined
 def weigh(error: Lanes, forecast: Lanes, relative: bool) -> Weighed:
     """An error relative to a forecast that is not positive makes the whole point invalid."""
-    one = where(forecast > 0, 1, 1)  # in as many lanes as the forecast has
+    one = in_each_lane(1, forecast)
     weight = where(forecast > 0, 1 / forecast, math.nan) if relative else one
     scaled = error * weight
     return Weighed(weight, fma(scaled, scaled, scaled) if relative else scaled, one, forecast)
@@ -65,13 +69,3 @@ def weigh_beside_gaps(
     weight, ones = seen / divisor, deviation * (1.0 if relative else 0.0)
     scaled = error * weight
     return Weighed(weight, fma(scaled * ones, scaled, scaled), ones, fma(divisor, seen, 1 - seen))
-
-
-@inlined
-def nudged(smoothing: Smoothing, coordinate: int) -> Smoothing:
-    return Smoothing(
-        smoothing.alpha + DIFFERENCE * (coordinate == ALPHA),
-        smoothing.beta + DIFFERENCE * (coordinate == BETA),
-        smoothing.gamma + DIFFERENCE * (coordinate == GAMMA),
-        smoothing.phi + DIFFERENCE * (coordinate == PHI),
-    )

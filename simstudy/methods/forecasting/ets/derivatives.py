@@ -1,7 +1,7 @@
 """The deviance of one series, with its gradient and information, at a point in each lane."""
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.forecasting.ets.columns import ONES, RESPONSE, WIDTH, Task
+from simstudy.methods.forecasting.ets.columns import ONE_REGISTER, ONES, RESPONSE, WIDTH, Task
 from simstudy.methods.forecasting.ets.likelihood import (
     INVALID,
     LEVEL,
@@ -16,15 +16,11 @@ from simstudy.numerics.lanes import (
     Lanes,
     Table,
     borrowing,
-    has_wide_registers,
     inlined,
     local_table,
     some_lanes,
     where,
 )
-
-_ONE_REGISTER = WIDTH if has_wide_registers() else WIDTH // 2
-"""The lanes that a sweep with every column takes at once, as it holds over thirty vectors."""
 
 
 @borrowing
@@ -67,12 +63,12 @@ def _without_season(
     if first == LEVEL:
         return plain_sweep(y, seen, point, False, False, products)
     sums = local_table(3, WIDTH)
-    for lane in range(0, WIDTH, _ONE_REGISTER):
-        at, out = some_lanes(point, lane, _ONE_REGISTER), some_lanes(products, lane, _ONE_REGISTER)
+    for lane in range(0, WIDTH, ONE_REGISTER):
+        at, out = some_lanes(point, lane, ONE_REGISTER), some_lanes(products, lane, ONE_REGISTER)
         if relative:
             found = plain_sweep(y, seen, at, True, True, out)
         else:
             found = plain_sweep(y, seen, at, True, False, out)
-        part = some_lanes(sums, lane, _ONE_REGISTER)
+        part = some_lanes(sums, lane, ONE_REGISTER)
         part[0], part[1], part[2] = found
     return Sums(sums[0], sums[1], sums[2])

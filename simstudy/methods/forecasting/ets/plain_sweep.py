@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
 from simstudy.methods.forecasting.ets.columns import (
-    DIFFERENCE,
     NUDGE,
     ONES,
-    nudged,
+    in_each_lane,
     weigh,
     weigh_beside_gaps,
 )
@@ -27,7 +26,7 @@ from simstudy.methods.forecasting.ets.likelihood import (
 )
 from simstudy.numerics.ets.doubt import Doubt, weigh_in
 from simstudy.numerics.ets.equations import NO_SEASON, Smoothing, State, predict, update
-from simstudy.numerics.lanes import Lanes, Table, fma, inlined, where
+from simstudy.numerics.lanes import Lanes, Table, fma, inlined
 
 Five = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
 """One for each of alpha, beta, phi, level and slope."""
@@ -35,10 +34,10 @@ Totals = tuple[Five, Five, Five, Five, Five, Five, Five]
 """The products with those five columns of each of them, of the response and of the ones."""
 
 
-class _Neighbour(NamedTuple):
-    """For one smoothing parameter: the states' derivatives, and the doubt if it were nudged."""
+class _Tangent(NamedTuple):
+    """The derivatives of the states and of the doubt along one smoothing parameter."""
 
-    tangent: State
+    state: State
     doubt: Doubt
 
 
@@ -52,7 +51,7 @@ def plain_sweep(
     products: Table,
 ) -> Sums:
     """Fill `products`, for the initial states alone or for every coordinate, and sum the errors."""
-    zero = where(point[ALPHA] > 0, 0, 0)  # in as many lanes as the point has
+    zero = in_each_lane(0, point[ALPHA])
     none = zero, zero, zero, zero, zero
     start = State(point[LEVEL], point[SLOPE], zero), Sums(zero, zero + 1, zero)
     totals = none, none, none, none, none, none, none
@@ -121,7 +120,7 @@ def _through_gaps(
     """The gains change with time, so the states' derivatives along each coordinate are carried."""
     zero, nudge = state.season, NUDGE * state.level
     doubt = Doubt(zero, zero, zero, zero)
-    alpha = beta = phi = _Neighbour(State(zero, zero, zero), doubt)
+    alpha = beta = phi = _Tangent(State(zero, zero, zero), doubt)
     by_level, by_slope = State(zero + 1, zero, zero), State(zero, zero + 1, zero)
     for t in range(len(y)):
         gains, variance, doubt = weigh_in(smoothing, doubt, seen[t])
@@ -131,39 +130,66 @@ def _through_gaps(
             error, prediction.forecast, relative, variance, seen[t]
         )
         sums = add_error(sums, error * weight, divisor, True)
-        now = gains, variance, error, seen[t]
-        d_alpha, wider_alpha, alpha = _follow(nudged(smoothing, ALPHA), alpha, nudge, *now)
-        d_beta, wider_beta, beta = _follow(nudged(smoothing, BETA), beta, nudge, *now)
-        d_phi, wider_phi, phi = _follow(nudged(smoothing, PHI), phi, state.slope, *now)
+        precision = seen[t] / variance
+        now = smoothing, gains, doubt, error * precision
+        wider = alpha.doubt.trend, beta.doubt.trend, phi.doubt.trend, zero, zero
+        d_alpha, alpha = _follow(ALPHA, alpha, nudge, *now)
+        d_beta, beta = _follow(BETA, beta, nudge, *now)
+        d_phi, phi = _follow(PHI, phi, state.slope, *now)
         d_level, by_level = _carry(gains, by_level, zero + NUDGE)
         d_slope, by_slope = _carry(gains, by_slope, zero + NUDGE)
         row = _times((d_alpha, d_beta, d_phi, d_level, d_slope), weight)
         a, b, c, d, e, responses, all_ones = _add_products(totals, row, response, ones)
-        wider, scaled = (wider_alpha, wider_beta, wider_phi, zero, zero), error * weight
-        responses = _add_row(responses, scaled * scaled, wider)
-        totals = a, b, c, d, e, responses, _add_row(all_ones, zero + 1, wider)
+        # A wider variance raises the log of the error's deviation by half its share.
+        scaled, share = error * weight, 0.5 * precision
+        responses = _add_row(responses, scaled * scaled * share, wider)
+        totals = a, b, c, d, e, responses, _add_row(all_ones, share, wider)
         state = update(gains, state, prediction, error, NO_SEASON)
     return sums, totals
 
 
 @inlined
 def _follow(
-    smoothing: Smoothing,
-    neighbour: _Neighbour,
+    coordinate: int,
+    tangent: _Tangent,
     push: Lanes,
+    smoothing: Smoothing,
     gains: Smoothing,
-    variance: Lanes,
-    error: Lanes,
-    seen: float,
-) -> tuple[Lanes, Lanes, _Neighbour]:
-    """The derivatives of the forecast and of the log of its error's deviation; and a step on."""
-    other_gains, other_variance, doubt = weigh_in(smoothing, neighbour.doubt, seen)
-    d_forecast, tangent = _carry(gains, neighbour.tangent, push)
-    rate = error * (1 / DIFFERENCE)
-    level = fma(other_gains.alpha - gains.alpha, rate, tangent.level)
-    slope = fma(other_gains.beta - gains.beta, rate, tangent.slope)
-    wider = (other_variance - variance) * (seen / variance * (0.5 / DIFFERENCE))
-    return d_forecast, wider, _Neighbour(State(level, slope, tangent.season), doubt)
+    next_doubt: Doubt,
+    weighted_error: Lanes,
+) -> tuple[Lanes, _Tangent]:
+    """The forecast's derivative along a smoothing parameter, and the tangent a step on.
+
+    The gains minimise the next doubt, so their own derivatives drop out of its.
+    """
+    d_forecast, state = _carry(gains, tangent.state, push)
+    (trend, cross, growth, zero), phi = tangent.doubt, smoothing.phi
+    # The derivatives of the two gains, times the error's variance.
+    of_level, of_slope = (1 - gains.alpha) * trend, fma(-gains.beta, trend, cross)
+    level, with_slope = (1 - gains.alpha) * of_level, (1 - gains.alpha) * of_slope
+    slope = fma(-gains.beta, cross + of_slope, growth)
+    alpha_left, beta_left = smoothing.alpha - gains.alpha, smoothing.beta - gains.beta
+    if coordinate == ALPHA:
+        of_level, level, with_slope = (
+            of_level + 1,
+            fma(2, alpha_left, level),
+            with_slope + beta_left,
+        )
+    if coordinate == BETA:
+        of_slope, slope, with_slope = (
+            of_slope + 1,
+            fma(2, beta_left, slope),
+            with_slope + alpha_left,
+        )
+    with_growth, growth = phi * with_slope, fma(phi * phi, slope, NUDGE)
+    if coordinate == PHI:
+        with_growth = fma(next_doubt.cross - next_doubt.growth, 1 / phi, with_growth)
+        growth = fma(next_doubt.growth, 2 / phi, growth)
+    cross = with_growth + growth
+    state = State(
+        fma(of_level, weighted_error, state.level), fma(of_slope, weighted_error, state.slope), zero
+    )
+    return d_forecast, _Tangent(state, Doubt(level + with_growth + cross, cross, growth, zero))
 
 
 @inlined

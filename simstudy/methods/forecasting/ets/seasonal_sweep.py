@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
 from simstudy.methods.forecasting.ets.columns import (
-    DIFFERENCE,
     EXTRA_COLUMNS,
     NUDGE,
+    ONE_REGISTER,
     ONES,
     RESPONSE,
     WIDTH,
     Task,
-    nudged,
+    in_each_lane,
     weigh,
     weigh_beside_gaps,
 )
@@ -45,7 +45,16 @@ from simstudy.numerics.ets.equations import (
     shocks,
     update,
 )
-from simstudy.numerics.lanes import Lanes, Table, borrowing, broadcast, fma, inlined, new_table
+from simstudy.numerics.lanes import (
+    Lanes,
+    Table,
+    borrowing,
+    broadcast,
+    fma,
+    inlined,
+    new_table,
+    some_lanes,
+)
 
 # The history of a step: the columns of the smoothing parameters, and the parts of its forecast.
 _TREND, _SEASONAL_STATE, _HISTORY = range(LEVEL, LEVEL + 3)
@@ -53,6 +62,7 @@ _TREND, _SEASONAL_STATE, _HISTORY = range(LEVEL, LEVEL + 3)
 _VARIANCE, _GAINS = PHI, LEVEL
 # The columns that are known at each step: the smoothing parameters', the response and the ones.
 _KNOWN = LEVEL + EXTRA_COLUMNS
+_DIFFERENCE = 2.0**-26  # the root of the rounding error: a step for the gains' derivatives
 _OF_TREND = 3  # the entries of a doubt before the season's
 
 
@@ -106,9 +116,29 @@ def seasonal_sweep(
     _clear(work, task.period)
     sums = _forward(task, task.seen, point, first, relative, products, work)
     _clear(work, task.period)
-    _backward(task, task.seen, smoothing_of(point), first, relative, products, work)
+    for lane in range(0, WIDTH, ONE_REGISTER):
+        smoothing, out = smoothing_of(_part(point, lane)), _part(products, lane)
+        _backward(task, task.seen, smoothing, first, relative, out, _part_of_each(work, lane))
     _to_coordinates(task.size, task.period, products, work)
     return sums
+
+
+@inlined
+def _part(table: Table, lane: int) -> Table:
+    return some_lanes(table, lane, ONE_REGISTER)
+
+
+@inlined
+def _part_of_each(work: Workspace, lane: int) -> Workspace:
+    return Workspace(
+        _part(work.history, lane),
+        work.seasons,
+        _part(work.of_level, lane),
+        _part(work.of_slope, lane),
+        _part(work.of_seasons, lane),
+        _part(work.gains, lane),
+        work.doubts,
+    )
 
 
 @borrowing
@@ -124,7 +154,7 @@ def _clear(work: Workspace, period: int) -> None:
 @inlined
 def _linearise(y: float, trend: Lanes, season: Lanes, seasonality: int) -> Step:
     if seasonality != MULTIPLICATIVE:
-        one = broadcast(1, WIDTH)
+        one = in_each_lane(1, trend)
         return Step(one, one, one, one)
     inverse = 1 / (trend * season)
     ratio = y * inverse
@@ -199,16 +229,26 @@ def _forward(
         else:  # each parameter moves every gain, and the error's variance
             for i in range(LEVEL):
                 other, wider = _gains(
-                    nudged(smoothing, i), work.doubts, i, period, current, seen[t]
+                    _nudged(smoothing, i), work.doubts, i, period, current, seen[t]
                 )
-                work.of_level[i] += (other.alpha - gains.alpha) * (1 / DIFFERENCE) * trend_shock
-                work.of_slope[i] += (other.beta - gains.beta) * (1 / DIFFERENCE) * trend_shock
-                rise = (other.gamma - gains.gamma) * (1 / DIFFERENCE)
+                work.of_level[i] += (other.alpha - gains.alpha) * (1 / _DIFFERENCE) * trend_shock
+                work.of_slope[i] += (other.beta - gains.beta) * (1 / _DIFFERENCE) * trend_shock
+                rise = (other.gamma - gains.gamma) * (1 / _DIFFERENCE)
                 work.of_seasons[run + i] += rise * season_shock
-                wider = (wider - variance) * (seen[t] / variance * (0.5 / DIFFERENCE))
+                wider = (wider - variance) * (seen[t] / variance * (0.5 / _DIFFERENCE))
                 products[responses + i] += scaled * scaled * wider
                 products[ones + i] += wider
     return sums
+
+
+@inlined
+def _nudged(smoothing: Smoothing, coordinate: int) -> Smoothing:
+    return Smoothing(
+        smoothing.alpha + _DIFFERENCE * (coordinate == ALPHA),
+        smoothing.beta + _DIFFERENCE * (coordinate == BETA),
+        smoothing.gamma + _DIFFERENCE * (coordinate == GAMMA),
+        smoothing.phi + _DIFFERENCE * (coordinate == PHI),
+    )
 
 
 @inlined
@@ -242,7 +282,7 @@ def _backward(
 ) -> None:
     """Find the products of each initial state, as if the seasons had no fixed sum."""
     y, _, seasonality, period, size = task[:5]
-    level_level = level_slope = slope_slope = zero = broadcast(0, WIDTH)
+    level_level = level_slope = slope_slope = zero = in_each_lane(0, smoothing.phi)
     places, season = _KNOWN + period, len(y) % period
     for t in range(len(y) - 1, -1, -1):
         season = season - 1 if season else period - 1
@@ -297,10 +337,9 @@ def _backward(
 def _back(after: State, smoothing: Smoothing, step: Step, per_forecast: Lanes) -> State:
     """Take a column's products with the states one step back, and add the forecast's share."""
     trend_fall = fma(smoothing.alpha, after.level, smoothing.beta * after.slope)
-    season_fall = smoothing.gamma * after.season
-    trend = fma(step.forecast_by_trend, per_forecast, after.level) - trend_fall
-    trend = fma(-step.season_fall_by_trend, season_fall, trend)
-    season = fma(step.forecast_by_season, per_forecast, after.season) - season_fall
+    trend = (after.level + step.forecast_by_trend * per_forecast) - trend_fall
+    trend = fma(-step.season_fall_by_trend * smoothing.gamma, after.season, trend)
+    season = fma(1 - smoothing.gamma, after.season, step.forecast_by_season * per_forecast)
     season = fma(-step.trend_fall_by_season, trend_fall, season)
     return State(trend, smoothing.phi * (trend + after.slope), season)
 
