@@ -75,7 +75,7 @@ from simstudy.numerics.lanes import (
 
 IDLE = -1
 LONGEST_SIDE_BY_SIDE = 2**17
-"""Longer series are fitted one at a time, which needs no copy of them in each lane."""
+"""Longer series are fitted one at a time, as a copy in each lane would pass 32 MB."""
 
 
 class Pool(NamedTuple):

@@ -14,7 +14,7 @@ from simstudy.numerics.lanes import (
 )
 
 RIDGE = 1e-11
-"""Keeps the equations solvable when two states have nearly the same effect."""
+"""Keeps the equations solvable when two states act alike; above the rounding of a long sum."""
 BLOCK = 8
 """With a long season the equations outgrow the cache, so each visit takes out this many states."""
 _TWO_BLOCKS = 2 * BLOCK

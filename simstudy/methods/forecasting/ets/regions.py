@@ -25,6 +25,9 @@ def _region(
 
 
 # Eight regions fill the lanes once. Short and seasonal series have more peaks, and get sixteen.
+# Each holds one kind of peak: states that never move (alpha 0), a level that moves under a fixed
+# slope (beta 0), a smooth curve (beta equal to a small alpha), or a slope that moves too.
+# `benchmarks/accuracy/ets.py` checks that they find a likelihood as high as R's.
 SHORT = 100
 LONG_SERIES = {
     NO_TREND: [_region([0, 0.02, 0.06]), _region([0.15, 0.3, 0.5, 0.7, 0.85, 1])],
