@@ -16,6 +16,9 @@ _FIRST_ROUND = 100
 # An unbounded measure may hang on rare, large values. This many replicates nearly always show
 # those that come in one replicate of 200.
 _LEAST_UNBOUNDED = 1000
+# Between rounds, a well-behaved variance hardly ever changes by this factor. One that does rests on
+# a few values, and stopping there left 95% intervals covering 85%, where going on gives 92%.
+_SETTLED = 2
 # Smaller rounds would be too many, and larger ones would trust an early error too far.
 _LEAST_GROWTH, _MOST_GROWTH = 1.1, 4
 
@@ -27,7 +30,8 @@ class Precision:
     Each cell grows in rounds, until every method meets the target. A rate gets at least 100
     replicates, and is judged at the least favourable end of its interval, so that a run of zeros
     does not end a cell early and stopping adds next to no bias. Any other measure gets at least
-    1,000, since a few rare values may decide it. A cell that serves as the null of others, as for
+    1,000, since a few rare values may decide it, and goes on until its variance has stopped
+    doubling or halving between rounds. A cell that serves as the null of others, as for
     size-adjusted power, grows with them.
 
     Parameters
@@ -64,8 +68,16 @@ class Precision:
     def first_round(self) -> int:
         return min(_FIRST_ROUND, int(self.at_most))
 
-    def next_round(self, counts: list[int], summary: "pd.DataFrame", *, is_rate: bool) -> list[int]:
-        """New counts, from the measure's summary so far. They stay the same in finished cells."""
+    def next_round(
+        self,
+        counts: list[int],
+        summary: "pd.DataFrame",
+        *,
+        is_rate: bool,
+        earlier: "pd.DataFrame | None" = None,
+    ) -> list[int]:
+        """New counts, from the measure's summary so far and that of the round before. They stay
+        the same in finished cells."""
         if not is_rate and min(counts) < (least := min(_LEAST_UNBOUNDED, int(self.at_most))):
             return [max(count, least) for count in counts]
         summary = summary[(summary["replicates"] > 0) & summary["estimate"].notna()]
@@ -81,4 +93,14 @@ class Precision:
         wanted = np.where(likely > 0, np.clip(shortfall, _LEAST_GROWTH, _MOST_GROWTH), 2)
         growth = np.ones(len(counts))
         np.maximum.at(growth, cell, np.where(error <= self.mcse, 1, wanted))
+        if not is_rate and earlier is not None:
+            change = (_variances(summary) / _variances(earlier)).dropna()
+            unsettled = change[(change > _SETTLED) | (change < 1 / _SETTLED)]
+            np.maximum.at(growth, unsettled.index.get_level_values("cell").to_numpy(int), 2)
         return np.minimum(np.ceil(growth * counts), self.at_most).astype(int).tolist()
+
+
+def _variances(summary: "pd.DataFrame") -> "pd.Series":
+    """The variance of one replicate, summed over the labels of each cell and method."""
+    variances = summary["mcse"] ** 2 * summary["replicates"]
+    return variances.groupby([summary["cell"], summary["method"].astype(str)]).sum()
