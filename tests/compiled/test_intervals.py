@@ -240,6 +240,21 @@ def test_a_projection_far_beyond_its_draws_is_not_refused():
         assert not found["failure"].any()
 
 
+@pytest.mark.parametrize(
+    "scheme", [Sieve(d=0), Blocks(d=0), ResidualBlocks(d=0), Parametric(VAR(lags="aic"))], ids=str
+)
+def test_a_row_that_the_scheme_cannot_fit_spoils_only_itself(scheme):
+    rows = dgp.var(generators(3), 60, MILD)
+    interval = "bias-corrected" if scheme.fits_autoregression else "auto"
+    mean = batched(lambda y: y[:, :, 0].mean(axis=1))
+    bootstrap = Bootstrap(mean, scheme, 39, output="m", interval=interval)
+    clean = bootstrap(rows, generators(3))
+    rows[1] = 7
+    spoilt = bootstrap(rows, generators(3))
+    np.testing.assert_array_equal(spoilt["m_lower"][[0, 2]], clean["m_lower"][[0, 2]])
+    assert spoilt["m_lower"][1] == 7 or "the scheme failed" in spoilt["failure"][1]
+
+
 def test_a_refusal_stops_a_study():
     study = Study(dgp.white_noise, Grid(n=200), Bootstrap(sd, Wild(d=0), output="sd"), replicates=5)
     with pytest.raises(StudyError, match="strict=False"):

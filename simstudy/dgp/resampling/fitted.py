@@ -44,19 +44,15 @@ class Fitted(World):
         if self.bias is not None:
             model = (deviations, self.bias, self.settings)
             deviations, failure = _refitted(kilian.corrected_draws, model, self._trend)
-            if not (good := ~failure.astype(bool)).all():
-                return self.take(np.flatnonzero(good))._around(
-                    self.path[good], deviations[good]
-                ), failure
+            if len(good := np.flatnonzero(~failure.astype(bool))) < len(rngs):
+                rest = self.take(good)
+                return rest._around(rest.path, deviations[good]), failure
         return self._around(self.path, deviations), failure
 
     def longer(self, rngs: Generators, count: int, times: int) -> tuple[list[Batch], Causes]:
         """A line can go on, which keeps its slope, or be stretched, which keeps its range."""
-        deviations, path, failure = (
-            self._deviations(rngs, count, times),
-            self.path,
-            np.full(len(rngs), None),
-        )
+        deviations, path = self._deviations(rngs, count, times), self.path
+        failure = np.full(len(rngs), None)
         if self.X is not None:
             again = replace(self, X=np.tile(self.X, (1, times, 1)))
             return [again._around(np.tile(path, (1, times, 1)), deviations)], failure

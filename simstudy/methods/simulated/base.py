@@ -48,7 +48,7 @@ class Simulated(Wrapper):
     def size(self) -> float:
         """The level that was given, or else that of the built-in inside."""
         levels = (getattr(each, "level", None) for each in built_ins(self))
-        return next((level for level in levels if isinstance(level, float) and level < 1), 0.05)
+        return self.level or next((x for x in levels if isinstance(x, float) and x < 1), 0.05)
 
     def known_tail(self) -> str | None:
         return self.tail_of(self.output)

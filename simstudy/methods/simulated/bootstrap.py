@@ -207,14 +207,14 @@ class Bootstrap(Simulated):
 
     def _require_valid(self, batch: Batch = ()) -> None:
         for name in self._names if self.strict else ():
-            if fault := validity.declared_fault(self.method, name, self._scheme, batch):
-                raise self._invalid(fault, name)
+            self._refuse(validity.declared_fault(self.method, name, self._scheme, batch), name)
 
-    def _invalid(self, fault: str, output: Any) -> InvalidSchemeError:
-        return InvalidSchemeError(
-            f"{self.scheme!r} is invalid for {name_of(self.method)}'s {output!r}: {fault}. To "
-            "study this very fault, give strict=False."
-        )
+    def _refuse(self, fault: str | None, output: Any) -> None:
+        if fault:
+            raise InvalidSchemeError(
+                f"{self.scheme!r} is invalid for {name_of(self.method)}'s {output!r}: {fault}. To "
+                "study this very fault, give strict=False."
+            )
 
     @property
     def _names(self) -> list[str]:
@@ -238,10 +238,8 @@ class Bootstrap(Simulated):
         each = size * int(self.draws if self.is_test else max(self.draws, LONG_VALUES))
         # A method that draws could take its numbers in another order in a larger batch.
         step = 1 if generator_of(self.method) else VALUES_AT_A_TIME // each or 1
-        fitted, work = (
-            np.flatnonzero(worked(causes)),
-            self._test if self.is_test else self._estimate,
-        )
+        fitted = np.flatnonzero(worked(causes))
+        work = self._test if self.is_test else self._estimate
         results: dict[str, Floats] = {}
         for first in range(0, len(fitted), step):
             some = fitted[first : first + step]
@@ -276,9 +274,8 @@ class Bootstrap(Simulated):
         if (option := _ORDERS.get(type(self.method).__name__)) is None:
             return Purpose("ct" if len(batch) == 1 else "c", estimate=True)
         order = getattr(self.method, option)
-        return Purpose(
-            "ct" if own == "ct" else "c", True, 0 if isinstance(order, str) else int(order)
-        )
+        lags = 0 if isinstance(order, str) else int(order)
+        return Purpose("ct" if own == "ct" else "c", estimate=True, lags=lags)
 
     def _test(
         self, sampler: Sampler, world: World, rngs: Sequence[Any], statistic: Floats
@@ -307,11 +304,9 @@ class Bootstrap(Simulated):
         with np.errstate(invalid="ignore", divide="ignore"):  # labels that are fixed or missing
             estimates = Estimates.of(self.interval, studentized, values, drawn)
             centre, found = estimates.centre(alone, world, rngs), {"estimate": estimates.values}
-            shown = self.strict and validity.shown_fault(
-                estimates, alone, self._scheme, world, rngs
-            )
-            if shown:
-                raise self._invalid(shown, self.output)
+            if self.strict:
+                fault = validity.shown_fault(estimates, alone, self._scheme, world, rngs)
+                self._refuse(fault, self.output)
             if self.draws == 1:
                 return found | estimates.at_warp_speed(centre, self.null_value or 0), failure
             confidence = estimates.confidence(centre, world, self.size, self.joint)
@@ -336,10 +331,10 @@ class Bootstrap(Simulated):
             for part, values in results.items():
                 if part == "estimate" or (several and self.is_test and part == "statistic"):
                     name = output
+                elif several or part in ("se", "lower", "upper"):
+                    name = f"{output}_{part}"
                 else:
-                    name = (
-                        f"{output}_{part}" if several or part in ("se", "lower", "upper") else part
-                    )
+                    name = part
                 outputs[name] = in_form_of(observed[output], values[:, labels])
         others = self.others(observed) if self.is_test else {}
         outputs |= {name: values for name, values in others.items() if name not in outputs}
