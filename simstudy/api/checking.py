@@ -15,7 +15,7 @@ from simstudy.core.binding import name_of
 from simstudy.runner.planning.design import spread_over
 from simstudy.runner.planning.plan import Plan
 from simstudy.runner.planning.precision import Precision
-from simstudy.runner.scheduling.execution import Execution
+from simstudy.runner.scheduling.execution import Execution, again_after_a_difference
 from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.tasks import Span
 from simstudy.store.block import Block
@@ -26,7 +26,7 @@ from simstudy.store.tallies import by_cause
 _CELLS = 24
 _ENOUGH_SECONDS = 1.0
 _LARGE_SHARE, _SLOW_CALL = 0.25, 30e-6
-_COMPILABLE = {"numpy", "math", "builtins", "functools", "copyreg"}
+_COMPILABLE = {"numpy", "math", "builtins", "functools", "copyreg", "itertools", "scipy"}
 _DRAWING = "drawing the data"
 
 
@@ -58,6 +58,7 @@ class Checkup:
         return "\n".join(lines if self.problems else [*lines, "No problems found."])
 
 
+@again_after_a_difference
 def check(request: Request) -> Checkup:
     study, design, resources = request.study, request.design, request.resources
     wanted = request.replicates
@@ -122,7 +123,9 @@ def _worth_compiling(
 ) -> Iterator[str]:
     for code in plan.all_codes:
         name = code.name if code.role == "method" else ""
-        plain = code.reach.has_code and not (code.batched or code.reach.has_kernels)
+        plain = code.reach.has_code and not (
+            code.batched or code.compiled or code.reach.has_kernels
+        )
         suitable = plain and code.reach.libraries <= _COMPILABLE
         share = seconds.get(name, 0) / (sum(seconds.values()) or 1)
         if suitable and share >= _LARGE_SHARE and each[name] >= _SLOW_CALL:

@@ -10,6 +10,7 @@ from simstudy.api.definition import Definition
 from simstudy.core import machines, sources
 from simstudy.core.fingerprints import packages
 from simstudy.core.fingerprints.fingerprint import NAMED_PIECES, OWN_CODE, digest
+from simstudy.numerics.compiled import verdicts
 from simstudy.runner.planning.codes import Code
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
@@ -28,6 +29,9 @@ def plan_for(study: Definition, design: Design, last: Manifest | None) -> Plan:
     like differs again when the unedited file is loaded once more. Whether either affects the
     results is left to the audit of the stored replicates.
     """
+    for code, differences in last.in_python.items() if last else ():
+        if not verdicts.difference(code):  # as on another machine
+            verdicts.remember_difference(code, json.dumps(differences))
     plan, earlier = Plan(design), last.ingredients if last else {}
     file = study.source if study.file and plan.has_user_code else None
     source = _source_digest() if file else ""

@@ -27,7 +27,7 @@ from simstudy.runner.planning.changes import changes
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
 from simstudy.runner.planning.precision import Precision
-from simstudy.runner.scheduling.execution import Execution, Resources
+from simstudy.runner.scheduling.execution import Execution, Resources, again_after_a_difference
 from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.tasks import Span
 from simstudy.store import memory
@@ -67,6 +67,7 @@ class Request:
         return f"study.run({', '.join(f'{name}={v}' for name, v in given.items() if v)})"
 
 
+@again_after_a_difference
 def run(request: Request, folder: Path | None, *, quiet: bool) -> Results:
     study = request.study
     progress = Progress(study.name, quiet=quiet)
@@ -75,7 +76,7 @@ def run(request: Request, folder: Path | None, *, quiet: bool) -> Results:
             warnings.warn(
                 f"{folder} held the results of {owner}, and will now hold those of {study.source}. "
                 "The replicates of both are kept until `simstudy clean`.",
-                stacklevel=3,
+                stacklevel=4,
             )
         plan = plan_for(study, request.design, last)
         store = Store(folder, None if folder else memory.parts())

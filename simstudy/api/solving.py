@@ -19,7 +19,7 @@ from simstudy.core.errors import NoSolutionError, StudyError
 from simstudy.core.grid import Cell, cell_identity, describe, identity, plain_value
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.scheduling.execution import Execution, Resources
+from simstudy.runner.scheduling.execution import Execution, Resources, again_after_a_difference
 from simstudy.runner.scheduling.progress import Progress
 from simstudy.store.store import Store
 
@@ -115,6 +115,7 @@ class Search:
             return False
         return True
 
+    @again_after_a_difference
     def _estimates(
         self, cell: Cell, values: list[Any], replicates: int, resources: Resources
     ) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from simstudy.runner.planning.plan import Plan
 from simstudy.runner.provenance import inputs
 from simstudy.runner.scheduling.auditing import tolerance_of
 from simstudy.runner.scheduling.discrepancies import PVALUES_ELSEWHERE, Comparison
-from simstudy.runner.scheduling.execution import Execution, Resources
+from simstudy.runner.scheduling.execution import Execution, Resources, again_after_a_difference
 from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.scheduling.stock import Stock
 from simstudy.store.manifest import Manifest
@@ -56,6 +56,7 @@ class Verification:
         return "\n".join([*lines, *self.notes, f"Not compared: {'; '.join(self.not_compared)}."])
 
 
+@again_after_a_difference
 def verify(
     study: Definition, folder: Path, share: float, resources: Resources, *, quiet: bool
 ) -> Verification:

@@ -42,6 +42,7 @@ def manifest_of(plan: Plan, replicates: int) -> Manifest:
         },
         keys=plan.keys,
         fingerprints=plan.fingerprints,
+        in_python={code.as_written: code.in_python for code in plan.all_codes if code.in_python},
         limits=design.limits,
         tails={name: tails for name in design.methods if any(tails := _tails(design, name))},
     )

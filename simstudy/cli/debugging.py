@@ -11,7 +11,7 @@ from typing import Any
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import packages
 from simstudy.core.terminal import printable
-from simstudy.numerics.compiled.function import as_python
+from simstudy.numerics.compiled.verdicts import as_python
 from simstudy.runner.worker.notes import users_traceback
 
 

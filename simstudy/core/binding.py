@@ -68,13 +68,13 @@ class Binding:
             if name not in defaults or text(defaults[name]) != text(value)
         )
 
-    def resolved(self, cell: Cell) -> Callable[..., Any]:
+    def resolved(self, cell: Cell, form: str = "") -> Callable[..., Any]:
         """The function with this cell's values in place of its `Param`s."""
         if not self.options:
-            return batch_form(self.function)
-        key = repr([cell[name] for name in self.options])
+            return batch_form(self.function, form)
+        key = repr([form, *(cell[name] for name in self.options)])
         if key not in self._resolved:
-            self._resolved[key] = batch_form(resolve(self.function, cell))
+            self._resolved[key] = batch_form(resolve(self.function, cell), form)
         return self._resolved[key]
 
 
@@ -88,6 +88,12 @@ def declared_by(function: Any, name: str) -> Any:
     while isinstance(function, functools.partial):
         function = function.func
     return getattr(function, name, None)
+
+
+def is_compiled(bindings: list[Binding]) -> bool:
+    """Whether it is a function of one replicate under `@compiled`, with no batched scorer."""
+    is_under = declared_by(bindings[0].function, "in_machine_code") is not None
+    return is_under and not any(scorer.batched for scorer in bindings[1:])
 
 
 def collection_size(process: Any) -> int | None:

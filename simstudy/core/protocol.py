@@ -102,14 +102,15 @@ def is_batched(function: Callable[..., Any]) -> bool:
     return getattr(function, "batched", False) is True
 
 
-def batch_form(function: Callable[..., Any]) -> Callable[..., Any]:
+def batch_form(function: Callable[..., Any], form: str = "") -> Callable[..., Any]:
     """What a study calls. Called directly, a built-in must tell a batch by its shape, so it
-    offers `on_batch` or `on_replicate` for when the caller knows."""
+    offers `on_batch` or `on_replicate` for when the caller knows, or another `form`."""
     if isinstance(function, functools.partial):
-        inner = batch_form(function.func)
+        inner = batch_form(function.func, form)
         if inner is not function.func:
             return functools.partial(inner, *function.args, **function.keywords)
-    return getattr(function, "on_batch" if is_batched(function) else "on_replicate", function)
+    usual = "on_batch" if is_batched(function) else "on_replicate"
+    return getattr(function, form or usual, function)
 
 
 @dataclass(frozen=True)

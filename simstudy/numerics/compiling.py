@@ -19,7 +19,9 @@ import numpy as np
 from llvmlite import binding
 from numba.core import caching, codegen, compiler, errors, registry, serialize, sigutils, types
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.imputils import lower_constant
 from numba.core.runtime import rtsys
+from numba.extending import models, register_model
 
 from simstudy.core import code_cache, sources
 from simstudy.core.code_cache import CompilerFault
@@ -100,6 +102,21 @@ def _for_linking(passes: type) -> type:
     return Passes
 
 
+class _FunctionType(types.Dispatcher):
+    """The type says which function it is, so the value need not hold an address of this process.
+
+    Code that held one could not be kept on disk.
+    """
+
+
+register_model(_FunctionType)(models.OpaqueModel)
+
+
+@lower_constant(_FunctionType)
+def _as_none(context: Any, builder: Any, kind: Any, function: Any) -> Any:
+    return context.get_python_api(builder).borrow_none()
+
+
 class Function(registry.CPUDispatcher):
     """What `numba.njit` would make of a function, with our options. `passes` is a pipeline."""
 
@@ -110,6 +127,10 @@ class Function(registry.CPUDispatcher):
         if options.get("no_cpython_wrapper") and not options.get("fastmath"):
             passes = _for_linking(passes)
         super().__init__(function, {}, _OPTIONS | options, passes)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return _FunctionType(self)
 
     def __reduce__(self) -> str:
         return self.__qualname__  # by name, it keeps its machine code

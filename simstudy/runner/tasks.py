@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
+from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints.home import Home
 from simstudy.core.grid import Cell
 from simstudy.core.laws import Law
@@ -69,6 +70,8 @@ class Job:
     """Those that the user's code names."""
     home: Home
     time_limit: float
+    in_python: frozenset[str] = frozenset()
+    """The places of the `@compiled` functions that must run as plain Python."""
     surroundings: Surroundings | None = None
 
     @property
@@ -105,6 +108,8 @@ class Outcome:
     """For a task without methods, each span's series."""
     swollen: bool = False
     """Whether compiling has left the worker so large that a new one should load the result."""
+    notes: set[str] = field(default_factory=set)
+    """On what could not be compiled."""
     seeded_globally: set[str] = field(default_factory=set)
     rewritten: set[str] = field(default_factory=set)
     """The inputs that the study itself writes."""
@@ -114,6 +119,10 @@ class Outcome:
     """The laws for which some of what is `left` waits."""
     kept_draws: bool = False
     """Whether the first replicate took other random numbers after other replicates than alone."""
+
+
+class DiffersError(StudyError):
+    """Machine code gave other numbers than plain Python: the function's place, and a sentence."""
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,8 @@ class Manifest:
     """The source of the user's own processes and methods, and of their helpers, by name."""
     unrepeatable: list[str] = field(default_factory=list)
     """The methods that are declared not to repeat themselves, and so are not audited."""
+    in_python: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By a process's or method's digest, how its `@compiled` functions differed from Python."""
 
     def replicates_of(self, method: str) -> list[int]:
         """How many replicates each cell asked of this method."""

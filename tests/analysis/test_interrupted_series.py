@@ -10,7 +10,7 @@ from scipy.linalg import toeplitz
 from scipy.optimize import minimize_scalar
 
 from simstudy import shipped
-from simstudy.numerics.compiled.function import as_python
+from simstudy.numerics.compiled.verdicts import as_python
 
 
 @pytest.fixture(scope="module")

@@ -15,8 +15,9 @@ from scipy import stats
 from simstudy import Grid, Sample, Study, compiled, dgp
 from simstudy.core import code_cache
 from simstudy.core.errors import CompileError, StudyError, UnusableSeriesError
+from simstudy.numerics import compiling
 from simstudy.numerics.compiled import loops
-from simstudy.numerics.compiled.function import as_python
+from simstudy.numerics.compiled.verdicts import as_python
 
 ROWS = np.random.default_rng(0).normal(size=(6, 12))
 CRITICAL = {"c": -0.3, "ct": -0.6}
@@ -42,12 +43,12 @@ def everything(y, trend="c", *, scale=1.0):
     return out
 
 
-def test_outputs_keep_their_values_and_python_types():
+def test_outputs_keep_their_values_and_the_plain_functions_types():
     for y in ROWS:
         ours, plain = everything(y, "ct", scale=3.0), everything.__wrapped__(y, "ct", scale=3.0)
         pd.testing.assert_series_equal(ours.pop("head"), plain.pop("head"), check_index_type=False)
         assert ours == pytest.approx(plain)
-        assert [*map(type, ours.values())] == [float, int, bool, str, float]
+        assert [*map(type, ours.values())] == [*map(type, plain.values())]
 
 
 def test_a_batch_has_typed_columns_and_labelled_vectors():
@@ -115,14 +116,17 @@ def test_what_machine_code_would_get_silently_wrong_is_right_or_raises():
         elif case == 2:
             y[0] = y[y[:2] > 0][0]
         else:
-            y[0] = (1000 * case) ** 7
+            y[0] += 1
+            y[1] = (1000 * case) ** 7
 
     y = np.array([1.0, 4, 9, 16])
     risky(y, 0)
     assert y.tolist() == [1, 3, 5, 7]
-    for case, error in enumerate([ValueError, IndexError, OverflowError], 1):
+    for case, error in enumerate([ValueError, IndexError], 1):
         with pytest.raises(error):
             risky(y, case)
+    risky(y, 3)  # Python takes over from the data as they were
+    assert y.tolist() == [2, 3000.0**7, 5, 7]
 
 
 def test_slices_are_assigned_as_numpy_assigns_them():
@@ -164,7 +168,7 @@ def test_a_study_gives_the_same_with_and_without_the_decorator():
     )
 
 
-def test_pairs_several_series_and_pandas_arrive_as_arrays():
+def test_pairs_and_several_series_are_taken_apart_by_row():
     corner = compiled(lambda data: data[0][-1] * data[1][-1, 0])
     y, X = ROWS[:, :3], ROWS.reshape(6, 3, 4)
     np.testing.assert_array_equal(corner.on_batch((y, X)), y[:, -1] * X[:, -1, 0])
@@ -227,19 +231,27 @@ def test_machine_code_never_outlives_an_edit(users, edit):
     assert function(y) == compiled(plain)(y) == plain(y) != before
 
 
-def test_a_later_process_loads_the_code_even_with_a_large_array(tmp_path, monkeypatch):
+def test_a_later_process_loads_the_code_even_with_a_large_array(tmp_path, monkeypatch, capsys):
     @dataclasses.dataclass
     class Settings:
         place: int = 150_000
 
     monkeypatch.setattr(code_cache, "folder", lambda: tmp_path)
     large, settings = np.arange(200_000.0), Settings()
-    function = compiled(lambda y: {"value": large[settings.place] + y[0]})
+
+    def applied(f, y):
+        return f(y[0])
+
+    def same(x):
+        return x
+
+    function = compiled(lambda y: {"value": large[settings.place] + applied(same, y)})
     for misses in (1, 0):
         monkeypatch.setattr(loops, "_loaded", {})
+        monkeypatch.setattr(compiling, "_announced", set())
         assert cloudpickle.loads(cloudpickle.dumps(function))(np.ones(1)) == {"value": 150_001}
-        (code,) = loops._loaded.values()
-        assert len(code.stats.cache_misses) == misses
+        assert len([*tmp_path.rglob("*.code")]) == 1
+        assert capsys.readouterr().err.count("Compiling") == misses
 
 
 def test_a_method_of_a_library_object_is_known_by_that_object():
@@ -273,93 +285,5 @@ def best_so_far(y):
 def test_a_search_may_start_from_none_and_skip_items_with_a_star():
     function = compiled(best_so_far)
     assert [function(y) for y in ROWS] == [best_so_far(y) for y in ROWS]
-    with pytest.raises(IndexError):  # one item is not both the first and the last
+    with pytest.raises(ValueError, match="unpack"):  # one item is not both the first and the last
         function(np.ones(3))
-
-
-FRAME = pd.DataFrame({"a": [1.0]})
-
-
-def changes_type(y):
-    total = 0.0
-    for value in y:
-        total = y * value  # here
-    return total
-
-
-def calls_a_bad_helper(y):
-    return uses_a_frame(y) + 1
-
-
-def uses_a_frame(y):
-    return FRAME.a[0] * y[0]  # here
-
-
-def draws_globally(y):
-    return np.random.normal()  # here  # noqa: NPY002
-
-
-def unpacks(y):
-    first, *rest = y  # here
-    return first + len(rest)
-
-
-def imports(y):
-    import math  # here
-
-    return math.pi
-
-
-def calls_a_built_in(y):
-    return dgp.ar(1, n=3)  # here
-
-
-def uses_a_method(y):
-    return y.rolling(3)  # here
-
-
-def writes_a_global(y):
-    ROWS[0, 0] = y[0]  # here
-
-
-def catches_one_kind(y):
-    try:
-        return y[99]
-    except IndexError:  # here
-        return 0.0
-
-
-def misspells(y):
-    return lenght(y)  # here  # noqa: F821
-
-
-@pytest.mark.parametrize(
-    ("function", "advice"),
-    [
-        (changes_type, "total holds both"),
-        (calls_a_bad_helper, "FRAME is not a number"),
-        (draws_globally, "argument named rng"),
-        (unpacks, "by its index"),
-        (imports, "top of the file"),
-        (calls_a_built_in, "built-in cannot be called"),
-        (uses_a_method, "no .rolling on a 1-D float array"),
-        (writes_a_global, ".copy()"),
-        (catches_one_kind, "except Exception"),
-        (misspells, "lenght is not defined"),
-    ],
-)
-def test_a_refusal_gives_the_line_the_cause_and_the_way_out(function, advice):
-    with pytest.raises(CompileError) as caught:
-        compiled(function).on_batch(ROWS.copy())
-    heading, line, cause = str(caught.value).splitlines()
-    assert heading.startswith(f"{function.__name__} cannot be compiled")
-    assert "# here" in line
-    assert advice in cause
-
-
-def test_a_refusal_stops_a_run_and_is_not_stored_as_a_failure():
-    study = Study(
-        dgp=dgp.white_noise, grid=Grid(n=5), methods={"m": compiled(unpacks)}, replicates=3, seed=1
-    )
-    with pytest.raises(StudyError, match=r"^unpacks cannot be compiled"):
-        study.run(jobs=1, quiet=True)

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simstudy import methods
+from simstudy import compiled, methods
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import releases
-from simstudy.core.fingerprints.fingerprint import Fingerprint, code_digest
+from simstudy.core.fingerprints.fingerprint import Fingerprint
+from simstudy.numerics.compiled.snapshots import digest_of
 from tests.runner.helpers import rows
 
 SOURCE = """
@@ -187,7 +188,7 @@ def install(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("edit", [("K = 1", "K = 2"), ("+ 10", "+ 20")])
-@pytest.mark.parametrize("key", [code_digest, lambda function: Fingerprint(function).digest])
+@pytest.mark.parametrize("key", [digest_of, lambda function: Fingerprint(function).digest])
 def test_an_own_package_that_is_installed_again_under_its_version_counts(install, key, edit):
     assert key(install(MINE)) == key(install(MINE)) != key(install(MINE.replace(*edit)))
 
@@ -195,26 +196,27 @@ def test_an_own_package_that_is_installed_again_under_its_version_counts(install
 def test_machine_code_is_keyed_by_what_an_installed_module_holds_now(install):
     tag = "cp311-cp311-win_amd64"  # so that its files do not count
     edited = MINE.replace("+ 10", "+ 20")
-    after = code_digest(install(edited, tag))
+    after = digest_of(install(edited, tag))
     method = install(MINE, tag)
-    assert code_digest(method) != after
+    assert digest_of(method) != after
     mine = sys.modules["mine"]
-    before = {code_digest(method), code_digest(mine.own)}
-    assert before == {code_digest(method), code_digest(mine.own)}
+    before = {digest_of(method), digest_of(mine.own)}
+    assert before == {digest_of(method), digest_of(mine.own)}
     mine.K = 3
-    assert not before & {code_digest(method), code_digest(mine.own)}
+    assert not before & {digest_of(method), digest_of(mine.own)}
 
 
-def test_what_cannot_be_read_gives_a_key_that_never_recurs():
+def test_what_cannot_be_read_is_never_compiled():
     numbers = (number for number in range(9))
-    assert code_digest(lambda: next(numbers)) != code_digest(lambda: next(numbers))
+    function = compiled(lambda: next(numbers))
+    assert [function(), function()] == [0, 1]
 
 
 @pytest.mark.parametrize("line", ["from . import helper", "from ..tools.fit import helper"])
 def test_a_relative_import_that_never_runs_is_no_error(line):
     members = {"__name__": "__main__"}
     exec(f"def method(y):\n    if y is None:\n        {line}\n    return 1.0", members)
-    assert code_digest(members["method"]) == code_digest(members["method"])
+    assert digest_of(members["method"]) == digest_of(members["method"])
     assert (rows(methods={"m": members["method"]})["value"] == 1).all()
 
 

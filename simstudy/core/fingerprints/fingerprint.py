@@ -62,17 +62,6 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def code_digest(function: Any, *constants: Any) -> str:
-    """The key of a function's machine code: its fingerprint, with the constants built into it.
-
-    It never raises. If something that they reach cannot be read, it is a key that never recurs.
-    """
-    try:
-        return Fingerprint((function, *constants), as_loaded=True).digest
-    except Exception:
-        return os.urandom(8).hex()
-
-
 class Fingerprint:
     """The fingerprint of an object. `texts` are strings that may reach it from the grid.
 

@@ -1,22 +1,27 @@
-"""Where Python would raise and machine code would carry on with a wrong number, raise too."""
+"""Where machine code would carry on with another number than Python gives, raise.
+
+The user's function is then called again in Python, which gives its own result or exception.
+"""
 
 import math
 import operator
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core import analysis, ir
 from numba.core.compiler_machinery import register_pass
-from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
-from simstudy.numerics.compiled.objects import OURS
-from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, is_op, read_by
+from simstudy.numerics.compiled import library, passing, rows
+from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, attribute_of, is_op, read_by
+from simstudy.numerics.compiled.verdicts import OnlyInPython
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.raw_memory import borrowed
 
-_LARGEST_INTEGER = 2.0**63
+_LARGEST_INTEGER = float(passing.LARGEST_INTEGER)
+_SMALL_INTEGER = 2**20  # adding this much would take 2**42 steps to overflow
 _REAL = (types.Float, types.Integer, types.Boolean)
 _DOES_NOT_FIT = "operands could not be broadcast together"
 _TOO_LARGE = "an integer is too large for compiled code: make one of its factors a float"
@@ -37,6 +42,36 @@ def _power(base: int, exponent: int) -> None:
 
 
 @subroutine
+def _sum(left: int, right: int) -> None:
+    if abs(float(left)) + abs(float(right)) >= _LARGEST_INTEGER:
+        raise OverflowError(_TOO_LARGE)
+
+
+@subroutine
+def _shift(value: int, places: int) -> None:
+    if not 0 <= places < 62 or abs(value) >> (62 - places):
+        raise OverflowError(_TOO_LARGE)
+
+
+@subroutine
+def _not_both(left: bool, right: bool) -> None:
+    if left and right:  # NumPy's sum of them is True, and Python's is 2
+        raise OnlyInPython
+
+
+@subroutine
+def _finite(value: float) -> None:
+    if not math.isfinite(value):
+        raise OnlyInPython
+
+
+@subroutine
+def _parameter(value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise OnlyInPython
+
+
+@subroutine
 def _divisor(left: int, right: int) -> None:
     if right == 0:
         raise ZeroDivisionError("division by zero")
@@ -48,18 +83,6 @@ def _whole(value: float) -> None:
         raise ValueError("cannot convert float NaN to integer")
     if abs(value) >= _LARGEST_INTEGER:
         raise OverflowError("cannot convert so large a float to integer")
-
-
-@subroutine
-def _positive(value: float) -> None:
-    if value <= 0:
-        raise ValueError("math domain error")
-
-
-@subroutine
-def _not_negative(value: float) -> None:
-    if value < 0:
-        raise ValueError("math domain error")
 
 
 @subroutine
@@ -101,6 +124,13 @@ def _operand_in_place(target: Any, operand: Any) -> Any:
     return operand.copy() if _share_memory(target, operand) else operand
 
 
+@subroutine
+def _transposed_operand_in_place(target: Any, operand: Any) -> Any:
+    """The same for an operand that is stored by columns, as its copy must be too."""
+    _operand_in_place(target, borrowed(operand))
+    return operand.T.copy().T if _share_memory(target, operand) else operand
+
+
 @subroutine(boundscheck=True)
 def _set_vector(array: Any, index: Any, values: Any) -> None:
     """`array[index] = values`. Numba's own takes seconds to compile, and divides for each item."""
@@ -136,13 +166,23 @@ _FOR_INTEGERS = {
     operator.floordiv: _divisor,
     operator.mod: _divisor,
 }
-"""The check that goes before an operator on two integers."""
-_FOR_CALLS: dict[Any, Any] = {
-    **dict.fromkeys((int, round, math.floor, math.ceil), _whole),
-    **dict.fromkeys((math.log, math.log2, math.log10), _positive),
-    math.sqrt: _not_negative,
+_FOR_USERS_INTEGERS = {
+    operator.add: _sum,
+    operator.sub: _sum,
+    operator.lshift: _shift,
+    operator.rshift: _shift,
 }
-"""The check that goes before a function of one number."""
+"""The check that goes before an operator on two integers."""
+_ROUNDING = (int, round, math.floor, math.ceil, math.trunc)
+_DIVIDING = (operator.truediv, operator.floordiv, operator.mod)
+_TINY = 5e-324
+_RANGES = {
+    **dict.fromkeys(("scale", "sigma", "shape", "lam", "nonc", "n"), (0.0, math.inf)),
+    **dict.fromkeys(("df", "dfnum", "dfden", "a", "b", "kappa"), (_TINY, math.inf)),
+    "p": (_TINY, 1.0),
+}
+"""Where a parameter of a generator's law is sure to be valid, by its name. Numba checks few."""
+_PASSING_ON = ("getiter", "iternext", "pair_first", "exhaust_iter", "static_getitem", "getitem")
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -190,15 +230,15 @@ class AddChecks(Rewriter):
 
     _name = "simstudy_add_checks"
 
+    def run(self) -> None:
+        self.numpys = self.numpy_values() if self.state.exact else set()
+        super().run()
+
     def rewrite(self, statement: Any) -> Any:
         node = assigned_by(statement)
         if isinstance(statement, ir.SetItem | ir.StaticSetItem):
-            index = getattr(statement, "index_var", statement.index)
-            self.check_index(statement.target, index)
-            if setter := index and self.setter(statement.target, index, statement.value):
-                self.typed_call(setter, [statement.target, index, statement.value])
-                return self.block.body.pop()
-        elif is_op(node, "getitem"):
+            return self.check_assignment(statement)
+        if is_op(node, "getitem"):
             self.check_index(node.value, node.index)
         elif is_op(node, "static_getitem"):
             if isinstance(kind := self.type_of(node.value), types.Optional):
@@ -206,11 +246,76 @@ class AddChecks(Rewriter):
             self.check_index(node.value, node.index_var)
         elif is_op(node, "binop", "inplace_binop"):
             self.check_operator(node)
-        elif is_op(node, "call") and len(node.args) == 1:
-            callee = self.known(node.func)
-            check = next((c for f, c in _FOR_CALLS.items() if f is callee), None)
-            if check and self.are(types.Float | types.Integer, *node.args):
-                self.typed_call(check, node.args, [types.float64])
+        elif is_op(node, "call"):
+            self.check_call(node)
+        elif is_op(node, "unary") and node.fn is not operator.not_ and self.state.exact:
+            if self.are(types.Boolean, node.value) and (
+                node.fn is not operator.invert or node.value.name not in self.numpys
+            ):
+                self.refuse("Python and NumPy differ on this operation on a boolean. Use `not`.")
+        if self.may_raise_in_python(statement):
+            self.block.body.append(statement)
+            self.typed_call(_finite, [statement.target], [types.float64])
+            return self.block.body.pop()
+        return None
+
+    def numpy_values(self) -> set[str]:
+        """The variables that are sure to hold NumPy's numbers, which give NaN where Python's raise."""
+        definitions = self.code._definitions
+        found = set(definitions)
+        while lost := {
+            n for n in found if not all(self.is_numpys(d, found) for d in definitions[n])
+        } - {n for n in found if isinstance(self.state.typemap.get(n), types.Array)}:
+            found -= lost
+        return found
+
+    def is_numpys(self, node: Any, found: set[str]) -> bool:
+        if isinstance(node, ir.Var):
+            return node.name in found
+        if is_op(node, "binop", "inplace_binop"):
+            is_test = node.fn in (operator.contains, operator.is_, operator.is_not)
+            return not is_test and bool({node.lhs.name, node.rhs.name} & found)
+        if is_op(node, *_PASSING_ON) or (is_op(node, "unary") and node.fn is not operator.not_):
+            return node.value.name in found
+        return is_op(node, "call") and isinstance(self.known(node.func), np.ufunc)
+
+    def may_raise_in_python(self, statement: Any) -> bool:
+        """Whether a result that is not finite may be an exception, or a complex number, in Python."""
+        node = assigned_by(statement)
+        if is_op(node, "call"):
+            is_doubtful = library.home_of(self.known(node.func)) == "math"
+        else:
+            is_power = is_op(node, "binop", "inplace_binop") and node.fn in (
+                operator.pow,
+                operator.ipow,
+            )
+            is_doubtful = is_power and statement.target.name not in self.numpys
+        return self.state.exact and is_doubtful and self.are(types.Float, statement.target)
+
+    def check_call(self, node: Any) -> None:
+        callee, method = self.known(node.func), self.definition(node.func)
+        if any(callee is each for each in _ROUNDING) and len(node.args) == 1:
+            if self.are(types.Float, *node.args):
+                self.typed_call(_whole, node.args, [types.float64])
+        elif callee is divmod and self.are(_REAL, *node.args):
+            self.typed_call(_divisor, node.args, [types.float64] * 2)
+        elif attribute_of(method) and self.type_of(method.value) == rows.GENERATOR:
+            names = self.state.calltypes[node].pysig.parameters
+            for name, value in [*zip(names, node.args, strict=False), *node.kws]:
+                if name in _RANGES and self.are(_REAL, value):
+                    ends = [self.typed_literal(end) for end in _RANGES[name]]
+                    self.typed_call(_parameter, [value, *ends], [types.float64] * 3)
+
+    def check_assignment(self, statement: Any) -> Any:
+        index, target = getattr(statement, "index_var", statement.index), statement.target
+        self.check_index(target, index)
+        if self.are(types.Array, target) and isinstance(self.type_of(target).dtype, types.Integer):
+            if self.are(types.Float, statement.value):
+                self.typed_call(_whole, [statement.value], [types.float64])
+        if setter := index and self.setter(target, index, statement.value):
+            self.typed_call(setter, [target, index, statement.value])
+            return self.block.body.pop()
+        return None
 
     def setter(self, array: Any, index: Any, values: Any) -> Any:
         """Our own assignment, for a vector or matrix of real numbers into slices of its shape."""
@@ -227,9 +332,7 @@ class AddChecks(Rewriter):
 
     def check_index(self, array: Any, index: Any) -> None:
         if self.are(types.NumpyFlatType, array):
-            raise TypingError(
-                f"{OURS}An index of .flat is not checked. Use .ravel().", loc=self.loc
-            )
+            self.refuse("An index of .flat is not checked. Use .ravel().")
         if (
             index
             and self.are(types.Array, array, index)
@@ -239,13 +342,46 @@ class AddChecks(Rewriter):
 
     def check_operator(self, node: Any) -> None:
         in_place, operands = node.op == "inplace_binop", [node.lhs, node.rhs]
-        check = _FOR_INTEGERS.get(node.immutable_fn if in_place else node.fn)
-        if check and all(self.type_of(each) == types.int64 for each in operands):
-            self.typed_call(check, operands)
+        operation = node.immutable_fn if in_place else node.fn
+        are_whole = self.are(types.Integer | types.Boolean, *operands)
+        if are_whole and operation in _FOR_INTEGERS:
+            self.typed_call(_FOR_INTEGERS[operation], operands, [types.int64] * 2)
         elif in_place and self.are(types.Array, *operands):
             kinds = [self.type_of(node.lhs), self.type_of(node.rhs)]
-            if kinds[1].layout != "F":  # whose copy would have another type
-                node.rhs = self.typed_call(_operand_in_place, operands, kinds, kinds[1])
+            safe = _transposed_operand_in_place if kinds[1].layout == "F" else _operand_in_place
+            node.rhs = self.typed_call(safe, operands, kinds, kinds[1])
+        elif self.state.exact and self.are(_REAL, *operands):
+            self.check_arithmetic(operation, operands, are_whole)
+        if in_place and self.are(types.Array, node.lhs) and self.loses_fractions(operation, node):
+            self.refuse("It puts floats into an array of integers, which NumPy does not allow.")
+
+    def check_arithmetic(self, operation: Any, operands: list[Any], are_whole: bool) -> None:
+        if self.are(types.Boolean, *operands) and operation in (operator.add, operator.sub):
+            if operation is operator.sub:
+                self.refuse("NumPy does not subtract booleans. Wrap one in int().")
+            self.typed_call(_not_both, operands)
+        elif are_whole and operation in _FOR_USERS_INTEGERS:
+            is_step = operation in (operator.add, operator.sub) and any(
+                map(self.is_small, operands)
+            )
+            if not is_step:
+                self.typed_call(_FOR_USERS_INTEGERS[operation], operands, [types.int64] * 2)
+        elif operation in _DIVIDING and not {each.name for each in operands} & self.numpys:
+            self.typed_call(_divisor, operands, [types.float64] * 2)
+
+    def is_small(self, variable: Any) -> bool:
+        node = self.definition(variable)
+        return isinstance(node, ir.Const) and abs(node.value) < _SMALL_INTEGER
+
+    def loses_fractions(self, operation: Any, node: Any) -> bool:
+        target, operand = (getattr(k, "dtype", k) for k in map(self.type_of, (node.lhs, node.rhs)))
+        has_fractions = operation is operator.truediv or isinstance(operand, types.Float)
+        return has_fractions and isinstance(target, types.Integer | types.Boolean)
+
+    def typed_literal(self, value: float) -> Any:
+        variable = self.literal(value)
+        self.state.typemap[variable.name] = types.float64
+        return variable
 
     def type_of(self, variable: Any) -> Any:
         return types.unliteral(self.state.typemap[variable.name])

@@ -5,8 +5,6 @@ Here it becomes a `Closure`: the values of those variables at the call that take
 that gets them along with its first argument. One that assigns to a `nonlocal` is left as it is.
 """
 
-import dis
-from collections.abc import Callable
 from dataclasses import dataclass
 from types import CellType, CodeType, FunctionType
 from typing import Any
@@ -17,13 +15,12 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
+from simstudy.numerics.compiled import bytecode
 from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, is_op, read_by
-
-_MARK = "__takes_captured__"
 
 
 @dataclass(frozen=True)
-class _Captured:
+class Captured:
     """Stands in a cell for the variable at this place among those captured."""
 
     place: int
@@ -94,7 +91,8 @@ class ReadCaptured(Rewriter):
     _name = "simstudy_read_captured"
 
     def run(self) -> None:
-        if getattr(self.code.func_id.func, _MARK, False):
+        cells = self.code.func_id.func.__closure__ or ()
+        if any(isinstance(cell.cell_contents, Captured) for cell in cells):
             super().run()
 
     def rewrite(self, statement: Any) -> Any:
@@ -103,7 +101,7 @@ class ReadCaptured(Rewriter):
             pair = self.add(node)
             self.captured = self.add(self.item(pair, 0))
             return ir.Assign(self.item(pair, 1), statement.target, self.loc)
-        if isinstance(node, ir.FreeVar) and isinstance(node.value, _Captured):
+        if isinstance(node, ir.FreeVar) and isinstance(node.value, Captured):
             return ir.Assign(self.item(self.captured, node.value.place), statement.target, self.loc)
         return None
 
@@ -133,13 +131,13 @@ class PassClosures(Rewriter):
         made = self.definition(variable)
         if not is_op(made, "make_function") or not made.closure or id(made) in self.open:
             return variable
-        if made.defaults or not made.code.co_argcount or _assigns_outside(made.code):
+        if made.defaults or not made.code.co_argcount or bytecode.assigns_outside(made.code):
             return variable
         self.open.add(id(made))  # it may name itself
         captured = [self.closed(self.current(cell)) for cell in self.definition(made.closure).items]
         self.open.remove(id(made))
         if id(made) not in self.functions:
-            self.functions[id(made)] = _closing(self.compiler()(self.function_of(made.code)))
+            self.functions[id(made)] = _closing(self.state.checked(self.function_of(made.code)))
         return self.add(self.call(self.functions[id(made)], self.tuple_of(captured)))
 
     def current(self, cell: Any) -> Any:
@@ -148,15 +146,8 @@ class PassClosures(Rewriter):
         return source if cell.is_temp and isinstance(source, ir.Var) and not others else cell
 
     def function_of(self, code: CodeType) -> FunctionType:
-        cells = tuple(CellType(_Captured(place)) for place in range(len(code.co_freevars)))
-        function = FunctionType(code, self.code.func_id.func.__globals__, None, None, cells)
-        setattr(function, _MARK, True)
-        return function
-
-    def compiler(self) -> Callable[[FunctionType], Any]:
-        from simstudy.numerics.compiled.passes import checked  # which imports this module
-
-        return checked
+        cells = tuple(CellType(Captured(place)) for place in range(len(code.co_freevars)))
+        return FunctionType(code, self.code.func_id.func.__globals__, None, None, cells)
 
     def drop_unused_functions(self) -> None:
         """Numba would refuse the definitions, and the tuples of cells, that are left behind."""
@@ -173,10 +164,3 @@ class PassClosures(Rewriter):
                 return self.index()
             for block in self.code.blocks.values():
                 block.body = [each for each in block.body if id(each) not in unused]
-
-
-def _assigns_outside(code: CodeType) -> bool:
-    steps = dis.get_instructions(code)
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    stores = any(s.opname == "STORE_DEREF" and s.argval in code.co_freevars for s in steps)
-    return stores or any(map(_assigns_outside, inner))

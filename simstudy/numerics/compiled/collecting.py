@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.arrays import Outputs
-from simstudy.core.errors import CompileError, SimstudyError
+from simstudy.core.errors import STOP_A_RUN, SimstudyError
 from simstudy.core.protocol import Sample
 
-NOT_FAILURES = (CompileError, ImportError, MemoryError, OSError)
+NOT_FAILURES = (*STOP_A_RUN, ImportError, MemoryError, OSError)
 """Errors that say nothing of one replicate's data, and so are left to the caller."""
 
 _BLANKS: dict[type, Any] = {
@@ -47,7 +47,7 @@ class Deferred:
         return self.kind(*finished(self.arguments), **finished(self.named))
 
     def parts(self) -> tuple[Any, Any]:
-        """A Series' values, and something that is equal for Series with equal labels."""
+        """Its values, and something that is equal for those with equal labels."""
         given = dict(zip(("data", "index", "dtype"), self.arguments, strict=False)) | self.named
         return given.pop("data", None), _comparable(given)
 
@@ -155,7 +155,11 @@ def _column(values: Sequence[Any], failed: Sequence[int] = ()) -> Any:
     kinds = set(map(type, values))
     if (len(kinds) == 1 and kinds <= _BLANKS.keys()) or _are_like_arrays(values):
         return np.array(values)
-    if {kind.__name__ for kind in kinds - {NoneType}} in ({"Deferred"}, {"Series"}):
+    if (given := {k.__name__ for k in kinds - {NoneType}}) and given <= {
+        "Deferred",
+        "Series",
+        "DataFrame",
+    }:
         table = _table(values)
         if failed and table.to_numpy().dtype.kind == "f":
             table.iloc[list(failed)] = np.nan
@@ -173,6 +177,17 @@ def _table(vectors: Sequence[Any]) -> Any:
     if all(type(each) is Deferred for each in vectors):
         rows, labels = zip(*(each.parts() for each in vectors), strict=True)
         if _are_like_arrays(rows) and labels.count(labels[0]) == len(labels):
-            return pd.DataFrame(np.array(rows), columns=finished(vectors[0]).index)
-    made = {row: finished(each) for row, each in enumerate(vectors) if each is not None}
+            columns = _as_vector(finished(vectors[0])).index
+            return pd.DataFrame(np.array(rows).reshape(len(rows), -1), columns=columns)
+    made = {row: _as_vector(finished(each)) for row, each in enumerate(vectors) if each is not None}
     return pd.DataFrame(made).T.reindex(range(len(vectors)))
+
+
+def _as_vector(output: Any) -> Any:
+    """A table row by row, with the names that a study gives to labels that have none."""
+    if output.ndim == 1:
+        return output
+    if output.index.nlevels == output.columns.nlevels == 1:
+        rows, columns = output.index.name or "row", output.columns.name or "column"
+        output = output.rename_axis(index=rows, columns=columns)
+    return output.stack([*range(output.columns.nlevels)], future_stack=True)

@@ -71,12 +71,23 @@ def _getitem(target: Any, key: Any) -> Any:
     if not kinds:
         raise TypingError(f"{OURS}It reads from a dict that is still empty. Use an array instead.")
     kind = common_type(cpu_target.typing_context, *kinds)
+    if isinstance(kind, types.List) and not target.frozen:
+        raise TypingError(f"{OURS}It takes a list out of a dict. Keep the list in a variable.")
     read = in_python(operator.getitem, kind)
 
     def get_item(target: Any, key: Any) -> Any:
         return read((target, key))
 
     return get_item
+
+
+@overload_method(Dict, "get", prefer_literal=True, strict=False)
+def _overload_get(target: Any, key: Any, default: Any = None) -> Any:
+    if target.frozen and _key(key) not in (_ANY_KEY, *target.values):
+        return lambda target, key, default=None: default
+    if target.frozen and _key(key) in target.values.keys() - {_ANY_KEY}:
+        return lambda target, key, default=None: target[key]
+    return lambda target, key, default=None: target[key] if key in target else default  # noqa: SIM401
 
 
 _contains = in_python(operator.contains, types.boolean)

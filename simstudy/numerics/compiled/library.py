@@ -1,9 +1,10 @@
-"""Calls to NumPy and SciPy that Numba cannot compile go to the library itself, at its own speed.
+"""Calls to NumPy and SciPy that have no compiled form go to the library itself, at its own speed.
 
 The type of the result is found by trying the call on made-up arguments, and checked on real ones.
 """
 
 import itertools
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,21 +23,23 @@ _ON_FILES = ("numpy.lib._npyio", "numpy.lib.format", "numpy.testing", "scipy.io"
 _ON_FILES_BY_NAME = ("tofile", "dump", "fromfile", "memmap")
 
 
-class Uncompiled:
-    """Stands for a library's function that Numba does not know, until the call has been mended."""
-
-    _numba_type_ = types.Opaque("a library function")
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
-
-
 @dataclass(frozen=True)
-class MethodNamed:
-    __name__: str
+class _OfLaw:
+    """A method of one of SciPy's laws. Stored whole, it would take a copy of the global generator."""
 
-    def __call__(self, owner: Any, /, *arguments: Any, **named: Any) -> Any:
-        return getattr(owner, self.__name__)(*arguments, **named)
+    law: str
+    method: str
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        import scipy.stats
+
+        return getattr(getattr(scipy.stats, self.law), self.method)(*arguments, **named)
+
+
+def storable(callee: Any) -> Any:
+    owner, stats = getattr(callee, "__self__", None), sys.modules.get("scipy.stats")
+    law = type(owner).__name__.removesuffix("_gen")
+    return _OfLaw(law, callee.__name__) if stats and getattr(stats, law, 0) is owner else callee
 
 
 def home_of(callee: Any) -> str:
@@ -47,15 +50,23 @@ def home_of(callee: Any) -> str:
 
 
 def can_call(callee: Any) -> bool:
-    if getattr(callee, "__name__", "") in _ON_FILES_BY_NAME or not callable(callee):
+    name = getattr(callee, "__name__", "")
+    if name in _ON_FILES_BY_NAME or not callable(callee):
         return False
-    if isinstance(callee, MethodNamed) or any(callee is each for each in _BUILT_INS):
+    if name == "rvs" and storable(callee) is callee:  # a frozen law has its own generator
+        return False
+    if any(callee is each for each in _BUILT_INS):
         return True
     code = getattr(getattr(callee, "__wrapped__", callee), "__code__", None)
     inner = code.co_filename.replace("\\", "/").replace("/", ".") if code else ""
     home = home_of(callee)
     on_files = any(each in inner or home.startswith(each) for each in _ON_FILES)
     return home.partition(".")[0] in ("numpy", "scipy") and not on_files
+
+
+def can_call_method(owner: Any, name: str) -> bool:
+    has_methods = types.Array | types.NumPyRandomGeneratorType | objects.RandomState
+    return isinstance(owner, has_methods) and name not in _ON_FILES_BY_NAME
 
 
 def calling(function: Callable[..., Any], name: str) -> Any:
@@ -65,7 +76,7 @@ def calling(function: Callable[..., Any], name: str) -> Any:
     def call(typing: Any, arguments: Any) -> Any:
         if (kind := result_type(function, arguments)) is None:
             raise TypingError(f">>> {name}({', '.join(map(str, arguments))})")
-        return kind(arguments), objects.emit_call(objects.Giving(function, kind))
+        return kind(arguments), objects.emit_call(objects.Giving(function, kind), kind)
 
     return call
 
@@ -111,6 +122,10 @@ def _example(kind: Any, size: int, whole: int) -> Any:
         return np.dtype(str(kind.dtype))
     if isinstance(kind, types.NumPyRandomGeneratorType):
         return np.random.default_rng(0)
+    if isinstance(kind, objects.RandomState):
+        return np.random.RandomState(0)
+    if isinstance(kind, types.RangeType):
+        return range(size)
     numbers = {types.Integer: whole, types.Float: 0.5, types.Complex: 0.5j, types.Boolean: True}
     return (numbers | {types.NoneType: None})[type(kind)]
 
@@ -119,8 +134,10 @@ def _type_of(value: Any) -> Any:
     if isinstance(value, tuple):
         named = type(value) if hasattr(value, "_fields") else None
         return types.BaseTuple.from_types([*map(_type_of, value)], named)
-    if isinstance(value, np.ndarray):
+    if type(value) is np.ndarray:
         return numba.typeof(value.copy() if value.ndim else value[()])
-    if isinstance(value, int | float | complex | str | np.generic):
+    if isinstance(value, np.random.RandomState):
+        return objects.RandomState()
+    if isinstance(value, int | float | complex | str | np.generic | np.random.Generator | None):
         return numba.typeof(value)
     raise TypeError("compiled code could do nothing with it")

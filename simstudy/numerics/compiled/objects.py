@@ -4,9 +4,9 @@ Numba's own dict gives all its values one type. Here a dict is Python's own, so 
 integer; its Numba type only remembers what was put under each key, for code that reads it back.
 """
 
+import operator
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numba
 import numpy as np
@@ -22,6 +22,9 @@ from numba.extending import (
     register_model,
     unbox,
 )
+
+from simstudy.numerics.compiled import reclaiming
+from simstudy.numerics.compiled.verdicts import OnlyInPython
 
 OURS = "simstudy: "
 """Starts a typing error whose first line is already fit for the user."""
@@ -57,6 +60,14 @@ def common_type(context: Any, *kinds: Any) -> Any:
     return context.unify_types(*kinds) or Object()
 
 
+class RandomState(Object):
+    """NumPy's older kind of generator, such as the one behind `np.random.normal`."""
+
+    def __init__(self) -> None:
+        super().__init__("RandomState")
+
+
+@register_model(RandomState)
 @register_model(Object)
 @register_model(Dict)
 class _Model(models.StructModel):
@@ -66,7 +77,6 @@ class _Model(models.StructModel):
 
 
 @unbox(Object)
-@unbox(Dict)
 def _unbox(kind: Object, address: Any, c: Any) -> NativeValue:
     held = c.context.make_helper(c.builder, kind)
     held.owner, held.address = c.pyapi.nrt_meminfo_new_from_pyobject(address, address), address
@@ -74,7 +84,6 @@ def _unbox(kind: Object, address: Any, c: Any) -> NativeValue:
 
 
 @box(Object)
-@box(Dict)
 def _box(kind: Object, value: Any, c: Any) -> Any:
     address = c.context.make_helper(c.builder, kind, value).address
     c.pyapi.incref(address)
@@ -128,56 +137,71 @@ class Emitter:
     def unboxed(self, kind: Any, reference: Any) -> Any:
         value = self.api.to_native_value(kind, reference).value
         self.release(reference)
-        return self.checked(value)
+        reclaiming.note(self.context, self.builder, kind, self.checked(value))
+        return value
 
     def release(self, *references: Any) -> None:
         for reference in references:
             self.api.decref(reference)
 
 
-class RaisedInPython(Exception):
-    """What compiled code raises, and can catch, when a call to Python has raised `last`."""
-
-    last: BaseException
-
-
-@dataclass(frozen=True)
 class Giving:
     """A function for compiled code to call. Its result is made sure to be of this Numba type."""
 
-    function: Callable[..., Any]
-    kind: Any
+    def __init__(self, function: Callable[..., Any], kind: Any) -> None:
+        self.function, self.kind, self._conformed = function, kind, _conformer(kind)
+
+    def __reduce__(self) -> Any:
+        return Giving, (self.function, self.kind)
 
     def __call__(self, *arguments: Any) -> Any:
-        try:
-            return _conformed(self.function(*arguments), self.kind)
-        except BaseException as error:
-            RaisedInPython.last = error
-            raise
+        return self._conformed(self.function(*arguments))
 
 
-def _conformed(value: Any, kind: Any) -> Any:
+def _conformer(kind: Any) -> Callable[[Any], Any]:
     """Numba unboxes without looking, which could cut off a fraction or read out of bounds."""
+
+    def misfit(value: Any) -> NoReturn:
+        raise OnlyInPython(f"a call gave {value!r:.40} where {kind} was expected")
+
+    if isinstance(kind, types.Number | types.Boolean):
+        usual = {np.dtype(kind.name).type, type(np.zeros((), kind.name).item())}
+
+        def number(value: Any) -> Any:
+            if type(value) in usual:
+                return value
+            found = np.asarray(value)
+            fits = not found.ndim and np.can_cast(found.dtype, kind.name, "same_kind")
+            return found.item() if fits else misfit(value)
+
+        return number
+    if isinstance(kind, types.Array):
+        dtype, order = np.dtype(kind.dtype.name), kind.layout.replace("A", "K")
+
+        def array(value: Any) -> Any:
+            if type(value) is not np.ndarray or value.ndim != kind.ndim or value.dtype != dtype:
+                misfit(value)
+            must_copy = kind.mutable and not value.flags.writeable
+            return np.array(value, order=order, copy=must_copy or None)
+
+        return array
+    if isinstance(kind, types.BaseTuple):
+        parts = [*map(_conformer, kind)]
+        return lambda value: (
+            tuple(map(operator.call, parts, value)) if len(value) == len(parts) else misfit(value)
+        )
+    if isinstance(kind, types.List):
+        item = _conformer(kind.dtype)
+        return lambda value: [*map(item, value)]
+    if isinstance(kind, Dict):
+        return lambda value: value if isinstance(value, dict) else misfit(value)
     if isinstance(kind, Object):
-        fits = isinstance(value, dict) or not isinstance(kind, Dict)
-    elif isinstance(kind, types.Number | types.Boolean):
-        found = np.asarray(value)
-        fits = not found.ndim and np.can_cast(found.dtype, kind.name, "same_kind")
-        value = found.item() if fits else value
-    elif isinstance(kind, types.Array):
-        fits = getattr(value, "ndim", None) == kind.ndim and value.dtype == kind.dtype.name
-        if fits and kind.layout != "A":
-            value = np.require(value, None, [kind.layout, "W"] if kind.mutable else [kind.layout])
-    elif isinstance(kind, types.BaseTuple):
-        return tuple(_conformed(*pair) for pair in zip(value, kind, strict=True))
-    else:
-        fits = cpu_target.typing_context.unify_types(numba.typeof(value), kind) == kind
-    if not fits:
-        raise TypeError(f"compiled code expected a value of type {kind}, and got {value!r:.50}")
-    return value
+        return lambda value: value
+    unify = cpu_target.typing_context.unify_types
+    return lambda value: value if unify(numba.typeof(value), kind) == kind else misfit(value)
 
 
-def emit_call(function: Giving) -> Callable[..., Any]:
+def emit_call(function: Callable[..., Any], kind: Any) -> Callable[..., Any]:
     """The code for an intrinsic whose one argument is the tuple to call `function` with."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -185,10 +209,7 @@ def emit_call(function: Giving) -> Callable[..., Any]:
         callee, given = python.constant(function), python.boxed(signature.args[0], values[0])
         result = python.api.call(callee, given)
         python.release(callee, given)
-        with builder.if_then(python.api.c_api_error(), likely=False):
-            python.api.err_clear()
-            context.call_conv.return_user_exc(builder, RaisedInPython, ())
-        return python.unboxed(function.kind, result)
+        return python.unboxed(kind, python.checked(result))
 
     return emit
 
@@ -202,7 +223,7 @@ def in_python(function: Callable[..., Any], gives: Any = None) -> Any:
 
     @intrinsic
     def call(typing: Any, arguments: Any) -> Any:
-        return kind(arguments), emit_call(Giving(function, kind))
+        return kind(arguments), emit_call(Giving(function, kind), kind)
 
     return call
 
@@ -216,14 +237,15 @@ def constant(value: Any) -> Any:
             python = Emitter(context, builder)
             return python.unboxed(signature.return_type, python.constant(value))
 
-        return _constant_type(typing, value)(), emit
+        return constant_type(value)(), emit
 
     return load
 
 
-def _constant_type(context: Any, value: Any) -> Any:
+def constant_type(value: Any) -> Any:
+    """The type of a value that compiled code may read, but not change."""
     if isinstance(value, dict):
-        return Dict({key: _constant_type(context, each) for key, each in value.items()}, True)
+        return Dict({key: constant_type(each) for key, each in value.items()}, True)
     try:
         kind = numba.typeof(value)
     except ValueError:
@@ -238,41 +260,3 @@ def as_object(typing: Any, value: Any) -> Any:
         return python.unboxed(Object(), python.boxed(value, values[0]))
 
     return Object()(value), emit
-
-
-@intrinsic
-def append(typing: Any, list_id: Any, item: Any) -> Any:
-    """Add an object to the Python list that has this `id`."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        api = context.get_python_api(builder)
-        address = context.make_helper(builder, item, values[1]).address
-        api.list_append(builder.inttoptr(values[0], api.pyobj), address)
-        return context.get_dummy_value()
-
-    return types.none(types.intp, item), emit
-
-
-_GENERATOR = numba.typeof(np.random.default_rng(0))
-_BITGEN_FIELDS = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
-
-
-@intrinsic
-def generator(typing: Any, object_id: Any, bitgen: Any) -> Any:
-    """The generator that has this `id` and this address of NumPy's C struct `bitgen_t`.
-
-    Numba takes ten microseconds to find the same through ctypes. The caller keeps it alive.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = context.make_helper(builder, types.NumPyRandomBitGeneratorType("bit_generator"))
-        words = builder.inttoptr(values[1], values[1].type.as_pointer())
-        for place, field in enumerate(_BITGEN_FIELDS):
-            setattr(bits, field, builder.load(builder.gep(words, [values[1].type(place)])))
-        bits.state_address = bits.state
-        rng = context.make_helper(builder, _GENERATOR)
-        rng.bit_generator = bits._getvalue()
-        rng.parent = builder.inttoptr(values[0], context.get_python_api(builder).pyobj)
-        return rng._getvalue()
-
-    return _GENERATOR(types.uintp, types.uintp), emit

@@ -1,48 +1,37 @@
-"""Steps added to Numba's pipeline, so that compiled code means what the Python meant.
+"""Numba's pipeline, with the steps that make compiled code mean what the Python meant.
 
 They work on Numba's intermediate form, which comes from bytecode, so no source file is needed.
 """
 
-import operator
+import functools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numba import types
 from numba.core import compiler, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import register_pass
-from numba.core.errors import TypingError
 from numba.core.inline_closurecall import inline_closure_call
 from numba.extending import is_jitted
 
 from simstudy.numerics import compiling
-from simstudy.numerics.compiled import dicts, library, objects, substitutes
+from simstudy.numerics.compiled import closures, objects
+from simstudy.numerics.compiled.calls import AsInPython
 from simstudy.numerics.compiled.checks import AddChecks, RequireAssigned
-from simstudy.numerics.compiled.collecting import WithKeywords
 from simstudy.numerics.compiled.inference import InferTypes
-from simstudy.numerics.compiled.refusals import UNPACKS_WITH_STAR
-from simstudy.numerics.compiled.rewriting import UNKNOWN, Rewriter, assigned_by, is_op
-from simstudy.numerics.compiled.unpacking import STARRED, ReadBytecode
+from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, is_op
+from simstudy.numerics.compiled.unpacking import ReadBytecode
 
-_JOINING = (np.column_stack, np.concatenate, np.hstack, np.stack, np.vstack)
-_INDEX_TRICKS = (type(np.r_), type(np.c_))
 _REPLACED = {
     untyped_passes.TranslateByteCode: ReadBytecode,
     typed_passes.NopythonTypeInference: InferTypes,
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Stored:
-    """A constant that Numba cannot put into machine code, such as a dict or a large array."""
+def checked(function: Callable[..., Any], *, exact: bool, outermost: bool = False) -> Any:
+    """A function for compiled code to call. The outermost gives a Python object.
 
-    value: Any
-
-
-def checked(function: Callable[..., Any], *, outermost: bool = False) -> Any:
-    """A function of the user's, for compiled code to call. The outermost gives a Python object."""
-    passes = _OutermostPipeline if outermost else Pipeline
+    An `exact` one is the user's: it raises wherever Python might give something else.
+    """
+    passes = _pipeline(exact, outermost)
     return compiling.Function(function, passes, boundscheck=True, no_cpython_wrapper=True)
 
 
@@ -90,113 +79,15 @@ class _ListGenerators(Rewriter):
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _AsInPython(Rewriter):
-    """Dicts, stored constants, and the calls that Numba does not know."""
-
-    _name = "simstudy_as_in_python"
-
-    def run(self) -> None:
-        definitions = self.code._definitions
-        self.dicts = {name for name in definitions if all(map(self.is_dict, definitions[name]))}
-        super().run()
-        self.drop_unused_names()
-        for statement in self.statements():
-            if isinstance(node := assigned_by(statement), ir.Global) and node.value is STARRED:
-                raise TypingError(objects.OURS + UNPACKS_WITH_STAR, loc=statement.loc)
-
-    def is_dict(self, node: Any) -> bool:
-        node = self.definition(node) if isinstance(node, ir.Var) else node
-        return is_op(node, "build_map") or (is_op(node, "call") and self.known(node.func) is dict)
-
-    def rewrite(self, statement: Any) -> Any:
-        if isinstance(statement, ir.SetItem) and statement.target.name in self.dicts:
-            item = self.call(dicts.with_item, statement.target, statement.index, statement.value)
-            return ir.Assign(item, statement.target, self.loc)
-        if isinstance(statement, ir.Assign) and (value := self.expression(statement.value)):
-            return ir.Assign(value, statement.target, self.loc)
-        return None
-
-    def expression(self, node: Any) -> Any:
-        if isinstance(node, ir.Global) and node.value is ir.UNDEFINED:
-            raise TypingError(f"{objects.OURS}The name {node.name} is not defined.", loc=self.loc)
-        if is_op(node, "build_map"):
-            return self.dict_of(node.items)
-        if is_op(node, "call"):
-            return self.called(node)
-        if is_op(node, "getitem") and type(owner := self.known(node.value)) in _INDEX_TRICKS:
-            callee = self.named(library.Uncompiled(owner.__getitem__))
-            return ir.Expr.call(callee, [node.index], (), self.loc)
-        if is_op(node, "binop") and node.fn is operator.pow:
-            exponent = getattr(self.definition(node.rhs), "value", None)
-            if type(exponent) is int and exponent < 0:
-                node.rhs = self.literal(float(exponent))  # or n ** -1 would be 0
-        elif not isinstance(node, ir.Var) and isinstance(value := self.known(node), Stored):
-            return self.call(objects.constant(value.value))
-        return None
-
-    def dict_of(self, items: Any) -> Any:
-        made = self.add(self.call(dicts.new_dict))
-        for key, value in items:
-            made = self.add(self.call(dicts.with_item, made, key, value))
-        return made
-
-    def called(self, node: Any) -> Any:
-        callee = self.known(node.func)
-        if library.can_call(callee) or getattr(self.definition(node.func), "attr", "") == "astype":
-            node.args = [self.as_dtype(each) for each in node.args]
-        node.kws = [(n, self.as_dtype(each) if n == "dtype" else each) for n, each in node.kws]
-        names, values = [name for name, _ in node.kws], [value for _, value in node.kws]
-        if callee is UNKNOWN or node.vararg:
-            return None
-        if callee is dict and not node.args:
-            return self.dict_of(zip(map(self.literal, names), values, strict=True))
-        if callee is str:  # Numba's own gives "<object type:float64>"
-            return self.call(objects.in_python(str, types.unicode_type), self.tuple_of(node.args))
-        if maker := substitutes.for_object(callee):
-            making = objects.in_python(WithKeywords(maker, tuple(names)))
-            return self.call(making, self.tuple_of([*node.args, *values]))
-        if reason := substitutes.refusal(callee, names):
-            raise TypingError(objects.OURS + reason, loc=self.loc)
-        if callee is np.linalg.lstsq and len(node.args) + len(names) == 2:
-            node.kws = [*node.kws, ("rcond", self.literal(None))]  # Numba's default is another
-        if any(callee is each for each in _JOINING) and node.args:
-            self.list_to_tuple(node.args[0])
-        # Numba does not check the shape of an array that is given for a ufunc's output.
-        has_output = isinstance(callee, np.ufunc) and len(node.args) > callee.nin
-        if library.can_call(callee) and (has_output or not self.is_known_to_numba(callee)):
-            node.func = self.named(library.Uncompiled(callee))
-        return None
-
-    def as_dtype(self, variable: Any) -> Any:
-        """Numba takes np.int64 for a dtype, and not int."""
-        given = self.known(variable)
-        is_python = any(given is each for each in (bool, int, float, complex))
-        return self.named(np.dtype(given).type) if is_python else variable
-
-    def is_known_to_numba(self, callee: Any) -> bool:
-        try:
-            return bool(self.state.typingctx.resolve_value_type(callee))
-        except ValueError:
-            return False
-
-    def list_to_tuple(self, variable: Any) -> None:
-        """For a list that is written in the call, whose arrays may differ in type."""
-        if variable.is_temp and is_op(
-            listed := self.code._definitions[variable.name][0], "build_list"
-        ):
-            listed.op = "build_tuple" if listed.items else listed.op
-
-
-@register_pass(mutates_CFG=False, analysis_only=False)
 class _CheckInnerFunctions(Rewriter):
     """Numba compiles a lambda that is passed on without our checks."""
 
     _name = "simstudy_check_inner_functions"
 
     def rewrite(self, statement: Any) -> Any:
-        node = getattr(statement, "value", None)
+        node = assigned_by(statement)
         if isinstance(node, ir.Global) and is_foreign(node.value):
-            node.value = checked(node.value.py_func)
+            node.value = self.state.checked(node.value.py_func)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -210,25 +101,31 @@ class _ReturnObjects(Rewriter):
             statement.value.value = self.add(self.call(objects.as_object, statement.value.value))
 
 
-class Pipeline(compiler.CompilerBase):
-    def additions(self) -> Iterator[tuple[type, type]]:
-        """Each of our passes, and the one that it follows."""
-        yield _ListGenerators, untyped_passes.WithLifting
-        yield _AsInPython, untyped_passes.InlineClosureLikes
-        yield _CheckInnerFunctions, untyped_passes.MakeFunctionToJitFunction
-        yield RequireAssigned, untyped_passes.LiteralUnroll
-        yield AddChecks, typed_passes.PreLowerStripPhis
-
-    def define_pipelines(self) -> list[Any]:
-        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.passes = [(_REPLACED.get(step, step), title) for step, title in pipeline.passes]
-        for ours, before in self.additions():
-            pipeline.add_pass_after(ours, before)
-        pipeline.finalize()
-        return [pipeline]
+def _additions(outermost: bool) -> Iterator[tuple[type, type]]:
+    """Each of our passes, and the one that it follows."""
+    yield closures.ReadCaptured, untyped_passes.IRProcessing
+    yield _ListGenerators, untyped_passes.WithLifting
+    yield AsInPython, untyped_passes.InlineClosureLikes
+    yield closures.PassClosures, AsInPython
+    yield _CheckInnerFunctions, untyped_passes.MakeFunctionToJitFunction
+    yield RequireAssigned, untyped_passes.LiteralUnroll
+    yield AddChecks, typed_passes.PreLowerStripPhis
+    if outermost:
+        yield _ReturnObjects, AsInPython
 
 
-class _OutermostPipeline(Pipeline):
-    def additions(self) -> Iterator[tuple[type, type]]:
-        yield from super().additions()
-        yield _ReturnObjects, _AsInPython
+@functools.cache
+def _pipeline(exact: bool, outermost: bool) -> type:
+    class Pipeline(compiler.CompilerBase):
+        def define_pipelines(self) -> list[Any]:
+            self.state.exact, self.state.checked = exact, functools.partial(checked, exact=exact)
+            pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+            pipeline.passes = [
+                (_REPLACED.get(step, step), title) for step, title in pipeline.passes
+            ]
+            for ours, before in _additions(outermost):
+                pipeline.add_pass_after(ours, before)
+            pipeline.finalize()
+            return [pipeline]
+
+    return Pipeline

@@ -5,14 +5,16 @@ import os
 import re
 from collections.abc import Collection
 from types import FunctionType
+from typing import NamedTuple
 
 from simstudy.core.code_cache import CompilerFault
-from simstudy.core.errors import CompileError
 from simstudy.numerics.compiled.objects import OURS
+from simstudy.numerics.compiled.verdicts import LeftOut
 
 _LOCATION = re.compile(r'File "([^"\n]+)", line (\d+)|(?:\bat|from) ([^\n]+?) \((\d+)\)')
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 UNPACKS_WITH_STAR = "It unpacks with a star. Take each item by its index, as in f(x)[0]."
+ARRAYS = "Only numbers, strings and arrays are compiled; `.to_numpy()` gives pandas' arrays."
 _OTHERWISE = "Write it with a loop, simpler NumPy or simstudy.numerics."
 
 # What Numba says, and what we say. The first that matches is used.
@@ -48,19 +50,13 @@ _CAUSES = {
     r"Cannot infer the type of variable '(\w+)'": (
         "Nothing shows what {0} holds. Use an array, as in np.empty(n)."
     ),
-    r"opcode \(IMPORT_": "It imports a module. Move the import to the top of the file.",
+    r"opcode \(IMPORT_": "That module could not be imported.",
     r"opcode \((?:STORE|DELETE)_GLOBAL": "It sets a global variable. Return the value instead.",
-    r"format spec in f-strings": "An f-string cannot have a format here. Leave the format out.",
-    r"[Ee]xception.match|Exception object cannot be stored|re-raising": (
-        "Only `except Exception:` can catch. Or let the exception fail that replicate."
-    ),
+    r"format spec in f-strings": "An f-string cannot have !r here. Leave it out.",
     r"CALL_FUNCTION_EX|opcode \(DICT_MERGE": "It passes ** arguments. Name each argument.",
     r"context manager|'with'": "It has a with statement. Leave it out.",
     r"opcode \(UNPACK_EX": UNPACKS_WITH_STAR,
     r"The use of yield in a closure": "It has a generator expression. Put it in square brackets.",
-    r"Invalid use of a library function with parameters \((.*)\)": (
-        f"This library function cannot be called from compiled code with ({{0}}). {_OTHERWISE}"
-    ),
     r">>> (?:setitem|i\w+)\(readonly array|readonly array of type": (
         "It writes to an array that was made outside the function. Work on a .copy() of it."
     ),
@@ -71,7 +67,7 @@ _CAUSES = {
         "An index is a float, perhaps as the variable holds one elsewhere. Wrap it in int()."
     ),
     r"Cannot bind .* due to \"TypeError: (.*)\"": "The arguments do not fit the function: {0}.",
-    r">>> <?([\w -]+)>?\((.*)\)": f"{{0}} cannot take ({{1}}) in compiled code. {_OTHERWISE}",
+    r">>> <?([\w. -]+)>?\((.*)\)": f"{{0}} cannot take ({{1}}) in compiled code. {_OTHERWISE}",
     r"Invalid use of .*?function (\w+).* with parameters \((.*)\)": (
         f"{{0}} cannot take ({{1}}) in compiled code. {_OTHERWISE}"
     ),
@@ -86,32 +82,47 @@ _TYPES = {
 }
 
 
-def explained(
+class Refused(Exception):
+    """A function cannot be compiled for these arguments. The message completes "because"."""
+
+
+class Obstacle(NamedTuple):
+    file: str
+    line: int
+    cause: str
+
+    def __str__(self) -> str:
+        """It is kept with machine code, which outlives a line's number."""
+        source = linecache.getline(self.file, self.line).strip()
+        return f"of {f'`{source}`' if source else f'line {self.line}'}. {self.cause}"
+
+    def exception(self) -> type:
+        """What machine code raises in place of the line."""
+        return type("LeftOut", (LeftOut,), {"reason": str(self), "__module__": __name__})
+
+
+def obstacles(
     error: BaseException, function: FunctionType, files: Collection[str]
-) -> BaseException:
-    """The refusal for an error in compiling `function`; a fault of the machine stays as it is."""
+) -> list[Obstacle]:
+    """The user's lines on the way to an error in compiling, from the innermost.
+
+    A fault of the machine is raised as it is.
+    """
     if isinstance(error, CompilerFault):
         if error.__cause__ is None or isinstance(error.__cause__, OSError | MemoryError):
-            return error
+            raise error
         error = error.__cause__
-    text = _COLOUR.sub("", str(error))
-    code = function.__code__
-    file, line = _place(text, files) or (code.co_filename, code.co_firstlineno)
-    source = linecache.getline(file, line).strip()
-    return CompileError(
-        f"{function.__name__} cannot be compiled, because of line {line} of {file}"
-        + (f":\n    {source}\n" if source else ".\n")
-        + f"{_cause(text)} Without @compiled it runs as plain Python."
-    )
-
-
-def _place(text: str, files: Collection[str]) -> tuple[str, int] | None:
-    """The innermost of the user's lines: Numba lists it first."""
+    text, code = _COLOUR.sub("", str(error)), function.__code__
     full = {os.path.realpath(file): file for file in files}
-    for found in _LOCATION.finditer(text):
-        if file := full.get(os.path.realpath(found[1] or found[3])):
-            return file, int(found[2] or found[4])
-    return None
+    places = [
+        (file, int(found[2] or found[4]))
+        for found in _LOCATION.finditer(text)
+        if (file := full.get(os.path.realpath(found[1] or found[3])))
+    ]
+    cause = _cause(text)
+    return [
+        Obstacle(*place, cause) for place in places or [(code.co_filename, code.co_firstlineno)]
+    ]
 
 
 def _cause(text: str) -> str:
@@ -123,7 +134,8 @@ def _cause(text: str) -> str:
     lines = (
         line for line in text.splitlines() if line.strip() and "Failed in nopython" not in line
     )
-    return f"Numba says: {_in_words(next(lines, ''))[:200].rstrip('.')}. {_OTHERWISE}"
+    said = _in_words(next(lines, ""))[:200].rstrip(".")
+    return f"Numba says: {said}. {_OTHERWISE}" if said else _OTHERWISE
 
 
 def _in_words(text: str) -> str:

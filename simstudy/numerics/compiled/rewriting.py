@@ -1,10 +1,13 @@
 """What our passes over Numba's intermediate form share."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
 
 from numba.core import ir, ir_utils
 from numba.core.compiler_machinery import FunctionPass
+from numba.core.errors import TypingError
+
+from simstudy.numerics.compiled.objects import OURS
 
 UNKNOWN = object()
 
@@ -27,22 +30,29 @@ class Rewriter(FunctionPass):
         return True
 
     def run(self) -> None:
+        self.rewrite_each(self.rewrite)
+
+    def rewrite_each(self, rewrite: Callable[[Any], Any]) -> None:
         for block in self.code.blocks.values():
             statements, block.body, self.block = block.body, [], block
             for statement in statements:
                 self.loc = statement.loc
-                replacement = self.rewrite(statement)
+                replacement = rewrite(statement)
                 block.body.append(replacement or statement)
         self.index()
 
     def rewrite(self, statement: Any) -> Any:
         raise NotImplementedError
 
+    def refuse(self, reason: str) -> NoReturn:
+        raise TypingError(OURS + reason, loc=self.loc)
+
     def statements(self) -> Iterator[Any]:
         return (statement for block in self.code.blocks.values() for statement in block.body)
 
     def index(self) -> None:
         self.code._definitions = ir_utils.build_definitions(self.code.blocks)
+        self.statements_before = [*self.statements()]  # a block is empty while it is rewritten
         self.state.typingctx.refresh()  # for any intrinsics that were just made
 
     def add(self, value: Any) -> Any:
@@ -87,6 +97,16 @@ class Rewriter(FunctionPass):
             return getattr(owner, node.attr, UNKNOWN)
         return UNKNOWN
 
+    def users(self, variable: Any) -> Iterator[Any]:
+        """The statements that read a variable, or another name for it."""
+        for statement in self.statements_before:
+            if variable.name in (each.name for each in read_by(statement)):
+                is_renaming = (
+                    isinstance(assigned_by(statement), ir.Var)
+                    and statement.target.name != variable.name
+                )
+                yield from self.users(statement.target) if is_renaming else [statement]
+
     def drop_unused_names(self) -> None:
         """Numba would refuse `stats.norm`, although only its substitute is called."""
         used = {variable.name for each in self.statements() for variable in read_by(each)}
@@ -98,6 +118,10 @@ class Rewriter(FunctionPass):
 
 def is_op(node: Any, *operations: str) -> bool:
     return isinstance(node, ir.Expr) and node.op in operations
+
+
+def attribute_of(node: Any) -> str | None:
+    return node.attr if is_op(node, "getattr") else None
 
 
 def assigned_by(statement: Any) -> Any:

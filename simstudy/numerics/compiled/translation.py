@@ -1,331 +1,171 @@
-"""Copying a function and all that it names into a form that Numba takes, with a digest of it all.
-
-Machine code holds the values that globals had when it was made. The digest keys it on disk, and
-`is_current` tells when one of them has been changed since.
-"""
+"""Copying a function, and all that it names, into a form that Numba takes."""
 
 import collections
-import dis
 import functools
-import hashlib
-import io
-import operator
-import os
-import pickle
-import sys
-import sysconfig
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from numbers import Real
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
-from simstudy.core import sources
-from simstudy.numerics.compiled import passes
-from simstudy.numerics.compiled.passes import Stored
+from simstudy.core.fingerprints import packages, recipes
+from simstudy.numerics.compiled import bytecode, passes, snapshots, verdicts
+from simstudy.numerics.compiled.calls import Stored
+from simstudy.numerics.compiled.closures import Captured
+from simstudy.numerics.compiled.refusals import Obstacle
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, np.generic)
-_LONGEST_TUPLE = 100
+_LONGEST_TUPLE = 100  # Numba compiles each item apart
 _LARGEST_EMBEDDED_BYTES = 1_000_000  # Numba's limit
 _LRU_CACHE = type(functools.cache(len))
-_MISSING = object()
 _REFUSED = object()
-"""Stands for any other object of the user's, since we could not tell when it had been edited."""
-
-
-def as_argument(value: Any) -> Any:
-    """A list or tuple in a form that compiled code can index and loop over."""
-    if type(value) not in (list, tuple):
-        return value
-    items = [as_argument(item) for item in value]
-    if all(isinstance(item, Real) for item in items):
-        if not items or len(items) > _LONGEST_TUPLE:
-            return np.array(items)
-        if len(set(map(type, items))) > 1:
-            return tuple(np.array(items).tolist())
-    is_matrix = all(type(row) is tuple for row in items)
-    if is_matrix and {type(entry) for row in items for entry in row} == {int, float}:
-        return tuple(tuple(map(float, row)) for row in items)
-    return tuple(items)
+"""Stands for what must not be built into machine code, such as an object that could change."""
 
 
 class Translation:
-    def __init__(self) -> None:
+    """`suffix` goes on every name: the linker takes equal names for equal code."""
+
+    def __init__(self, function: FunctionType, suffix: str, cuts: Sequence[Obstacle]) -> None:
         self.files: set[str] = set()
         """Where the functions were written."""
-        self.exceptions: dict[str, type] = {}
-        """The user's classes of exception, by the names of their stand-ins."""
-        self._facts: list[Any] = [sources.digest(__name__)]
-        self._copies: list[FunctionType] = []
-        self._seen: dict[int, tuple[int, Any, Any]] = {}
-        self._watches: list[Callable[[], bool]] = []
+        self._function, self._suffix, self._cuts = function, suffix, cuts
+        self._home, self._is_ours = snapshots.home_of(function), snapshots.is_ours(function)
+        self._codes: list[CodeType] = []
+        self._seen: dict[int, tuple[Any, Any]] = {}
 
-    def is_current(self) -> bool:
-        return all(map(operator.call, self._watches))
+    def outermost(self, free: int) -> Any:
+        """A copy that takes all its arguments by position, and gives a Python object.
 
-    def finish(self) -> str:
-        """Give the digest, and put it in each name: the linker takes equal names for equal code."""
-        digest = hashlib.sha256(repr(self._facts).encode()).hexdigest()[:16]
-        for number, copy in enumerate(self._copies):
-            copy.__qualname__ = f"{copy.__name__}_{digest}_{number}"
-            copy.__code__ = _renamed(copy.__code__, f"_{digest}")
-        return digest
+        With `free` variables to pass, the first argument is a pair: a tuple of those, and itself.
+        """
+        function = self._function
+        copy = self._blank_copy(function, bytecode.positional(function.__code__))
+        self._fill(copy, function, [*map(Captured, range(free))])
+        return passes.checked(copy, exact=not self._is_ours, outermost=True)
 
-    def outermost(self, function: FunctionType) -> Any:
-        """A copy that takes all its arguments by position, and gives a Python object."""
-        code = function.__code__
-        count = code.co_argcount + code.co_kwonlyargcount
-        copy = self._blank_copy(function, code.replace(co_argcount=count, co_kwonlyargcount=0))
-        self._fill(copy, function)
-        return passes.checked(copy, outermost=True)
+    def can_cut(self, obstacle: Obstacle) -> bool:
+        codes = (code for code in self._codes if code.co_filename == obstacle.file)
+        return not self._is_ours and any(bytecode.can_cut(code, obstacle.line) for code in codes)
 
-    def of_source(self, source: str, names: dict[str, Any]) -> FunctionType:
-        """The one function that this text defines, with these globals as they are."""
-        defined: dict[str, Any] = {}
-        exec(source, names | {"__name__": __name__}, defined)
-        self._facts.append(source)
-        self._copies += defined.values()
-        return self._copies[-1]
-
-    def value(self, value: Any, home: str = "", names: frozenset[str] = frozenset()) -> Any:
-        """`home` is the package whose code names the value, and `names` all that it names."""
+    def value(self, value: Any, names: frozenset[str] = frozenset()) -> Any:
+        """`names` are all that the code which reads the value names."""
         if isinstance(value, _SCALARS):
-            self._facts.append((type(value).__name__, repr(value)))
             return value
         if isinstance(value, ModuleType):
-            return self._module(value, home, names)
+            is_open = snapshots.is_open(vars(value), self._home)
+            return self._attributes(value, names) if is_open else value
         if id(value) not in self._seen:
-            self._remember(value, value)
-            self._remember(value, self._translated(value, home, names))
-        number, _, translated = self._seen[id(value)]
-        self._facts.append(number)
-        return translated
+            self._seen[id(value)] = value, _REFUSED
+            self._seen[id(value)] = value, self._translated(value, names)
+        return self._seen[id(value)][1]
 
-    def _remember(self, value: Any, translated: Any) -> None:
-        number = self._seen.get(id(value), [len(self._seen)])[0]
-        self._seen[id(value)] = number, value, translated
-
-    def _translated(self, value: Any, home: str, names: frozenset[str]) -> Any:
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            return self._array(value)
+    def _translated(self, value: Any, names: frozenset[str]) -> Any:
+        if isinstance(value, np.ndarray):
+            return _array(value) if type(value) is np.ndarray else _REFUSED
         if type(value) in (list, tuple, dict):
-            return self._container(value, home)
-        if passes.is_foreign(value) or isinstance(value, _LRU_CACHE) or _is_compiled(value):
-            return self.value(value.__wrapped__, home)
-        if hasattr(value, "_numba_type_"):
-            return self._library_object(value)
-        if isinstance(value, FunctionType) and _is_open(
-            value.__module__, value.__code__.co_filename, home
-        ):
-            return self._helper(value, home)
-        if isinstance(value, type) and _is_users_class(value):
-            return self._class(value)
+            return self._container(value)
+        if hasattr(value, "on_batch") and hasattr(value, "__wrapped__"):  # under @compiled
+            return _REFUSED if value.runs_as_plain() else self.value(value.__wrapped__)
+        if passes.is_foreign(value) or isinstance(value, _LRU_CACHE):
+            return self.value(value.__wrapped__)
+        if hasattr(value, "_numba_type_") or value is snapshots.GLOBAL_GENERATOR:
+            return value
+        if isinstance(value, FunctionType):
+            is_open = snapshots.is_open(value.__globals__, self._home)
+            has_own_form = snapshots.is_ours(value) and recipes.overloads(value)
+            return self._helper(value) if is_open and not has_own_form else value
+        if isinstance(value, type):
+            return self._class(value) if _is_users_class(value) else value
         if isinstance(value, tuple) and hasattr(value, "_fields"):
-            return self.value(type(value))(*(self.value(item, home) for item in value))
-        if _is_record(value):
-            return self._attributes(value, home, frozenset(_fields(value)))
-        if _is_users_class(type(value)):
+            return self.value(type(value))(*map(self.value, value))
+        if fields := snapshots.fields(value):
+            return self._attributes(value, frozenset(fields))
+        owner = getattr(value, "__self__", value)
+        is_generator = isinstance(owner, np.random.Generator | np.random.RandomState)
+        if _is_users_class(type(owner)) or (
+            is_generator and owner is not snapshots.GLOBAL_GENERATOR
+        ):
             return _REFUSED
-        self._library_object(value)
         return (
             Stored(value) if hasattr(value, "is_unique") and not hasattr(value, "iloc") else value
         )
 
-    def _helper(self, function: FunctionType, home: str) -> Any:
+    def _helper(self, function: FunctionType) -> Any:
         copy = self._blank_copy(function, function.__code__)
-        defaults, keywords = function.__defaults__, function.__kwdefaults__ or {}
-        self._watches.append(lambda: function.__defaults__ is defaults)
-        self._facts.append((len(defaults or ()), list(keywords)))
-        copy.__defaults__ = tuple(self.value(each, home) for each in defaults or ())
-        copy.__kwdefaults__ = {name: self.value(each, home) for name, each in keywords.items()}
-        self._remember(function, dispatcher := passes.checked(copy))  # it may call itself
-        self._fill(copy, function)
+        copy.__defaults__ = tuple(map(self.value, function.__defaults__ or ()))
+        keywords = function.__kwdefaults__ or {}
+        copy.__kwdefaults__ = {name: self.value(each) for name, each in keywords.items()}
+        dispatcher = passes.checked(copy, exact=not snapshots.is_ours(function))
+        self._seen[id(function)] = function, dispatcher  # it may call itself
+        self._fill(copy, function, [])
         return dispatcher
 
-    def _array(self, array: Any) -> Any:
-        def state() -> Any:
-            return array.shape, array.dtype, array.tobytes()
+    def _container(self, container: Any) -> Any:
+        if type(container) is dict:
+            items = [self.value(item) for item in container.values()]
+            values = [item.value if isinstance(item, Stored) else item for item in items]
+            return Stored(dict(zip(container, values, strict=True)))
+        items = [*map(self.value, container)]
+        is_numbers = all(isinstance(item, Real) for item in items)
+        if is_numbers and (len(items) > _LONGEST_TUPLE or (type(container) is list and not items)):
+            return _array(np.array(items))
+        return tuple(items)
 
-        shape, dtype, contents = before = state()
-        self._watches.append(lambda: state() == before)
-        self._facts.append((type(array).__name__, shape, dtype, hashlib.sha256(contents).digest()))
-        return Stored(array.copy()) if array.nbytes > _LARGEST_EMBEDDED_BYTES else array.copy()
-
-    def _container(self, container: Any, home: str) -> Any:
-        def contents() -> list[Any]:
-            return [*container, *container.values()] if type(container) is dict else [*container]
-
-        before = contents()
-        self._watches.append(lambda: [*map(id, contents())] == [*map(id, before)])
-        self._facts.append((type(container).__name__, len(container)))
-        items = [self.value(item, home) for item in before]
-        if type(container) is not dict:
-            whole = as_argument(items)
-            return self._array(whole) if isinstance(whole, np.ndarray) else whole
-        values = [item.value if isinstance(item, Stored) else item for item in items]
-        return Stored(dict(zip(container, values[len(container) :], strict=True)))
-
-    def _module(self, module: ModuleType, home: str, names: frozenset[str]) -> Any:
-        if _is_open(module.__name__, getattr(module, "__file__", None) or "", home):
-            return self._attributes(module, home, names)
-        self._facts.append((module.__name__, _version(module.__name__)))
-        return module
-
-    def _attributes(self, owner: Any, home: str, names: frozenset[str]) -> ModuleType:
+    def _attributes(self, owner: Any, names: frozenset[str]) -> ModuleType:
         """A module that holds those of its attributes that may be wanted."""
-        stand_in = ModuleType(f"constants{len(self._facts)}")
+        stand_in = ModuleType(f"constants{id(owner)}")
         for name in sorted(names.intersection(dir(owner))):
-            read = functools.partial(getattr, owner, name, _MISSING)
             # Without its own name, so that modules that import each other come to an end.
-            setattr(stand_in, name, self._watched(name, read, home, names - {name}))
+            setattr(stand_in, name, self.value(getattr(owner, name, None), names - {name}))
         return stand_in
 
     def _class(self, cls: type) -> Any:
         """Machine code on disk refers to classes, and a later process may not have the user's."""
         if issubclass(cls, Exception):
-            name = f"{cls.__name__}{len(self.exceptions)}"
-            self.exceptions[name] = cls
-            self._facts.append(name)
-            return type(name, (Exception,), {"__module__": __name__})
+            return type(cls.__name__, (verdicts.StandIn,), {"__module__": __name__})
         if fields := getattr(cls, "_fields", None):
-            self._facts.append((cls.__name__, fields))
-            return collections.namedtuple(cls.__name__, fields, module=__name__)
+            defaults = [*getattr(cls, "_field_defaults", {}).values()]
+            return collections.namedtuple(cls.__name__, fields, defaults=defaults, module=__name__)
         return _REFUSED
 
-    def _library_object(self, value: Any) -> Any:
-        """Numba knows it, or will refuse it."""
-        module = getattr(value, "__module__", None) or type(value).__module__
-        name = getattr(value, "__name__", "")
-        if module.partition(".")[0] == "simstudy" and name:
-            self._facts.append((module, name, sources.digest(module)))
-        elif getattr(sys.modules.get(module), name, None) is value and _is_library(module):
-            self._facts.append((module, name, _version(module)))
-        elif isinstance(inner := getattr(value, "__wrapped__", None), FunctionType):
-            self._facts.append((type(value).__name__, getattr(value, "types", None)))
-            self.value(inner)
-        else:
-            self._facts.append((_version(module), _pickled_digest(value)))
-        return value
-
     def _blank_copy(self, function: FunctionType, code: CodeType) -> FunctionType:
+        self._codes.append(function.__code__)
+        self.files.add(code.co_filename)
         cells = tuple(CellType() for _ in code.co_freevars)
         copy = FunctionType(code, {"__name__": __name__}, function.__name__, None, cells)
-        self._copies.append(copy)
+        copy.__qualname__ = f"{function.__name__}{self._suffix}_{len(self._codes)}"
         return copy
 
-    def _fill(self, copy: FunctionType, function: FunctionType) -> None:
-        code, home = function.__code__, (function.__module__ or "").partition(".")[0]
-        self.files.add(code.co_filename)
-        self._facts.append(_behaviour(code))
-        self._watches.append(lambda: function.__code__ is code)
-        names = frozenset(name for part in _nested(code) for name in part.co_names)
-        for name in _globals_of(code):
-            read = functools.partial(function.__globals__.get, name, _MISSING)
-            if (value := self._watched(name, read, home, names)) is not _MISSING:
-                copy.__globals__[name] = value
-        for name, cell, original in zip(
-            code.co_freevars, copy.__closure__ or (), function.__closure__ or (), strict=True
-        ):
-            read = functools.partial(getattr, original, "cell_contents")
-            cell.cell_contents = self._watched(name, read, home, names)
+    def _fill(self, copy: FunctionType, function: FunctionType, free: Sequence[Captured]) -> None:
+        code, namespace = copy.__code__, function.__globals__
+        names = frozenset(name for part in bytecode.nested(code) for name in part.co_names)
 
-    def _watched(self, name: str, read: Callable[[], Any], home: str, names: Any) -> Any:
-        value = read()
-        self._watches.append(lambda: read() is value)
-        self._facts.append(name)
-        return value if value is _MISSING else self.value(value, home, names)
+        def imported(name: str, members: Any, level: int) -> Any:
+            try:
+                return self.value(__import__(name, namespace, None, members, level), names)
+            except Exception:
+                return None
+
+        cuts = {cut.line: cut.exception() for cut in self._cuts if cut.file == code.co_filename}
+        copy.__code__ = bytecode.renamed(bytecode.simplified(code, imported, cuts), self._suffix)
+        for step in bytecode.steps(code):
+            if step.opname == "LOAD_GLOBAL" and step.argval in namespace:
+                copy.__globals__[step.argval] = self.value(namespace[step.argval], names)
+        values = free or [self.value(c.cell_contents, names) for c in function.__closure__ or ()]
+        for cell, value in zip(copy.__closure__ or (), values, strict=True):
+            cell.cell_contents = value
 
 
-class _Pickler(cloudpickle.Pickler):
-    def persistent_id(self, value: Any) -> str | None:
-        """SciPy's distributions hold NumPy's global generator, which differs in every process."""
-        return "global" if isinstance(value, np.random.RandomState) else None
-
-
-def _pickled_digest(value: Any) -> bytes:
-    stream = io.BytesIO()
-    pickler = _Pickler(stream)
-    pickler.fast = True  # or equal values would differ by which of their parts are one object
-    try:
-        pickler.dump(value)
-    except (pickle.PicklingError, RecursionError, TypeError, ValueError):
-        return os.urandom(16)  # so that it is never found again
-    return hashlib.sha256(stream.getvalue()).digest()
-
-
-def _is_compiled(value: Any) -> bool:
-    return type(value).__module__ == "simstudy.numerics.compiled.function"
-
-
-def _is_open(module: str | None, file: str, home: str = "") -> bool:
-    """Whether we look inside this code: the user's, ours, or that of the package `home`."""
-    package = (module or "").partition(".")[0]
-    if package in (home, "simstudy", "__main__", ""):
-        return True
-    installed = file.startswith(sysconfig.get_path("stdlib")) or "site-packages" in file
-    return not (installed or "dist-packages" in file or package in sys.builtin_module_names)
-
-
-def _is_library(module: str) -> bool:
-    return not _is_open(module, getattr(sys.modules.get(module), "__file__", None) or "")
+def _array(array: Any) -> Any:
+    if array.dtype.hasobject:
+        return _REFUSED
+    return Stored(array.copy()) if array.nbytes > _LARGEST_EMBEDDED_BYTES else array.copy()
 
 
 def _is_users_class(cls: type) -> bool:
-    return not cls.__module__.startswith("simstudy.") and not _is_library(cls.__module__)
-
-
-def _is_record(value: Any) -> bool:
-    """Whether it is an object that only holds settings, such as a dataclass."""
-    return not callable(value) and bool(_fields(value))
-
-
-def _fields(value: Any) -> list[str]:
-    if type(value).__name__ == "SimpleNamespace":
-        return list(vars(value))
-    return list(getattr(value, "__dataclass_fields__", ()))
-
-
-def _version(module: str) -> Any:
-    return getattr(sys.modules.get(module.partition(".")[0]), "__version__", None)
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
-
-
-def _globals_of(code: CodeType) -> list[str]:
-    steps = (step for part in _nested(code) for step in dis.get_instructions(part))
-    return sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
-
-
-def _behaviour(code: Any) -> Any:
-    """All that the code does, without its file and lines."""
-    if not isinstance(code, CodeType):
-        return sorted(map(repr, code)) if isinstance(code, frozenset) else repr(code)
-    arguments = (code.co_argcount, code.co_kwonlyargcount, code.co_flags)
-    names = (code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars)
-    return (
-        code.co_code,
-        code.co_exceptiontable,
-        arguments,
-        names,
-        [*map(_behaviour, code.co_consts)],
+    return not packages.is_library_name(cls) and cls.__module__.partition(".")[0] not in (
+        "builtins",
+        "numpy",
+        "simstudy",
     )
-
-
-def _renamed(code: CodeType, suffix: str) -> CodeType:
-    """The code with a suffix on the name of each function inside it."""
-    constants = [
-        _renamed(
-            each.replace(co_name=each.co_name + suffix, co_qualname=each.co_name + suffix), suffix
-        )
-        if isinstance(each, CodeType)
-        else each
-        for each in code.co_consts
-    ]
-    return code.replace(co_consts=tuple(constants))

@@ -1,6 +1,7 @@
 """One process or method of a plan: what decides its results, and how it is sent to workers."""
 
 import functools
+import json
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,11 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.core import sources
+from simstudy.core.binding import is_compiled
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import packages
 from simstudy.core.fingerprints.fingerprint import Fingerprint, digest
 from simstudy.core.fingerprints.releases import file_digest
 from simstudy.core.grid import identity
+from simstudy.numerics.compiled import verdicts
+from simstudy.numerics.compiled.function import Compiled
 from simstudy.runner.planning.design import Design
 from simstudy.runner.provenance.settings import Settings
 from simstudy.runner.provenance.shipping import Packer, Shipment
@@ -40,7 +44,7 @@ class Code:
             bindings = [design.process_bindings[name]]
         else:
             self.function, bindings = design.methods[name], design.method_bindings[name]
-        self.batched = all(binding.batched for binding in bindings)
+        self.batched = all(binding.batched for binding in bindings) and not is_compiled(bindings)
         self._fingerprint = functools.partial(
             Fingerprint, self.function, design.home, design.texts_for(bindings)
         )
@@ -59,11 +63,23 @@ class Code:
         }
         listed = design.depends_on.get(name, [])
         files = {f"the file {design.home.portable(str(p))}": _required_digest(p) for p in listed}
+        self.as_written = digest(name, fingerprint.digest, [*files.values()], pieces)
+        """Its digest, whichever of its `@compiled` functions run as plain Python."""
+        self.compiled = [each for each in fingerprint.reached if isinstance(each, Compiled)]
+        self.in_python = self._differences() if self.is_users else {}
+        """What differed in each of those, by its place."""
+        pieces["what runs as plain Python"] = sorted(self.in_python)
         self.ingredients = (
             fingerprint.ingredients | files | {n: digest(v) for n, v in pieces.items()}
         )
         """A digest of each named piece, to say which one changed."""
-        self.digest = digest(name, fingerprint.digest, [*files.values()], pieces)
+        self.digest = digest(self.as_written, sorted(self.in_python))
+
+    def _differences(self) -> dict[str, str]:
+        """Those that a study has met in this code, and those that any call has."""
+        found = {each.place: verdicts.difference(each.digest()) for each in self.compiled}
+        in_a_study = json.loads(verdicts.difference(self.as_written) or "{}")
+        return {place: sentence for place, sentence in found.items() if sentence} | in_a_study
 
     @functools.cached_property
     def rough_digest(self) -> str:
@@ -77,8 +93,6 @@ class Code:
     @property
     def is_suspect(self) -> bool:
         """Whether its results could depend on earlier calls, or on the other rows of a batch."""
-        if getattr(self.function, "keeps_nothing", False):
-            return False
         return self.is_users and (
             self.batched or self.reach.may_keep_state or self.reach.has_kernels
         )

@@ -2,12 +2,14 @@
 
 import hashlib
 import itertools
+import json
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 
 from simstudy.core.fingerprints import releases
 from simstudy.core.fingerprints.fingerprint import digest
 from simstudy.core.grid import Cell
+from simstudy.numerics.compiled import verdicts
 from simstudy.runner.planning.codes import RUNNER, Code
 from simstudy.runner.planning.design import Design
 from simstudy.runner.provenance.shipping import Packer
@@ -26,6 +28,7 @@ class Plan:
         self.unrepeatable = [
             name for name, code in self._methods.items() if any_process or code.reach.unrepeatable
         ]
+        self.in_python = {k: v for code in self.all_codes for k, v in code.in_python.items()}
         self.versions = {RUNNER: releases.version(RUNNER)}
         for code in self.all_codes:
             self.versions |= code.versions
@@ -40,6 +43,14 @@ class Plan:
         for code, earlier in digests.items():
             code.digest = earlier
         self._make_keys()
+
+    def remember_difference(self, place: str, sentence: str) -> None:
+        """Later plans will run this function as plain Python, and so have other keys."""
+        users = [code for code in self.all_codes if code.is_users]
+        reaching = [code for code in users if place in (each.place for each in code.compiled)]
+        for code in reaching or users:  # it may lie deep in an installed package
+            found = json.dumps(code.in_python | {place: sentence})
+            verdicts.remember_difference(code.as_written, found)
 
     def _make_keys(self) -> None:
         design, bindings = self.design, self.design.process_bindings
@@ -104,4 +115,5 @@ class Plan:
             },
             home=self.design.home,
             time_limit=time_limit,
+            in_python=frozenset(self.in_python),
         )

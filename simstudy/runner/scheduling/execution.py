@@ -3,20 +3,21 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import StudyError
 from simstudy.core.phrases import counted
+from simstudy.numerics.compiled import verdicts
 from simstudy.runner.planning.design import spread_over
 from simstudy.runner.planning.plan import Plan
 from simstudy.runner.scheduling.auditing import Auditor, Finding, Least
 from simstudy.runner.scheduling.laws import Laws
 from simstudy.runner.scheduling.progress import Progress
 from simstudy.runner.scheduling.stock import Stock
-from simstudy.runner.tasks import Need, Outcome, Span, Task
+from simstudy.runner.tasks import DiffersError, Need, Outcome, Span, Task
 from simstudy.store import parts
 from simstudy.store.store import Store
 
@@ -44,6 +45,22 @@ class Resources:
         return self.jobs or joblib.cpu_count()
 
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def again_after_a_difference(function: Callable[P, R]) -> Callable[P, R]:
+    """For what makes a plan and executes it. The next plan runs that function as plain Python."""
+
+    @functools.wraps(function)
+    def repeated(*arguments: P.args, **named: P.kwargs) -> R:
+        while True:
+            with suppress(DiffersError):
+                return function(*arguments, **named)
+
+    return repeated
+
+
 class Execution(ExitStack):
     """Workers start when they are first needed, and are released on exit."""
 
@@ -67,6 +84,18 @@ class Execution(ExitStack):
         self._audited = 0
         """How many of the computed parts have had an audit."""
         self.callback(progress.close)
+        self._told: set[str] = set()
+        self._tell(set(plan.in_python.values()))
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> Any:
+        if isinstance(error, DiffersError):
+            self.plan.remember_difference(*error.args)
+        return super().__exit__(kind, error, traceback)
+
+    def _tell(self, notes: set[str]) -> None:
+        for note in sorted(notes - self._told):
+            verdicts.tell(note)
+        self._told |= notes
 
     def take_stock(self, timings: Mapping[str, float]) -> dict[str, str]:
         """Index the stored parts that still hold. For each method with others, say why.
@@ -195,6 +224,7 @@ class Execution(ExitStack):
         self.fits.update(self._store_parts(outcome))
         self.seconds.update(outcome.seconds)
         self.seeded_globally |= outcome.seeded_globally
+        self._tell(outcome.notes)
         self._laws.provide(outcome.needs)
 
     def _store_parts(self, outcome: Outcome) -> dict[str, int]:

@@ -6,15 +6,18 @@ A plain function is called with one place and one replicate's data, and a batche
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
+
+import numpy as np
 
 from simstudy.core import streams
-from simstudy.core.binding import Binding, declared_by
+from simstudy.core.binding import Binding, declared_by, is_compiled
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import global_random
 from simstudy.core.grid import Cell
 from simstudy.core.protocol import Sample, resolve
 from simstudy.core.streams import Consecutive, Generators, Place, Stream
+from simstudy.numerics.compiled.verdicts import NeedsRows
 from simstudy.runner.worker import batches, outputs
 
 Truth = Mapping[str, Any]
@@ -32,11 +35,17 @@ class Callee:
     generators: Generators = field(default_factory=Generators)
 
     def __post_init__(self) -> None:
-        self.batched = all(binding.batched for binding in self.bindings)
+        self._form = "on_replicate" if is_compiled(self.bindings) else ""
+        self.batched = all(binding.batched for binding in self.bindings) and not self._form
         self._takes_filled = declared_by(self.bindings[0].function, "takes_filled") is True
         self.needs_truths = self._takes_filled or len(self.bindings) > 1
         self._takes_rng = any(binding.generator for binding in self.bindings)
         self._truths: tuple[Cell | None, Truth] = None, {}
+
+    def try_batches(self) -> None:
+        """Let a compiled function take batches, until a call raises `NeedsRows`."""
+        if self._form and len(self.bindings) == 1:
+            self._form, self.batched = "in_machine_code", True
 
     @property
     def draws(self) -> bool:
@@ -50,7 +59,7 @@ class Callee:
 
     def drawing(self, cell: Cell) -> Callable[[Any], Any]:
         """Gives a `Sample` or bare data, copied in case the process fills the same array again."""
-        process = _bound(self.bindings[0], cell)
+        process = self._function(cell)
         is_collection = "replicate" in self.bindings[0].given
 
         def draw(place: Any) -> Any:
@@ -85,8 +94,10 @@ class Callee:
 
     def applying(self, cell: Cell) -> Callable[[Any, Any, Any], Any]:
         """Gives what a method returns, from a place, data and a truth, which it cannot change."""
-        method = _bound(self.bindings[0], cell)
+        method = self._function(cell)
         copy: Callable[[Any], Any] = batches.stack if self.batched else batches.private_copy
+        if self.batched and self._form:
+            copy = self._stacked_arrays
         if len(self.bindings) == 1 and self._takes_filled:  # a built-in, and so batched
 
             def marked(place: Any, data: Any, truths: Any) -> Any:
@@ -97,7 +108,7 @@ class Callee:
             return marked
         if len(self.bindings) == 1:
             return lambda place, data, truth: method(self._rng(place), copy(data))
-        if self.bindings[0].batched and not self.batched:
+        if self.bindings[0].batched and not (self.batched or self._form):
             method = _singly(method)
         scorer, asks = _bound(self.bindings[1], cell), self.bindings[1].given
 
@@ -118,6 +129,28 @@ class Callee:
 
         return score
 
+    def _function(self, cell: Cell) -> Callable[..., Any]:
+        function = _bound(self.bindings[0], cell, self._form)
+
+        def in_machine_code(*given: Any, **named: Any) -> Any:
+            try:
+                return function(*given, **named)
+            except NeedsRows:
+                self._take_rows()
+
+        return in_machine_code if self.batched and self._form else function
+
+    def _stacked_arrays(self, rows: Any) -> Any:
+        """Stacking would turn lists and pandas objects into arrays."""
+        for row in () if type(rows) is np.ndarray else rows:
+            if any(type(part) is not np.ndarray for part in (row if type(row) is tuple else [row])):
+                self._take_rows()
+        return batches.stack(rows)
+
+    def _take_rows(self) -> NoReturn:
+        self._form, self.batched = "on_replicate", False
+        raise NeedsRows
+
     def _rng(self, place: Any) -> Any:
         if type(place) is Consecutive:
             return place
@@ -132,8 +165,8 @@ def data_and_truth(drawn: Any) -> tuple[Any, Truth]:
     return (drawn.data, drawn.truth) if isinstance(drawn, Sample) else (drawn, {})
 
 
-def _bound(binding: Binding, cell: Cell) -> Callable[..., Any]:
-    function = functools.partial(binding.resolved(cell), **binding.arguments(cell))
+def _bound(binding: Binding, cell: Cell, form: str = "") -> Callable[..., Any]:
+    function = functools.partial(binding.resolved(cell, form), **binding.arguments(cell))
     if name := binding.generator:
         return lambda rng, /, *data, **given: function(*data, **{name: rng}, **given)
     return lambda rng, /, *data, **given: function(*data, **given)

@@ -1,7 +1,7 @@
 """Computing one task: draw its replicates, apply each method, and hand back what is left."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from simstudy.core.code_cache import clock
@@ -9,8 +9,9 @@ from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import global_random
 from simstudy.core.grid import Cell, describe, process_of
 from simstudy.core.laws import Simulation
+from simstudy.numerics.compiled import verdicts
 from simstudy.runner.provenance import watching
-from simstudy.runner.tasks import Job, Need, Outcome, Span, Task
+from simstudy.runner.tasks import DiffersError, Job, Need, Outcome, Span, Task
 from simstudy.runner.worker import applying, fixed_seeds
 from simstudy.runner.worker.calling import data_and_truth
 from simstudy.runner.worker.guard import USE_RNG, Guard
@@ -35,6 +36,15 @@ class Evaluator:
         self._simulating: tuple[Need, Simulation] | None = None
 
     def run(self, task: Task) -> Outcome:
+        try:
+            with verdicts.in_a_study(study := verdicts.InStudy(self.job.in_python)):
+                outcome = self._run(task)
+        except verdicts.Differs as found:
+            raise DiffersError(*found.args) from None
+        outcome.notes = study.notes
+        return outcome
+
+    def _run(self, task: Task) -> Outcome:
         for method, laws in task.laws.items():
             self._laws[method].receive(laws)
         with global_random.entropy_from_global():
@@ -53,6 +63,11 @@ class Evaluator:
         return outcome
 
     def _compute(self, task: Task, processes: Guards, methods: Guards, budget: float) -> Outcome:
+        while True:
+            with suppress(verdicts.NeedsRows):  # that function takes rows from now on
+                return self._attempt(task, processes, methods, budget)
+
+    def _attempt(self, task: Task, processes: Guards, methods: Guards, budget: float) -> Outcome:
         outcome, began = Outcome(), clock()
         batching = any(guard.callee.batched for guard in methods.values())
         drawn = draw(self.job, processes, task.spans, began + budget / 2, batching)
@@ -135,7 +150,7 @@ class Evaluator:
             guard = Guard(job, "process", name, alone=True)
             stream = guard.callee.stream(job.seed, job.common_random_numbers, cell)()
             one = guard.callee.drawing_one(cell)
-            with guard.active(), seeds as legacy_seeds:
+            with guard.active(), verdicts.as_python(), seeds as legacy_seeds:
 
                 def data(replicate: int) -> Any:
                     legacy_seeds.clear()

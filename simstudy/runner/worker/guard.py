@@ -56,6 +56,8 @@ class Guard:
         self._log: list[warnings.WarningMessage] = []
         if alone:
             self._seed_globals()
+        else:
+            self.callee.try_batches()
 
     @contextmanager
     def active(self) -> Iterator[None]:

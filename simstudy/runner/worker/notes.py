@@ -14,7 +14,7 @@ _LONGEST_CAUSE = 500
 _ACCIDENTS = (ImportError, MemoryError, OSError, subprocess.SubprocessError)
 _FROM_THE_DATA = (ValueError, ArithmeticError, LookupError, Warning)
 _CACHES = ("numba.core.caching", "simstudy.core.code_cache")
-_MACHINERY = ("simstudy.runner", "simstudy.api", "simstudy.cli")
+_MACHINERY = ("simstudy.runner", "simstudy.api", "simstudy.cli", "simstudy.numerics.compiled")
 
 
 @dataclass

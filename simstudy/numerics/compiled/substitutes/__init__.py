@@ -1,0 +1,1 @@
+"""Compiled forms of library calls that Numba lacks, gets wrong, or makes slowly."""
