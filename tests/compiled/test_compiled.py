@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from simstudy import Grid, Sample, Study, compiled, dgp
+from simstudy import Grid, Sample, Study, compiled
 from simstudy.core import code_cache
-from simstudy.core.errors import CompileError, StudyError, UnusableSeriesError
+from simstudy.core.errors import UnusableSeriesError
 from simstudy.numerics import compiling
 from simstudy.numerics.compiled import loops
 from simstudy.numerics.compiled.verdicts import as_python

@@ -71,8 +71,9 @@ def roots(y):
 
 
 def imports(y):
-    import scipy.stats as st
     from math import erf
+
+    import scipy.stats as st
 
     with np.errstate(divide="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -73,7 +73,7 @@ def call_with_values(function: FunctionType, values: Sequence[Any]) -> Any:
 def stand_in(code: CodeType, target: Callable[..., Any] | None = None) -> CodeType:
     """Code with the same signature, which gives the tuple of its `parameters`.
 
-    With a `target`, it has the same free variables too, and gives `target(that tuple, their cells)`.
+    With a `target`, it has the same free variables too, and gives `target(that tuple, cells)`.
     """
     names = parameters(code)
     words = [f"a{place}" for place in range(len(names))]

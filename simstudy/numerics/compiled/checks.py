@@ -249,24 +249,27 @@ class AddChecks(Rewriter):
         elif is_op(node, "call"):
             self.check_call(node)
         elif is_op(node, "unary") and node.fn is not operator.not_ and self.state.exact:
-            if self.are(types.Boolean, node.value) and (
-                node.fn is not operator.invert or node.value.name not in self.numpys
-            ):
-                self.refuse("Python and NumPy differ on this operation on a boolean. Use `not`.")
+            self.check_unary(node)
         if self.may_raise_in_python(statement):
             self.block.body.append(statement)
             self.typed_call(_finite, [statement.target], [types.float64])
             return self.block.body.pop()
         return None
 
+    def check_unary(self, node: Any) -> None:
+        is_negation = node.fn is operator.invert and node.value.name in self.numpys
+        if self.are(types.Boolean, node.value) and not is_negation:
+            self.refuse("Python and NumPy differ on this operation on a boolean. Use `not`.")
+
     def numpy_values(self) -> set[str]:
-        """The variables that are sure to hold NumPy's numbers, which give NaN where Python's raise."""
+        """The variables that surely hold NumPy's numbers, which give NaN where Python's raise."""
         definitions = self.code._definitions
-        found = set(definitions)
-        while lost := {
-            n for n in found if not all(self.is_numpys(d, found) for d in definitions[n])
-        } - {n for n in found if isinstance(self.state.typemap.get(n), types.Array)}:
-            found -= lost
+        arrays = {n for n in definitions if isinstance(self.state.typemap.get(n), types.Array)}
+        found, before = set(definitions), None
+        while found != before:
+            before = found
+            kept = {n for n in before if all(self.is_numpys(d, before) for d in definitions[n])}
+            found = arrays | kept
         return found
 
     def is_numpys(self, node: Any, found: set[str]) -> bool:
@@ -280,7 +283,7 @@ class AddChecks(Rewriter):
         return is_op(node, "call") and isinstance(self.known(node.func), np.ufunc)
 
     def may_raise_in_python(self, statement: Any) -> bool:
-        """Whether a result that is not finite may be an exception, or a complex number, in Python."""
+        """Whether a result that is not finite may be an exception, or complex, in Python."""
         node = assigned_by(statement)
         if is_op(node, "call"):
             is_doubtful = library.home_of(self.known(node.func)) == "math"
@@ -309,9 +312,9 @@ class AddChecks(Rewriter):
     def check_assignment(self, statement: Any) -> Any:
         index, target = getattr(statement, "index_var", statement.index), statement.target
         self.check_index(target, index)
-        if self.are(types.Array, target) and isinstance(self.type_of(target).dtype, types.Integer):
-            if self.are(types.Float, statement.value):
-                self.typed_call(_whole, [statement.value], [types.float64])
+        dtype = self.type_of(target).dtype if self.are(types.Array, target) else None
+        if isinstance(dtype, types.Integer) and self.are(types.Float, statement.value):
+            self.typed_call(_whole, [statement.value], [types.float64])
         if setter := index and self.setter(target, index, statement.value):
             self.typed_call(setter, [target, index, statement.value])
             return self.block.body.pop()

@@ -11,6 +11,7 @@ import numpy as np
 from simstudy.core.arrays import Outputs
 from simstudy.core.errors import STOP_A_RUN, SimstudyError
 from simstudy.core.protocol import Sample
+from simstudy.numerics.compiled import records
 
 NOT_FAILURES = (*STOP_A_RUN, ImportError, MemoryError, OSError)
 """Errors that say nothing of one replicate's data, and so are left to the caller."""
@@ -94,6 +95,7 @@ def of_each(call: Callable[[int], Any], count: int) -> tuple[list[Any], dict[int
 
 def of_process(results: Sequence[Any]) -> Any:
     """Stacked if the replicates are alike, and otherwise a list."""
+    results = records.as_dicts(results)
     first = results[0]
     if all(type(each) is Sample and each.truth.keys() == first.truth.keys() for each in results):
         truth = {name: _column([each.truth[name] for each in results]) for name in first.truth}
@@ -108,6 +110,9 @@ def of_method(results: Sequence[Any], errors: dict[int, Exception]) -> Any:
     failure = np.empty(len(results), dtype=object)  # all None
     for row, error in errors.items():
         failure[row] = cause(error)
+    if columns := records.as_columns(results, [*errors]):
+        return columns | {"failure": failure}
+    results = records.as_dicts(results)
     kinds = set(map(type, results))
     if kinds != {dict}:
         if not any(kind in (dict, NoneType) or hasattr(kind, "_fields") for kind in kinds):

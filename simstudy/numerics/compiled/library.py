@@ -25,7 +25,7 @@ _ON_FILES_BY_NAME = ("tofile", "dump", "fromfile", "memmap")
 
 @dataclass(frozen=True)
 class _OfLaw:
-    """A method of one of SciPy's laws. Stored whole, it would take a copy of the global generator."""
+    """A method of one of SciPy's laws. Stored whole, it would hold a copy of `np.random`."""
 
     law: str
     method: str

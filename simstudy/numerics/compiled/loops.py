@@ -35,7 +35,7 @@ def loop(results, start, stop, by_row, {leaves}):
     {unclaiming}
     begin_call()
     for row in range(start, stop):
-        append(results, function({arguments}))
+        append(results, function({arguments}), by_row)
         end_row()
     end_call()
 """
@@ -93,7 +93,7 @@ class Loop:
         return result
 
     def _compiled(self) -> Any:
-        """A line that cannot be compiled, but is on a branch, is left to Python when it comes up."""
+        """A line on a branch that cannot be compiled is left to Python when it comes up."""
         cuts: list[refusals.Obstacle] = []
         while True:
             translation = Translation(self._function, f"_{self.key}_{len(cuts)}", cuts)

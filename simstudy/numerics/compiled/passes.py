@@ -13,7 +13,7 @@ from numba.core.inline_closurecall import inline_closure_call
 from numba.extending import is_jitted
 
 from simstudy.numerics import compiling
-from simstudy.numerics.compiled import closures, objects
+from simstudy.numerics.compiled import closures, objects, recording
 from simstudy.numerics.compiled.calls import AsInPython
 from simstudy.numerics.compiled.checks import AddChecks, RequireAssigned
 from simstudy.numerics.compiled.inference import InferTypes
@@ -97,7 +97,7 @@ class _ReturnObjects(Rewriter):
     _name = "simstudy_return_objects"
 
     def rewrite(self, statement: Any) -> Any:
-        if isinstance(statement, ir.Assign) and is_op(statement.value, "cast"):
+        if is_op(assigned_by(statement), "cast") and "returns_fields" not in self.state:
             statement.value.value = self.add(self.call(objects.as_object, statement.value.value))
 
 
@@ -111,6 +111,7 @@ def _additions(outermost: bool) -> Iterator[tuple[type, type]]:
     yield RequireAssigned, untyped_passes.LiteralUnroll
     yield AddChecks, typed_passes.PreLowerStripPhis
     if outermost:
+        yield recording.ReturnFields, untyped_passes.InlineClosureLikes
         yield _ReturnObjects, AsInPython
 
 

@@ -45,7 +45,7 @@ class Library(codegen.JITCodeLibrary):
                 function.linkage = binding.Linkage.internal
         super()._optimize_final_module()
         for function in module.functions:
-            if function.name in (_NEW_ARRAY, *_NEW_OTHER, _TO_PYTHON):
+            if function.name in (_NEW_ARRAY, *_NEW_OTHER, _TO_PYTHON, "NRT_incref", "NRT_decref"):
                 function.name = _PREFIX + function.name
         steps = self._codegen._create_empty_module("reclaiming")
         _Steps(steps)
@@ -106,8 +106,10 @@ class _Steps:
         self.define("sweep", _VOID, [], self.sweep)
         self.define("note", _VOID, [_ADDRESS], self.note)
         self.define("begin", _VOID, [], lambda: self.add(self.table, _CALLS_RUNNING, 1))
-        self.define("end", _VOID, [], lambda: self.add(self.table, _CALLS_RUNNING, -1))
-        self.define("end_row", _VOID, [], self.release_all)
+        self.define("end", _VOID, [], self.end)
+        self.define("end_row", _VOID, [], self.end_row)
+        self.define("NRT_incref", _VOID, [_ADDRESS], lambda block: self.count(block, 1))
+        self.define("NRT_decref", _VOID, [_ADDRESS], lambda block: self.count(block, -1))
         self.define("free_lost", _VOID, [], self.free_lost)
         self.define(_NEW_ARRAY, _ADDRESS, [_WORD, ir.IntType(32)], self.new_array)
         for name, kinds in _NEW_OTHER.items():
@@ -163,6 +165,27 @@ class _Steps:
     def release_all(self) -> None:
         with self.blocks() as (place, block):
             self.remove(place, block)
+
+    def end_row(self) -> None:
+        """Idle arrays stay for the next row, which is likely to want the same sizes."""
+        builder = self.builder
+        with self.blocks() as (place, block):
+            others = builder.sub(self.get(block, _REFERENCES), _WORD(1))
+            is_more = builder.or_(others, self.get(block, _DESTRUCTOR))
+            with builder.if_then(cgutils.is_not_null(builder, is_more)):
+                self.remove(place, block)
+
+    def end(self) -> None:
+        self.release_all()
+        self.add(self.table, _CALLS_RUNNING, -1)
+
+    def count(self, block: Any, step: int) -> None:
+        """A loop holds the interpreter's lock, so it is spared Numba's slow, atomic counting."""
+        builder = self.builder
+        with builder.if_then(cgutils.is_not_null(builder, block)):
+            self.add(block, _REFERENCES, step)
+            with self.when(block, _REFERENCES, _WORD(0)):
+                _call(builder, "NRT_MemInfo_call_dtor", _VOID, block)
 
     def share(self, array: Any, *others: Any) -> Any:
         owner = self.get(array, 0)  # an array's struct starts with its block

@@ -177,7 +177,7 @@ def situation(values: Sequence[Any]) -> Hashable:
 
 
 def _typed_like(model: Any) -> Callable[[Any], Any]:
-    """Gives a result the types that the plain function's had: `~True` is -2, and `~np.True_` False."""
+    """Gives a result the plain function's types: `~True` is -2, and `~np.True_` is False."""
     kind = type(model)
     if kind is np.float64:
         return lambda value: kind(value) if type(value) is float else collecting.finished(value)

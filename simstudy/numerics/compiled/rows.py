@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from simstudy.numerics.compiled import objects
+from simstudy.numerics.compiled import objects, recording
 
 GENERATOR = numba.typeof(np.random.default_rng(0))
 BITGEN_FIELDS = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
@@ -124,13 +124,17 @@ def record_of(fields: tuple[str, ...]) -> Any:
 
 
 @intrinsic
-def append(typing: Any, list_id: Any, item: Any) -> Any:
-    """Add an object to the Python list that has this `id`."""
+def append(typing: Any, list_id: Any, item: Any, by_row: Any) -> Any:
+    """Add a result to the Python list that has this `id`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         api = context.get_python_api(builder)
-        address = context.make_helper(builder, item, values[1]).address
-        api.list_append(builder.inttoptr(values[0], api.pyobj), address)
+        results = builder.inttoptr(values[0], api.pyobj)
+        if isinstance(item, recording.Fields):
+            recording.append(context, builder, results, item, *values[1:])
+        else:
+            api.list_append(results, context.make_helper(builder, item, values[1]).address)
         return context.get_dummy_value()
 
-    return types.none(types.intp, objects.Object()), emit
+    kind = item if isinstance(item, recording.Fields) else objects.Object()
+    return types.none(types.intp, kind, types.intp), emit

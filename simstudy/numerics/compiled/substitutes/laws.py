@@ -163,7 +163,7 @@ def _register_law(distribution: Any, law: _Law) -> None:
 
 
 def register(callee: Any) -> None:
-    """Add the substitutes for a function of `scipy.special`, or for the law of which it is a method."""
+    """Add the substitutes for a function of `scipy.special`, or for a method's law."""
     owner, name = getattr(callee, "__self__", None), getattr(callee, "__name__", "")
     if getattr(owner, "name", None) in _LAWS and type(owner).__name__ == f"{owner.name}_gen":
         _register_law(owner, _LAWS[owner.name])
