@@ -220,4 +220,4 @@ def _width(kind: Any) -> int:
 
 @subroutine
 def _floats(values: Any) -> list[float]:
-    return [float(value) for value in values]
+    return [value * 1.0 for value in values]

@@ -20,7 +20,7 @@ from simstudy.numerics.compiled.snapshots import Snapshot, is_ours
 
 _FIRST_CHECKS, _SECONDS_FOR_THOSE = 4, 0.25
 _REST_AFTER_A_CHECK = 50  # times its length, so that later checks take 2% of the time
-_SLOW_CHECK_SECONDS = 2.0  # one that takes longer is made once for all processes
+_SLOW_CHECK_SECONDS = 5.0  # one that takes longer is made once for all processes
 _MOST_ENTRIES = 100
 
 
@@ -136,6 +136,7 @@ class Routine:
         if verdicts.recall(key, "agrees"):
             entry.due = began + _REST_AFTER_A_CHECK * _SLOW_CHECK_SECONDS
             return True
+        used, compiled = time.process_time(), len(code_cache.compiled_here)
         with code_cache.off_the_clock():
             plain, found = self.comparison(entry).of(values)
         if found:
@@ -147,7 +148,8 @@ class Routine:
         if entry.finish is collecting.finished and not plain.raised:
             entry.finish = _typed_like(plain.result)
         spent = time.perf_counter() - began
-        if spent > _SLOW_CHECK_SECONDS:
+        is_slow = time.process_time() - used > _SLOW_CHECK_SECONDS
+        if is_slow and len(code_cache.compiled_here) == compiled:
             verdicts.remember(key, "agrees", "yes")
         entry.checks, entry.seconds_checking = entry.checks + 1, entry.seconds_checking + spent
         is_new = entry.checks < _FIRST_CHECKS and entry.seconds_checking < _SECONDS_FOR_THOSE
