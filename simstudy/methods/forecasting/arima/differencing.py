@@ -22,7 +22,7 @@ def seasonal_differences(rows: Floats, period: int) -> Integers:
         return np.zeros(count, dtype=np.int64)
     seen = np.pad(~np.isnan(rows), ((0, 0), (0, -n % period))).reshape(count, -1, period)
     strong = seasonal_strength(rows, period) > _STRONG_SEASON
-    return (strong & seen.any(axis=1).all(axis=1)).astype(np.int64)
+    return (strong & (seen.sum(axis=1).min(axis=1) > 0)).astype(np.int64)
 
 
 def seasonal_strength(rows: Floats, period: int) -> Floats:

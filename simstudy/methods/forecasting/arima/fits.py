@@ -98,7 +98,11 @@ class ARIMAFits(Fits):
         n, effects = self.rows.shape[1], self._effects(self.rows.shape[1] + ahead)
         disturbances = self.rows if effects is None else self.rows - effects[:, :n]
         found, good = (residuals, mean, deviation), worked(self.failure)
-        whole = ~np.isnan(self.rows).any(axis=1)
+        missing, lost = (
+            np.isnan(self.rows).sum(axis=1),
+            self.estimates.d + self.period * self.estimates.D,
+        )
+        whole, good = missing == 0, good & (n - missing > lost)
         for chosen, run in ((good & whole, predict), (good & ~whole, predict_through_gaps)):
             if chosen.all():
                 run(disturbances, self.estimates, self.period, standardise, *found)

@@ -42,7 +42,7 @@ def _filter(
         errors[t] = errors[t] * unit - mean
     deviations = np.empty(len(errors))
     active = one_step_errors(kalman, gaps, p, q, errors, deviations)
-    return kalman, gaps, (p, q, active), errors, deviations, filled[-1]
+    return kalman, gaps, (p, q, active), errors, deviations, filled[-1]  # type: ignore[return-value]
 
 
 @kernel

@@ -197,7 +197,8 @@ class ARIMA(ForecasterWithContext):
         self, rows: Floats, X: Floats, request: Request, failure: Causes
     ) -> Estimates:
         """Fit each row that has not failed, from its first observation to its last."""
-        estimates = blank_estimates(*np.zeros((2, len(rows)), np.int64), request.largest)
+        d, D = np.zeros((2, len(rows)), np.int64)
+        estimates = blank_estimates(d, D, request.largest)
         for chosen, span, gappy in spans(rows, worked(failure)):
             y, regressors = rows[chosen, span].copy(), X[chosen, :, span].copy()
             d, D = self._differences(y, regressors)

@@ -69,7 +69,9 @@ def search(both: Both, kalman: Filter, scope: Scope) -> Candidate:
             if tried[-1].score < tried[best].score:
                 # As in R, an opening without the constant does not take it from the neighbours.
                 best = len(tried) - 1
-                centre = Order(*order[:4], centre.constant, order.regressors)
+                centre = Order(
+                    order.p, order.q, order.P, order.Q, centre.constant, order.regressors
+                )
 
     neighbour = 0
     while neighbour < _NEIGHBOURS:

@@ -6,7 +6,7 @@ cross-products are the normal equations of a Gauss-Newton (or scoring) step. In 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from simstudy.core.arrays import Floats
 from simstudy.numerics.lanes import Lanes, fma, has_wide_registers, inlined, sqrt, where
@@ -28,7 +28,7 @@ class Task(NamedTuple):
     y: Floats  # with any finite numbers in its gaps
     relative: bool
     seasonality: int
-    period: int | None  # None if no candidate has a season
+    period: Any  # an int, or None if no candidate has a season
     size: int
     seen: Floats | None  # 1 at an observation and 0 in a gap; None if there are no gaps
     n: int  # the observations

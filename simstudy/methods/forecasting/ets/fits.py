@@ -36,7 +36,7 @@ class ETSFits(Fits):
     forms: list[Form]
     initial: Models
     loglik: Floats
-    criteria: list[Floats]
+    criteria: Floats  # a row for each of CRITERIA
     sigma: Floats
     failure: Causes
     fitted: Floats
@@ -136,7 +136,7 @@ class ETSFits(Fits):
             "final states": _listed(final, "level", "slope", "seasons"),
             "sigma": f"{self.sigma[row]:.4g}{unit}",
             "log-likelihood": f"{self.loglik[row]:.2f}",
-            "AICc": f"{self.criteria[0][row]:.2f}",
+            "AICc": f"{self.criteria[0, row]:.2f}",
         }
         body = [
             textwrap.fill(text, 88, initial_indent=f"  {label:16}", subsequent_indent=" " * 18)

@@ -55,10 +55,20 @@ class Traits(NamedTuple):
     groups: list[slice]
 
 
+class _Sizes(NamedTuple):
+    """What follows from each row's number of observations."""
+
+    observed: Integers
+    n: Integers  # the points that its likelihood counts
+    log_n: Floats
+    penalties: Floats  # for each criterion, row and form
+    small_enough: Booleans  # for each row and form, whether AICc is finite
+
+
 class _Batch(NamedTuple):
     rows: Floats
     gappy: bool
-    n: Integers  # the points that each row's likelihood counts
+    n: Integers
     log_n: Floats
 
 
@@ -67,21 +77,24 @@ def fit_best(
 ) -> ETSFits:
     """Each form must be small enough for the rows' length, and the first is the smallest."""
     (count, length), traits = rows.shape, _traits(forms, period)
-    observed = length - np.isnan(rows).sum(axis=1)
-    n = np.full(count, length) if optimiser.as_in_r else np.maximum(observed, 1)
-    log_n, k = _logs(n.astype(float)), traits.parameters
-    spare = np.maximum(n[:, None] - 1 - k, 1)  # a form with less is not fitted
-    by_criterion = 2 * n[:, None] * k / spare, np.zeros((count, 1)) + 2 * k, log_n[:, None] * k
-    penalties = by_criterion[CRITERIA.index(criterion)]
-    small_enough = observed[:, None] >= k + 2
+    absent = np.isnan(rows)
+    missing = tuple(absent.sum(axis=1).tolist()) if absent.any() else (0,) * count
+    observed, n, log_n, by_criterion, small_enough = _sizes(
+        forms, period, length, missing, optimiser.as_in_r
+    )
+    penalties, k = by_criterion[CRITERIA.index(criterion)], traits.parameters
 
-    deviances = np.full(penalties.shape, INVALID)
-    points = np.zeros((*penalties.shape, SEASON + period - 1))
-    for some, span, gappy in _batches(rows, observed, small_enough[:, 0], optimiser.as_in_r):
-        batch = _Batch(np.ascontiguousarray(rows[some, span]), gappy, n[some], log_n[some])
-        deviances[some], points[some] = _fit_all(
-            batch, traits, small_enough[some], penalties[some], period, optimiser
-        )
+    if any(missing):
+        deviances = np.full(penalties.shape, INVALID)
+        points = np.zeros((*penalties.shape, SEASON + period - 1))
+        for some, span, gappy in _batches(rows, observed, small_enough[:, 0], optimiser.as_in_r):
+            batch = _Batch(np.ascontiguousarray(rows[some, span]), gappy, n[some], log_n[some])
+            deviances[some], points[some] = _fit_all(
+                batch, traits, small_enough[some], penalties[some], period, optimiser
+            )
+    else:
+        batch = _Batch(rows, False, n, log_n)
+        deviances, points = _fit_all(batch, traits, small_enough, penalties, period, optimiser)
     chosen = (deviances + penalties).argmin(axis=1)
     winners = np.arange(count), chosen
     deviance, point = deviances[winners], points[winners]
@@ -96,14 +109,14 @@ def fit_best(
     np.divide(errors, fitted, out=errors, where=initial.relative[:, None])
     squares = np.square(errors, out=errors)
     if unseen is not None:
-        squares = np.where(np.isnan(rows), 0, squares / unseen.variances)
+        squares = np.where(absent, 0, squares / unseen.variances)
     loglik = -0.5 * (deviance + n * (LOG_2_PI + 1 - log_n))
     return ETSFits(
         rows=rows,
         forms=[forms[position] for position in chosen.tolist()],
         initial=initial,
         loglik=loglik,
-        criteria=[added[winners] - 2 * loglik for added in by_criterion],
+        criteria=by_criterion[:, *winners] - 2 * loglik,
         sigma=np.sqrt(squares.sum(axis=1) / np.maximum(observed + 1 - k[chosen], 1)),
         failure=failure,
         fitted=fitted,
@@ -113,13 +126,22 @@ def fit_best(
     )
 
 
+@functools.lru_cache(maxsize=32)  # for one short series, this would take a tenth of the fit
+def _sizes(
+    forms: tuple[Form, ...], period: int, length: int, missing: tuple[int, ...], as_in_r: bool
+) -> _Sizes:
+    observed, k = length - np.array(missing, dtype=np.int64), _traits(forms, period).parameters
+    n = np.full(len(observed), length) if as_in_r else np.maximum(observed, 1)
+    log_n, spare = _logs(n.astype(float)), np.maximum(n[:, None] - 1 - k, 1)
+    penalties = np.broadcast_arrays(2 * n[:, None] * k / spare, 2.0 * k, log_n[:, None] * k)
+    return _Sizes(observed, n, log_n, np.array(penalties), observed[:, None] >= k + 2)
+
+
 def _batches(
     rows: Floats, observed: Integers, wanted: Booleans, as_in_r: bool
-) -> Iterable[tuple[Integers | slice, slice, bool]]:
+) -> Iterable[tuple[Integers, slice, bool]]:
     """The rows that are fitted together, their points, and whether those have gaps."""
     whole, gappy = slice(None), observed < rows.shape[1]
-    if not gappy.any():
-        return [(whole, whole, False)]
     if not as_in_r:
         return spans(rows, wanted)
     kinds = [(np.flatnonzero(wanted & (gappy == kind)), whole, kind) for kind in (False, True)]
