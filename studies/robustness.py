@@ -2,7 +2,8 @@
 
 Every process obeys the null hypothesis of the tests that it is given to, so a 5% test should reject
 5% of its series. The tests have their default options. Some were never meant for autocorrelated
-noise or a changing variance, and the figures show what it costs to use them there all the same.
+noise or a changing variance, and the figures show what it costs to use them there all the same. A
+cell is blank where the process breaks that test's own, narrower null.
 """
 
 from simstudy import Grid, Study, dgp, measures, methods, plots
