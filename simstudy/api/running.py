@@ -234,7 +234,7 @@ class _Run:
 
     def _meet(self, precision: Precision) -> None:
         manifest, execution = self.manifest, self.execution
-        open_cells, measure = list(range(len(manifest.cells))), None
+        open_cells, measure, summary = list(range(len(manifest.cells))), None, None
         nulls: dict[int, int] = {}
         while open_cells:
             counts = manifest.replicates
@@ -243,8 +243,11 @@ class _Run:
                 measure = measure_named(precision.measure, self.study.analysis, stored)
                 nulls = measure.null_cells(stored.layout)
             blocks = stored.blocks(open_cells, expected({"": measure}))
+            earlier: Any = summary
             summary = summarise({"": measure}, blocks, manifest.parameters, cell_numbers=True)
-            manifest.replicates = precision.next_round(counts, summary, is_rate=measure.is_rate)
+            manifest.replicates = precision.next_round(
+                counts, summary, is_rate=measure.is_rate, earlier=earlier
+            )
             for cell, null in nulls.items():
                 manifest.replicates[null] = max(
                     manifest.replicates[null], manifest.replicates[cell]
