@@ -29,9 +29,9 @@ def plan_for(study: Definition, design: Design, last: Manifest | None) -> Plan:
     like differs again when the unedited file is loaded once more. Whether either affects the
     results is left to the audit of the stored replicates.
     """
-    for code, differences in last.in_python.items() if last else ():
-        if not verdicts.difference(code):  # as on another machine
-            verdicts.remember_difference(code, json.dumps(differences))
+    for key, differences in last.in_python.items() if last else ():
+        if not verdicts.difference(key):  # as on another machine
+            verdicts.remember_difference(key, json.dumps(differences))
     plan, earlier = Plan(design), last.ingredients if last else {}
     file = study.source if study.file and plan.has_user_code else None
     source = _source_digest() if file else ""

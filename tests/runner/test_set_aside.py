@@ -129,6 +129,23 @@ def test_a_refusal_names_the_way_on_which_keeps_the_work(method, in_memory, tmp_
         assert computed(declared, out) == 0
 
 
+def test_work_that_passed_by_luck_is_kept_when_a_later_run_is_refused(
+    tmp_path, monkeypatch, computed
+):
+    def solver(y):
+        calls.append(1)
+        under_load = unseen("load") and (len(y) == 17 or len(calls) > 5)
+        return 0.0 if under_load else y.mean()
+
+    calls, study = [], functools.partial(make, grid=Grid(n=range(1, 40)), replicates=5)
+    assert computed(study(methods={"m": solver}), tmp_path) == 195
+    monkeypatch.setenv("LOAD", "1")
+    with pytest.raises(StudyError, match="unrepeatable"):
+        computed(study(methods={"m": solver}), tmp_path)
+    assert 0 < sum(computed.rows) < 195
+    assert computed(study(methods={"m": unrepeatable(solver)}), tmp_path) == 0
+
+
 def test_a_declaration_changes_neither_a_key_nor_a_call():
     def scaled(y, k=1):
         return k * y.mean()

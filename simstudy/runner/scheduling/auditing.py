@@ -10,11 +10,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.core.errors import StudyError
 from simstudy.core.forks import CAN_FORK
 from simstudy.core.grid import describe
 from simstudy.runner.planning.plan import Plan
@@ -26,7 +25,6 @@ from simstudy.runner.scheduling.discrepancies import (
 )
 from simstudy.runner.scheduling.in_place import computed_here
 from simstudy.runner.tasks import LONGEST_BUDGET, Accident, Need, Outcome, Span, Task
-from simstudy.runner.worker.guard import USE_RNG
 from simstudy.store.set_aside import Witness
 from simstudy.store.store import Store
 
@@ -41,10 +39,7 @@ _MOST_TASKS = 16
 _SECOND_LOOK = 16
 """The fewest fits on which a doubt is settled. With fewer, no test could tell it from chance."""
 _MOST_DOUBTFUL_CELLS = 4
-_WAY_ON = (
-    "If it cannot repeat itself, as a solver with a time limit cannot, declare it with "
-    "simstudy.unrepeatable(method), which also takes back the work that is now set aside."
-)
+_RARE = 0.1  # a time limit that more replicates reach is refused in the run that stores them
 
 Submit = Callable[[Task], Future[Outcome | Accident]]
 Running = list[tuple[Task, Future[Outcome | Accident]]]
@@ -57,6 +52,8 @@ class Finding(NamedTuple):
     difference: Difference
     failure: str = ""
     """The cause, if every replicate that had worked now fails."""
+    rare: bool = False
+    """Whether nearly all of the sample did repeat."""
 
     @property
     def witness(self) -> Witness:
@@ -155,40 +152,6 @@ class Auditor:
                     return method, Finding(span, difference)
         return None
 
-    def refuse_as_different_here(self, method: str, finding: Finding) -> NoReturn:
-        codes = self._plan.codes(method, finding.span.cell)
-        users = [code.title for code in codes if code.is_users]
-        raise StudyError(
-            f"The {' or the '.join(users)} gives one result in a worker and then another where "
-            f"the study was loaded: {finding}. If the study's file sets something in a library, "
-            "or fills a cache, do that inside the function. If it draws random numbers: "
-            f"{USE_RNG} {_WAY_ON}"
-        )
-
-    def refuse(self, method: str, finding: Finding) -> NoReturn:
-        codes = self._plan.codes(method, finding.span.cell)
-        users = [code for code in codes if code.is_users]
-        suspects = [code for code in users if code.is_suspect] or users
-        who = " or the ".join(code.title for code in suspects)
-        timing = "A timing must be named `seconds` or `fit_time`, or end in `_seconds`."
-        if finding.difference.elsewhere:
-            raise StudyError(
-                f"The {who} differs between workers by more than rounding explains: {finding}. "
-                f"Make sure that they have the same programs and data. {timing} {_WAY_ON}"
-            )
-        if any(code.batched for code in suspects):
-            raise StudyError(
-                f"The {who} gives a replicate one result alone and another in a batch: {finding}. "
-                "Work along each row (axis=1), draw each row from its own generator, and keep "
-                f"nothing between calls. {timing} {_WAY_ON}"
-            )
-        raise StudyError(
-            f"The {who} differs between two calls on one replicate: {finding} from a fresh start. "
-            "If it keeps something between calls, such as a warm start or a value simulated from "
-            "`rng`, make that inside the function or at the top of the study file. If it draws "
-            f"random numbers: {USE_RNG} {timing} {_WAY_ON}"
-        )
-
     def _started(self, tasks: Iterable[Task]) -> Running:
         return [(task, self._submit(task)) for task in tasks]
 
@@ -286,7 +249,8 @@ def _finding(method: str, stored: list[Span], comparison: Comparison) -> Finding
         return None
     span = next(span for span in stored if span.keys[method] == difference.key)
     alone = span._replace(start=difference.replicate, stop=difference.replicate + 1)
-    return Finding(alone, difference, cause)
+    rare = comparison.counts["differing"] <= _RARE * comparison.counts["compared"]
+    return Finding(alone, difference, cause, rare)
 
 
 def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -13,6 +13,7 @@ from simstudy.core.phrases import counted
 from simstudy.numerics.compiled import verdicts
 from simstudy.runner.planning.design import spread_over
 from simstudy.runner.planning.plan import Plan
+from simstudy.runner.scheduling import refusals
 from simstudy.runner.scheduling.auditing import Auditor, Finding, Least
 from simstudy.runner.scheduling.laws import Laws
 from simstudy.runner.scheduling.progress import Progress
@@ -80,6 +81,8 @@ class Execution(ExitStack):
         self._simulating: Need | None = None
         self._out_of_order: dict[str, str] = {}
         """The methods that fail here on what they once computed, each with the cause."""
+        self._rarely_differing: list[str] = []
+        """Earlier parts that were set aside for a few replicates. A refusal would explain those."""
         self._computed: list[str] = []
         self._audited = 0
         """How many of the computed parts have had an audit."""
@@ -141,7 +144,7 @@ class Execution(ExitStack):
                 differing := self.auditor.compare_with_here(self._computed, self._costs())
             ):
                 self.stock.set_aside(self._parts_of([differing[0]], self._computed), refused=True)
-                self.auditor.refuse_as_different_here(*differing)
+                refusals.refuse_as_different_here(self.plan, *differing)
 
     def audit_at_the_end(self) -> None:
         """Trouble may come only in one cell, or after many calls."""
@@ -210,11 +213,13 @@ class Execution(ExitStack):
         if unsteady := self.auditor.unsteadiness(finding):
             own_parts = self._parts_of([method], self.store.footers)
             self.stock.set_aside(own_parts, finding.witness, refused=True)
-            self.auditor.refuse(method, unsteady)
+            refusals.refuse(self.plan, method, unsteady)
         process, own = self.plan.codes(method, finding.span.cell)
         # When a built-in differs, its data do.
         methods = [method] if own.is_users else list(self.plan.keys)
-        self.stock.set_aside(self._parts_of(methods, self.store.footers), finding.witness)
+        changed = self._parts_of(methods, self.store.footers)
+        self.stock.set_aside(changed, finding.witness)
+        self._rarely_differing += changed if finding.rare and own.is_users else []
         user = "it" if own.is_users else f"the {process.title}"
         cause = f"something that {user} uses has changed unseen: {finding}."
         return {each: f"For the method {each}, {cause}" for each in methods}
@@ -266,10 +271,11 @@ class Execution(ExitStack):
     def _audit(self, seconds: float, least: Least) -> None:
         new, self._audited = self._computed[self._audited :], len(self._computed)
         differing = self.auditor.audit(new, seconds, self._costs(), least=least)
-        for method in differing:
-            self.stock.set_aside(self._parts_of([method], self._computed), refused=True)
+        refused = self._parts_of(differing, [*self._rarely_differing, *self._computed])
+        if refused:
+            self.stock.set_aside(refused, refused=True)
         for method, finding in differing.items():
-            self.auditor.refuse(method, finding)
+            refusals.refuse(self.plan, method, finding)
 
     def _parts_of(self, methods: Iterable[str], among: Iterable[str]) -> list[str]:
         folders = tuple(f"{self.plan.fingerprints[method]}/" for method in methods)
