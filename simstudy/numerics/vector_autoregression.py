@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.numerics import systems, var
-from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, as_rows, chooser, public
+from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, as_rows, chooser, public, rows_to_read
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.eigenvalues import spectral_radius
 from simstudy.numerics.factors import add_multiple, invert_upper, multiply, solve_upper
@@ -122,9 +122,9 @@ def var_lags(
     >>> numerics.var_lags(y, "c", 8, "bic")
     2
     """
-    terms = count_terms(trend)
-    series = systems.standardised(_columns(y), terms)[0]
-    return _choose(series, terms, float(lags), _search(search), float(min_lags))
+    terms, how = count_terms(trend), _search(search)
+    series = rows_to_read(y) if how == _FIXED else systems.standardised(_columns(y), terms)[0]
+    return _choose(series, terms, float(lags), how, float(min_lags))
 
 
 @public

@@ -23,9 +23,10 @@ def granger(
 
     `order` lists the columns, with the effect first and the causes last.
     """
-    scaled, y = numerics.standardize(data, "n")[0], np.empty(data.shape[::-1]).T
+    scaled, series = numerics.standardize(data, "n")[0].T, np.empty(data.shape[::-1])
     for j, column in enumerate(order):
-        y[:, j] = scaled[:, column]
+        series[j] = scaled[column]
+    y = series.T
     p = numerics.var_lags(y, trend, lags, search, 1)
     others, cause, first = y[:, :-causes], y[:, -causes:], p + extra
     kept = numerics.lagged(others, first), numerics.lagged(cause[:-p], extra)
