@@ -84,17 +84,20 @@ def pvalues(
     for member in members:
         rivals = members[members != member]
         pairs = np.array([np.full(len(rivals), member), rivals])
-        t = _t_ratios(by_fold[pairs], moved[pairs], inflation)
+        plain, t = _t_ratios(by_fold[pairs], moved[pairs], inflation)
+        if favourite[member]:  # a few folds measure skewness too roughly for that to unseat it
+            t = np.minimum(plain, t)
         adjusted = scipy.special.stdtr(freedom, -t) / _shares(favourite[rivals])
         found[member] = adjusted.min(where=losses[rivals] < losses[member], initial=1)
     return found
 
 
-def _t_ratios(losses: Floats, moved: Floats, inflation: float) -> Floats:
+def _t_ratios(losses: Floats, moved: Floats, inflation: float) -> tuple[Floats, Floats]:
     """Of the log ratio of two mean losses, by the delta method. The shapes are (2, pairs, folds).
 
     Between near equals that is the paired t test. A poor forecaster's few huge losses swell the
-    variance of a plain difference, and would hide its defeat.
+    variance of a plain difference, and would hide its defeat. The second result is Hall's
+    transformation of the first, which takes out its skewness.
     """
     size = np.abs(losses).mean(axis=(0, 2), keepdims=True)
     losses, moved = (part / np.where(size > 0, size, 1) for part in (losses, moved))
@@ -105,9 +108,8 @@ def _t_ratios(losses: Floats, moved: Floats, inflation: float) -> Floats:
     gaps, lacking = (np.subtract(*(part / means)) for part in (losses, moved))
     variance = np.square(gaps).mean(axis=1) + np.square(lacking).mean(axis=1) + _ROUNDING**2
     t = np.log(means[0, :, 0] / means[1, :, 0]) / np.sqrt(inflation * variance)
-    # Hall's transformation, which takes out the skewness of a t ratio.
     skewness = (gaps**3).mean(axis=1) / variance**1.5 * np.sqrt(min(inflation, 1))
-    return t + skewness * (2 * t**2 + 1) / 6 + skewness**2 * t**3 / 27
+    return t, t + skewness * (2 * t**2 + 1) / 6 + skewness**2 * t**3 / 27
 
 
 def _shares(favourite: Booleans) -> Floats:
