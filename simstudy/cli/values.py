@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from simstudy.core.errors import StudyError
@@ -45,7 +46,7 @@ def axis(name: str, text: str, cells: Sequence[Mapping[str, Any]]) -> list[Any]:
     if len(words) == 1 and isinstance(literal(words[0]), list):
         words = _split(words[0][1:-1])
     values = []
-    for word in words:
+    for word in (each for typed in words for each in _unranged(typed)):
         if word in texts:
             values.append(word)
             continue
@@ -55,9 +56,27 @@ def axis(name: str, text: str, cells: Sequence[Mapping[str, Any]]) -> list[Any]:
             )
         constant = word.lower() in ("true", "false", "none")
         value = plain_value(name, literal(word.capitalize() if constant else word))
+        if value == word and not texts and not re.fullmatch(r"[^\W\d][^()\[\]]*", word):
+            raise StudyError(  # such as 1/2 or 10:50, which would reach the study as text
+                f"--set cannot read {word!r} as a value of {name}. Write numbers between commas, "
+                f"or {name}=range(10,50,10). If it is meant as text, put it in quotes."
+            )
         value = float(value) if only_floats and type(value) is int else value
         values.append(levels.get(identity(value), value))
     return values
+
+
+def _unranged(word: str) -> list[str]:
+    """The numbers of a `range`, or else the word itself."""
+    from simstudy.core.grid import MAX_CELLS
+
+    numbers = range(0)
+    if found := re.fullmatch(r"range\((.+)\)", word):
+        with suppress(TypeError, ValueError):
+            numbers = range(*literal(f"({found[1]},)"))
+    if numbers[MAX_CELLS:]:
+        raise StudyError(f"{word} is too long: a grid has at most {MAX_CELLS:,} cells.")
+    return list(map(str, numbers)) or [word]
 
 
 def _split(text: str) -> list[str]:

@@ -87,13 +87,23 @@ def test_another_seed_is_as_if_written_and_its_failures_replay(project):
         ("none,1", ["none", "1"], ["none", "1"]),
         ("errors in x,'a, b',Student's t", ["c"], ["errors in x", "a, b", "Student's t"]),
         ("OLS, HAC", ["OLS, HAC"], ["OLS, HAC"]),
+        ("range(10, 40, 10),100", [30], [10, 20, 30, 100]),
+        ("range(2)", [0.5], [0.0, 1.0]),
+        ("'1/2'", [30], ["1/2"]),
+        ("1/4", ["1/2"], ["1/4"]),
     ],
 )
 def test_values_are_read_as_they_are_typed(text, had, expected):
     assert repr(values.axis("p", text, [{"p": level} for level in had])) == repr(expected)
 
 
-@pytest.mark.parametrize("text", ["", "1,,2", "1,000", "(1,2", "nan", "{1: 2}"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("", "1,,2", "1,000", "(1,2", "nan", "{1: 2}"),
+        *("1/2", "10:50", "40 60", "5%", "np.arange(3)", "range(0.5)", "range(10000000000)"),
+    ],
+)
 def test_doubtful_values_are_refused(text):
     with pytest.raises(SimstudyError):
         values.axis("n", text, [{"n": 1}])
