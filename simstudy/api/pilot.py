@@ -35,7 +35,7 @@ class Pilot:
         methods = [method for method in self.methods if measure.allows(method)]
         compared = [*methods, *measure.baselines]
         given = {n for m in compared if self._worked(m) for n in self.block.methods[m].outputs}
-        further = [*measure.other_outputs, *measure.conditions]
+        further = [*measure.other_outputs, *(n for n in measure.conditions if n not in self._known)]
         if all(map(self._worked, methods)):
             for wanted in (measure.output_names, *([name] for name in further)):
                 if wanted and not given.intersection(wanted) and self._is_sure(wanted[0], given):
@@ -85,10 +85,15 @@ class Pilot:
     def _defaults(self) -> set[str]:
         return set().union(*self.block.defaults.values())
 
+    @property
+    def _known(self) -> set[str]:
+        """Every parameter, default, label and truth."""
+        truths = (rows.truths for rows in self.block.methods.values())
+        return {*self.parameters, *self._defaults, *self._labels}.union(*truths)
+
     def _check_names(self, wanted: Mapping[str, bool], others: Iterable[str] = ()) -> None:
         """Refuse a required name that nothing fills. A process that was not tried might."""
-        known = {*self.parameters, *self._defaults, *self._labels, *others}
-        known.update(*(rows.truths for rows in self.block.methods.values()))
+        known = self._known.union(others)
         for name, required in wanted.items() if self._covers("dgp") else ():
             if required and name not in known:
                 advice = suggest(name, sorted(known))

@@ -96,6 +96,7 @@ class Analysis:
         measures = list((self.measures or {}).values())
         measures += [measure.paired for measure in measures if isinstance(measure, Paired)]
         truths = [truth for measure in measures for truth in measure.truths]
+        truths += [name for measure in measures for name in measure.conditions]
         truths += [name for m in measures if isinstance(m, Custom) for name in m.asks_for]
         for plot in self.plot_list:
             if isinstance(plot, Distribution):

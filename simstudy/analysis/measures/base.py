@@ -14,7 +14,7 @@ from simstudy.analysis.groups import Estimate, Groups
 from simstudy.analysis.levels import is_number, names, text
 from simstudy.analysis.measures import calibration
 from simstudy.analysis.measures.conditions import Condition, holds, outputs_in
-from simstudy.analysis.measures.view import Remarks, View, labels_of
+from simstudy.analysis.measures.view import Remarks, View, label_names, labels_of
 from simstudy.core import options
 from simstudy.core.arrays import Booleans, Floats
 from simstudy.core.errors import OptionError
@@ -46,8 +46,9 @@ class Measure(Described):
         The methods to measure. By default, all that give what the measure needs.
     where : str, callable or dict, optional
         A boolean output, or a function of one replicate's outputs such as `lambda se: se < 100`.
-        Only the replicates where it holds are used, and the rest count as `failed`. A method that
-        lacks those outputs keeps all its replicates. A dict gives a condition for each method.
+        It may also ask for truths, parameters and labels. Only the replicates where it holds are
+        used, and the rest count as `failed`. A method that lacks those outputs keeps all its
+        replicates. A dict gives a condition for each method.
     common : bool, default False
         Use only the replicates on which every method measured gave a value.
 
@@ -106,7 +107,7 @@ class Measure(Described):
 
     @property
     def conditions(self) -> list[str]:
-        """The outputs that `where` names."""
+        """The outputs, truths, parameters and labels that `where` names."""
         return [name for condition in self._conditions for name in outputs_in(condition)]
 
     @property
@@ -169,7 +170,7 @@ class Measure(Described):
         if not self.output_of(block, method):
             needed.insert(0, [*names(of_method(self.output, method)), *self.output_names][0])
         if isinstance(self.where, Mapping):  # which asks it of this very method
-            needed += outputs_in(self.where.get(method))
+            needed += Measure.lacks_for_where(self, block, method)
         for name in needed:
             if name not in given:
                 near = [other for other in given if _alike(other, name)]
@@ -178,8 +179,12 @@ class Measure(Described):
 
     def lacks_for_where(self, block: Block, method: str) -> list[str]:
         """The outputs for lack of which `where` passes the method over, and keeps all of it."""
-        given = block.methods[method].outputs
-        return [name for name in outputs_in(of_method(self.where, method)) if name not in given]
+        if not (asked := outputs_in(of_method(self.where, method))):
+            return []
+        rows, output = block.methods[method], self.output_of(block, method)
+        labels = label_names(rows.outputs.get(output)) if output else []
+        known = {*rows.outputs, *rows.truths, *block.layout.names, *labels}
+        return [name for name in asked if name not in known]
 
     def views(self, block: Block, method: str) -> Iterator[tuple[View, str]]:
         """A view of the replicates to use, with the output's name, for each of its labels."""
