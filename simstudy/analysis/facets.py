@@ -107,13 +107,13 @@ def left_out_note(rows: Indexed, naming: Naming) -> list[str]:
     if not (share >= _WORTH_A_NOTE).any():
         return []
     if "method" not in rows.levels:
-        return [f"Up to {share.max():.0%} of replicates failed or gave no value"]
+        return [f"Up to {share.max():.0%} of replicates failed or were left out"]
     methods = rows.texts("method")
     most = {name: share[methods == name].max() for name in set(methods[share >= _WORTH_A_NOTE])}
     first, *others = sorted(most, key=lambda name: (-most[name], name))
     further = [f"{most[name]:.0%} for {naming(name)}" for name in others[:_MOST_NAMED]]
     further += ["fewer for others"] if len(others) > _MOST_NAMED else []
-    note = f"Up to {most[first]:.0%} of replicates failed or gave no value for {naming(first)}"
+    note = f"Up to {most[first]:.0%} of replicates failed or were left out for {naming(first)}"
     return [joined([note, *further])]
 
 
@@ -182,7 +182,12 @@ def arrange(
         elif _follows(rows, name, [*down, *across]):
             down.append(name)
         else:
-            notes.append(f"{naming(name)} changes with {' and '.join(map(naming, shown))}")
+            causes = list(shown)
+            for other in shown:
+                fewer = [cause for cause in causes if cause != other]
+                if fewer and _follows(rows, name, [*fewer, *down, *across]):
+                    causes = fewer
+            notes.append(f"{naming(name)} changes with {' and '.join(map(naming, causes))}")
     varying = rows.varying()
     fixed = [name for name in rows.levels if name not in (*varying, *shown, "measure")]
     notes = [naming.settings(rows.record(0, fixed)), *notes]
@@ -196,21 +201,25 @@ def _follows(rows: Indexed, name: str, others: Sequence[str]) -> bool:
 def _place(
     rows: Indexed, down: list[str], across: list[str], naming: Naming
 ) -> tuple[list[Panel], list[str]]:
+    def title(own: Indexed, names: list[str], row: int = 0) -> str:
+        lacking = f"no {' or '.join(map(naming, names))}" if names else ""
+        return naming.of(own.record(row, names)) or lacking
+
     parts = list(rows.split([*down, *across]))
     height, width = rows.count(down), rows.count(across)
     fits = width <= _MOST_COLUMNS and height <= _MOST_ROWS and len(parts) > 0.7 * height * width
     if not (down and across and fits):
         width = 1 if not across and height <= 4 else _wrapped_width(len(parts))
-        titles = [naming.of(part.record(0, [*down, *across])) for part in parts]
+        titles = [title(part, [*down, *across]) for part in parts]
         return [Panel(*divmod(i, width), titles[i], part) for i, part in enumerate(parts)], []
     corners = rows.first_of_each([*down, *across])
     panels: list[Panel] = []
     places = zip(corners.group_numbers(down), corners.group_numbers(across), parts, strict=True)
     for i, j, part in places:
         top = all(panel.column != j for panel in panels)
-        panels.append(Panel(i, j, naming.of(part.record(0, across)) if top else "", part))
+        panels.append(Panel(i, j, title(part, across) if top else "", part))
     firsts = rows.first_of_each(down)
-    return panels, [naming.of(firsts.record(i, down)) for i in range(height)]
+    return panels, [title(firsts, down, i) for i in range(height)]
 
 
 def _wrapped_width(count: int) -> int:

@@ -35,6 +35,11 @@ def text(value: Any) -> str:
     return str(value)
 
 
+def in_a_row(texts: list[str]) -> str:
+    """Between commas, or between semicolons if they have commas of their own."""
+    return ("; " if any("," in each for each in texts) else ", ").join(texts)
+
+
 def shortened(levels: list[Any]) -> dict[float, str]:
     """Texts for the numbers that never end, as thirds do, with digits enough to tell them apart."""
     numbers = [level for level in levels if isinstance(level, float)]

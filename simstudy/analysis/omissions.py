@@ -7,6 +7,14 @@ from typing import Any
 from simstudy.core.grid import describe
 from simstudy.core.phrases import counted, joined
 
+_KEEPS_ALL = "so where= keeps all its replicates in"
+
+
+def keeps_all(notes: Collection[str], method: str, measure: str) -> bool:
+    """Whether the notes, which are all that is stored, say that `where` passed the method over."""
+    own = (note for note in notes if note.startswith(f"{method} does not give "))
+    return any(repr(measure) in note.partition(_KEEPS_ALL)[2] for note in own)
+
 
 class Omissions:
     def __init__(self) -> None:
@@ -39,8 +47,8 @@ class Omissions:
         for method, lacking in self.unfiltered.items():
             outputs = dict.fromkeys(repr(name) for own in lacking.values() for name in own)
             notes.append(
-                f"{method} does not give {joined(list(outputs))}, so where= keeps all its "
-                f"replicates in {joined(list(map(repr, lacking)))}."
+                f"{method} does not give {joined(list(outputs))}, {_KEEPS_ALL} "
+                f"{joined(list(map(repr, lacking)))}."
             )
         for (method, output), reason in self.texts.items():
             notes.append(f"{method}'s output {output!r} has no default measure: it {reason}")

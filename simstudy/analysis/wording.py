@@ -58,9 +58,15 @@ def with_errors(
 
 
 def spoken(rows: Indexed, percent: bool, errors: bool = True) -> list[str]:
-    """Each row's estimate for use in a sentence: "7.6% ± 0.4%"."""
-    unit = "%" if percent else ""
-    return [
-        f"{value}{unit}" + (f" ± {error}{unit}" if errors and error != MISSING else "")
-        for value, error in with_errors(rows, 100 if percent else 1)
-    ]
+    """Each row's estimate for use in a sentence: "7.6% ± 0.4%". A rate of 0 or 1 gets its interval,
+    since an error of zero would claim that it is exact."""
+    unit, factor = ("%", 100) if percent else ("", 1)
+    found = []
+    for row, (value, error) in enumerate(with_errors(rows, factor)):
+        doubt = f" ± {error}{unit}" if errors and error != MISSING else ""
+        if doubt and rows["mcse"][row] == 0 and rows["lower"][row] < rows["upper"][row]:
+            places = len(value.partition(".")[2])
+            low, high = (rounded(factor * rows[end][row], places) for end in ("lower", "upper"))
+            doubt = f" (95% interval {low}{unit} to {high}{unit})"
+        found.append(f"{value}{unit}{doubt}")
+    return found

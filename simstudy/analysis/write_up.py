@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.levels import is_number, shortened, text
+from simstudy.analysis.indexed import ABSENT, Indexed
+from simstudy.analysis.levels import in_a_row, is_number, shortened, text
 from simstudy.analysis.measures.base import Measure
+from simstudy.analysis.measures.intervals import OfIntervals
 from simstudy.analysis.measures.paired import Paired
+from simstudy.analysis.omissions import keeps_all
 from simstudy.analysis.source import Source
 from simstudy.core.labels import as_text
 from simstudy.core.phrases import counted, joined
@@ -25,7 +28,7 @@ _IN_WORDS = {
     "BiasEliminatedCoverage": "the bias-eliminated coverage of intervals from {}",
     "Coverage": "the coverage of intervals from {}",
     "Custom": "a function of {}",
-    "Difference": "the difference in {}",
+    "Difference": "the difference of {}",
     "EmpiricalSE": "the empirical standard error of {}",
     "Failed": "the rate of failure",
     "Mean": "the mean of {}",
@@ -57,7 +60,6 @@ _OPTIONS_IN_WORDS = {
     "df": "with degrees of freedom {}",
     "null": "under the null {}",
     "baseline": "to that of {}",
-    "methods": "for {}",
     "where": "in the replicates with {}",
     "common": "in the replicates that all methods completed",
 }
@@ -92,13 +94,15 @@ def _aims(manifest: Manifest) -> str:
 
 
 def _first_paragraph(docstring: str) -> str:
-    return " ".join(re.split(r"\n\s*\n", docstring.strip())[0].split())
+    return " ".join(re.split(r"\n\s*\n", docstring.strip())[0].replace("`", "").split())
 
 
 def _explained(name: str, description: str, manifest: Manifest, *more: str) -> str:
     """The name, with the start of the user's docstring or a built-in's options in brackets."""
     function, _, options = description.removesuffix(")").partition("(")
     if function in manifest.listings:
+        if function not in (name, "<lambda>") and function.isidentifier():
+            description = f"the function {description}"
         with suppress(SyntaxError, TypeError):  # a lambda has no docstring
             definition: Any = ast.parse(manifest.listings[function]).body[0]
             if docstring := _first_paragraph(ast.get_docstring(definition) or ""):
@@ -124,15 +128,36 @@ def _processes(manifest: Manifest) -> str:
 
 def _grid(source: Source) -> str:
     cells = source.cells
-    varying = cells.varying()
-    fixed = [f"{n} = {text(levels[0])}" for n, levels in cells.levels.items() if n not in varying]
+    varying = [name for name, levels in cells.levels.items() if len(levels) > 1]
+    fixed = [
+        f"{name} = {text(levels[0])}{_scope(cells, name)}"
+        for name, levels in cells.levels.items()
+        if name not in (*varying, "dgp")
+    ]
     held = f", with {joined(fixed)}" if fixed else ""
     if not varying:
-        return f"There was one scenario{held}."
-    axes = joined([f"{name} ({_values(cells.levels[name])})" for name in varying])
+        count = "was one scenario" if len(cells) == 1 else f"were {len(cells):,} scenarios"
+        return f"There {count}{held}."
+    axes = [
+        "the process" if n == "dgp" else f"{n} ({_values(cells.levels[n])}){_scope(cells, n)}"
+        for n in varying
+    ]
+    complete = not any(ABSENT in cells.used(name) for name in cells.levels)
     crossed = len(varying) > 1 and len(cells) == math.prod(len(cells.used(n)) for n in varying)
-    design = "a full factorial design of " * crossed
-    return f"We varied {axes} in {design}{counted(len(cells), 'scenario')}{held}."
+    design = "a full factorial design of " * (crossed and complete)
+    return f"We varied {joined(axes)} in {design}{counted(len(cells), 'scenario')}{held}."
+
+
+def _scope(cells: Indexed, name: str) -> str:
+    """Which cells have the parameter, unless all do."""
+    has = cells.code(name) != ABSENT
+    if has.all():
+        return ""
+    if "dgp" in cells.levels:
+        processes = cells.texts("dgp")
+        if not set(processes[has]) & set(processes[~has]):
+            return f" for {joined(list(dict.fromkeys(processes[has])))}"
+    return f" for {counted(int(has.sum()), 'scenario')}"
 
 
 def _values(levels: list[Any]) -> str:
@@ -142,7 +167,7 @@ def _values(levels: list[Any]) -> str:
         return f"{len(levels):,} values from {shown[0]} to {shown[-1]}"
     if len(levels) > 3 * _MOST_LISTED:
         return f"{len(levels):,} values, such as {shown[0]}"
-    return ", ".join(shown)
+    return in_a_row(shown)
 
 
 def _methods(manifest: Manifest) -> str:
@@ -173,29 +198,48 @@ def _measures(source: Source) -> Iterator[str]:
         return
     listed, errors = [], []
     for name in source.made:
-        listed.append(f"{name} ({_in_words(source.measure(name))})")
+        parts = [_in_words(source.measure(name)), *_exceptions(source, name)]
+        listed.append(f"{name} ({'; '.join(parts)})")
         mcse = source.compact["mcse"][source.compact["measure"] == name]
         if mcse.notna().any():
             errors.append(f"{float(f'{mcse.max():.2g}'):g} for {name}")
     yield f"Performance was measured by {joined(listed)}."
     if errors:
-        yield f"The largest Monte Carlo standard error was {joined(errors)}."
+        largest = "largest " * (len(source.compact) > len(source.made))
+        yield f"The {largest}Monte Carlo standard error was {joined(errors)}."
+
+
+def _exceptions(source: Source, name: str) -> Iterator[str]:
+    """The methods that a measure passes over, and those that its condition does."""
+    compact, methods = source.compact, source.stored.manifest.methods
+    found = set(compact["method"][compact["measure"] == name].unique())
+    measured = [method for method in methods if method in found]
+    if others := [m for m in methods if m not in (*found, *source.measure(name).baselines)]:
+        few = len(others) < len(measured)
+        yield f"not for {joined(others)}" if few else f"only for {joined(measured)}"
+    if whole := [method for method in measured if keeps_all(source.omissions, method, name)]:
+        yield f"in all replicates for {joined(whole)}"
 
 
 def _in_words(measure: Measure) -> str:
     """A measure of the user's own class, or with an option that has no words, is given as code."""
     kind, given = measure.subclass or type(measure).__name__, measure.options_given
-    if kind not in _IN_WORDS or given.keys() - _OPTIONS_IN_WORDS.keys():
+    if kind not in _IN_WORDS or given.keys() - {*_OPTIONS_IN_WORDS, "methods"}:
         return str(measure)
     subject = " or ".join(measure.output_names)
     if isinstance(measure, Paired):
         subject = _in_words(measure.paired)
-    words = [_IN_WORDS[kind].format(subject)]
-    for option, phrase in _OPTIONS_IN_WORDS.items():
+    head, phrases = _IN_WORDS[kind], dict(_OPTIONS_IN_WORDS)
+    if kind == "Difference":
+        phrases["baseline"] = "from that of {}"
+    if isinstance(measure, OfIntervals) and measure.se:
+        law = "normal" if measure.df is None else "t"
+        head = head.replace("intervals", f"{100 * measure.level:g}% {law} intervals")
+        del phrases["level"]
+    words = [head.format(subject)]
+    for option, phrase in phrases.items():
         if option in given:
-            value = getattr(measure, option)
-            names = isinstance(value, list | tuple) and option == "methods"
-            words.append(phrase.format(joined(value) if names else _plain(value, given[option])))
+            words.append(phrase.format(_plain(getattr(measure, option), given[option])))
     return " ".join(words)
 
 
@@ -218,8 +262,10 @@ def _failures(source: Source) -> Iterator[str]:
             )
     if clauses:
         yield f"The method {joined(clauses)}. Failed replicates were left out, and not redrawn."
-    else:
+    elif manifest.fingerprints:
         yield "No method failed in any replicate."
+    else:  # its maker may have dropped the failed rows
+        yield "The table records no failure."
     methods = pd.Index(manifest.methods).get_indexer(estimates.texts("method"))
     others = estimates["failed"] - failed[methods, estimates["cell"]]
     if (others > 0).any():

@@ -96,7 +96,7 @@ class Pivot:
         if self.errors:
             notes.append("Monte Carlo standard errors in brackets")
         if estimates["failed"].any():
-            notes.append(f"{DAGGER} Some replicates failed or gave no value")
+            notes.append(f"{DAGGER} Some replicates failed or were left out")
         return " ".join(f"{note}." for note in notes if note)
 
 

@@ -143,6 +143,24 @@ def test_each_view_shows_what_its_line_of_python_draws(view, folder, choices, co
     assert eval(view.line, {"results": results, "plots": plots}).axes
 
 
+def test_a_view_says_what_it_holds(view, summary):
+    reset(view)
+    assert view.page.locator(".xtick text").all_text_contents() == ["0", "0.25", "0.5"]
+    view.choose(kind="Heatmap", second="n", col="method")
+    own = summary.query("measure == 'rejected' and shape == 'flat'")["estimate"]
+    written = view.page.locator(".heatmap-label text").all_text_contents()
+    assert sorted(float(text[:-1]) for text in written) == pytest.approx(
+        sorted(100 * own), abs=0.51
+    )
+    for method in range(3):
+        assert ("Here method" in view.page.inner_text("#explorer-note")) == (method == 2)
+        view.page.uncheck(f"input[name=method{method}]")
+        view.wait()
+    assert "Tick a method" in view.page.inner_text("#explorer-note")
+    for method in range(3):
+        view.page.check(f"input[name=method{method}]")
+
+
 def test_a_difference_is_that_of_the_summary(view, summary):
     reset(view)
     view.choose(baseline="z")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simstudy import Grid, SimstudyError, Study, from_table, load, measures, plots
+from simstudy import Grid, Sample, SimstudyError, Study, from_table, load, measures, plots
 from tests.analysis.test_plots import words
 from tests.analysis.z_study import fragile, run, z_test
 
@@ -47,7 +47,7 @@ def test_a_figure_names_the_method_that_fails(plot):
     table = pd.DataFrame({"n": 1, "method": ["ols"] * 100 + ["gee"] * 100, "b": np.arange(200.0)})
     table["failure"] = [None] * 163 + ["singular"] * 37
     figure = from_table(table, ["n"], replicate=None).plot(plot)
-    assert "Up to 37% of replicates failed or gave no value for gee" in " ".join(
+    assert "Up to 37% of replicates failed or were left out for gee" in " ".join(
         words(figure).split()
     )
 
@@ -102,6 +102,46 @@ def test_a_method_that_where_cannot_judge_is_named():
 def test_a_wrong_function_for_where_is_refused(where, message):
     with pytest.raises(SimstudyError, match=message):
         measured(where).summary()
+
+
+def marked(rng, n, law, flip=False):
+    level = rng.normal()
+    return Sample(rng.normal(level, 1, n), truth={"level": level, "high": level > 0})
+
+
+def ends(y):
+    return {"b": y.mean(), "end": pd.Series(y[:2], pd.Index([1, 2], name="h"))}
+
+
+def test_where_may_ask_for_parameters_truths_and_labels():
+    grid = Grid(n=[4, 16], law=["a", "b"], cut=1)  # which only a condition uses
+    asked = {
+        "near": measures.Mean("b", where=lambda b, level, n, cut: abs(b - level) < cut / n**0.5),
+        "high": measures.Mean("b", where="high"),
+        "low": measures.Mean("b", where=lambda high, flip: ~high & ~flip),
+        "text": measures.Mean("b", where=lambda b, law: b > 0 or law == "a"),
+        "label": measures.Mean("end", where=lambda end, h: end < h),
+    }
+    results = Study(marked, grid, {"ends": ends}, 40, 1, asked, []).run(jobs=1, quiet=True)
+    rows, summary = results.replicates(), results.summary()
+    level = rows["truth.level"]
+    for name, output, kept in [
+        ("near", "b", abs(rows["b"] - level) < rows["n"] ** -0.5),
+        ("high", "b", level > 0),
+        ("low", "b", level <= 0),
+        ("text", "b", (rows["b"] > 0) | (rows["law"] == "a")),
+        ("label", "end[h=2]", rows["end[h=2]"] < 2),
+    ]:
+        found = summary[(summary["measure"] == name) & (summary["h"].fillna(2) == 2)]
+        expected = rows[kept].groupby(["n", "law"])[output]
+        assert found["estimate"].tolist() == pytest.approx(expected.mean().tolist())
+        assert found["replicates"].tolist() == expected.count().tolist()
+    assert not results.notes
+
+
+def test_no_failure_in_a_few_replicates_is_not_called_exact():
+    found = from_table(TWO, replicate=None, measures={"lost": measures.Failed()}).findings()
+    assert set(found["finding"]) == {"0% (95% interval 0% to 49%)"}  # Wilson: 3.84 / 7.84
 
 
 def counts(rng, mean):

@@ -3,11 +3,13 @@ import re
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import simstudy
-from simstudy import Grid, Scored, Study, compiled, dgp, load, measures, methods, plots
+from simstudy import Grid, Scored, Study, compiled, dgp, from_table, load, measures, methods, plots
 from simstudy.api.listings import as_written, listings
+from tests.analysis.test_plots import words
 
 SHIFT, PASSWORD = 0.25, "not for the report"
 PIN = int("8642975")
@@ -66,7 +68,8 @@ def test_the_paragraph_has_every_part_of_a_design(folder):
         "3 methods: fit, drift (DriftTest())",
         "top (lambda y: {'b': y.max(), 'se': 1.0})",
         "Each scenario had 100 replicates. The method top had 50 replicates in 4 scenarios.",
-        "for the true value level with degrees of freedom n - 1",
+        "the coverage of 95% t intervals from b",
+        "for the true value level with degrees of freedom n - 1; not for drift)",
         "the bias of b for the true value level + SHIFT in the replicates with se < 1.1",
         f"error was {largest['covered']:.2g} for covered and {largest['bias']:.2g} for bias",
         f"fit failed in {failed.sum()} of 400 replicates",
@@ -77,6 +80,62 @@ def test_the_paragraph_has_every_part_of_a_design(folder):
     ):
         assert part in text
     assert "\n" not in text
+
+
+def imported(cells, asked=None):
+    rows = [
+        {**cell, "method": method, "replicate": i, "b": i / 2, "se": se}
+        for cell in cells
+        for method, se in (("ml", 1.0), ("median", None))
+        for i in range(3)
+    ]
+    parameters = list(dict.fromkeys(name for cell in cells for name in cell))
+    return from_table(pd.DataFrame(rows), parameters, measures=asked)
+
+
+PROCESSES = Grid(dgp="ar", phi=[0.3, 0.8]) + Grid(dgp="ma", theta=0.5) + Grid(dgp="noise")
+
+
+@pytest.mark.parametrize(
+    ("grid", "sentence"),
+    [
+        (
+            PROCESSES,
+            "We varied the process and phi (0.3, 0.8) for ar in 4 scenarios, "
+            "with theta = 0.5 for ma.",
+        ),
+        (Grid(law=["normal", "t, 3 df"]), "We varied law (normal; t, 3 df) in 2 scenarios."),
+        (
+            Grid(n=9) + Grid(n=9, k=2),
+            "There were 2 scenarios, with n = 9 and k = 2 for 1 scenario.",
+        ),
+    ],
+)
+def test_the_paragraph_says_which_cells_have_a_parameter(grid, sentence):
+    assert sentence in imported(grid.cells).describe()
+
+
+def test_the_paragraph_claims_no_more_than_was_measured():
+    asked = {
+        "width": measures.Width("b", se="se", level=0.9),
+        "small": measures.Mean("b", where=lambda se: se < 2),
+        "gain": measures.Difference("b", baseline="ml"),
+    }
+    text = imported([{"n": 9}], asked).describe()
+    for part in (
+        "90% normal intervals from b and its standard error se; only for ml)",
+        "in the replicates with se < 2; in all replicates for median)",
+        "the difference of the mean of b from that of ml)",
+        "The table records no failure.",
+    ):
+        assert part in text
+
+
+def test_a_figure_says_what_a_hidden_parameter_follows_and_titles_every_panel():
+    figure = imported(PROCESSES.cells).plot(plots.Curves("b", "method", colour="dgp", col="phi"))
+    text = " ".join(words(figure).split())
+    assert "theta changes with dgp." in text
+    assert "no phi" in text
 
 
 def test_the_report_opens_with_its_answer_and_shows_the_code(folder):

@@ -147,7 +147,7 @@ def _draw(
             axes.add_collection(PatchCollection(boxes, edgecolor=hatches, **_HATCH))
     if _many_failed(rows).any():
         canvas.notes.extend(left_out_note(rows, facets.naming))
-        label = f"over {_MANY_FAILURES:.0%} of replicates failed or gave no value"
+        label = f"over {_MANY_FAILURES:.0%} of replicates failed or were left out"
         canvas.legend([Patch(edgecolor=style.MUTED, **_HATCH)], [label])
     canvas.label_levels("x", plot.x, xs)
     canvas.label_levels("y", plot.y, ys)

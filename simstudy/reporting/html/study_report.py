@@ -11,7 +11,7 @@ import pandas as pd
 from simstudy.analysis.agreement import FALSE_ALARM, Comparison, Verdict
 from simstudy.analysis.findings import overview
 from simstudy.analysis.indexed import Indexed
-from simstudy.analysis.levels import shortened, text
+from simstudy.analysis.levels import in_a_row, shortened, text
 from simstudy.analysis.source import Source
 from simstudy.analysis.wording import rounded, with_errors
 from simstudy.analysis.write_up import paragraph
@@ -135,8 +135,8 @@ def _levels(levels: list[Any]) -> str:
     short = shortened(levels)
     shown = [short.get(level, text(level)) for level in levels]
     if len(shown) > 24:
-        return f"{', '.join(shown[:12])}, ..., {shown[-1]} ({len(shown):,} values)"
-    return ", ".join(shown)
+        return f"{in_a_row([*shown[:12], '...', shown[-1]])} ({len(shown):,} values)"
+    return in_a_row(shown)
 
 
 def _sortable(label: str) -> Cell:
@@ -150,7 +150,7 @@ def _estimates(rows: Indexed) -> Listing:
     columns = ["method"] if len(rows.used("method")) <= 12 else []
     stub = [name for name in rows.varying() if name not in columns]
     line = rows.group_numbers(stub)
-    table = Pivot(stub, columns).table(rows.take(line < MOST_ROWS))
+    table = Pivot(stub, columns, known=["measure"]).table(rows.take(line < MOST_ROWS))
     body = [
         [
             *map(_sortable, names),

@@ -53,7 +53,8 @@ async function show() {
   showControls();
   showValues();
   const { rows, lines, notes } = selection, figure = rows.length ? chart(view, selection, root.clientWidth) : null;
-  if (!figure) notes.push(rows.length ? "These axes have too many values for a heatmap." : "No estimate fits these choices.");
+  const ticked = selection.methods.some((m) => m !== view.baseline && !view.hidden.has(m));
+  if (!figure) notes.push(rows.length ? "These axes have too many values for a heatmap." : ticked ? "No estimate fits these choices." : "Tick a method to see its estimates.");
   const failing = rows.filter((row) => stored.failed[row] > 0);
   if (failing.length) notes.push(`Some replicates failed or were left out for ${levelsOf(failing, METHOD).map((m) => textOf(METHOD, m)).join(", ")}.`);
   if (figure && view.kind === "Curves") notes.unshift("Bands and bars are 95% Monte Carlo intervals.");

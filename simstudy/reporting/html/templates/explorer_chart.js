@@ -1,5 +1,6 @@
 // A view as Plotly's traces and layout.
 const MOST_SQUARES = 1e6, MOST_MARKED = 30;
+const MOST_WRITTEN = 400; // figures in a heatmap's squares, each of which Plotly measures
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x"];
 const DIVERGING = ["#053061", "#4393c3", "#f7f7f7", "#d6604d", "#67001f"].map((colour, i) => [i / 4, colour]);
 
@@ -43,7 +44,8 @@ function axisOf(rows, d, numeric, pixels, upright) {
   const log = low > 0 && high >= 8 * low && middle < (low + high) / 2.5; // as for lengths that double
   const [from, to] = log ? [Math.log10(low), Math.log10(high)] : [low, high], spare = (to - from) / 25;
   const scale = { type: log ? "log" : "linear", range: [from - spare, to + spare], tickangle: 0 };
-  return { places, numeric: true, room: 20, options: { ...options, ...scale, ...(log && marked) } };
+  const at = [...places.values()], apart = at.every((x, i) => !i || ((x - at[i - 1]) / (high - low)) * pixels >= widest);
+  return { places, numeric: true, room: 20, options: { ...options, ...scale, ...((log || apart) && marked) } };
 }
 
 function pensOf({ rows, lines: [d] }) {
@@ -79,14 +81,15 @@ function curves(panel, selection, view, xAxis, pens) {
   });
 }
 
-function heatmap(panel, selection, view, xAxis, yAxis) {
+function heatmap(panel, selection, view, xAxis, yAxis, roomy) {
   const blank = () => Array.from(yAxis.places, () => Array(xAxis.places.size).fill(null));
   const z = blank(), text = blank();
   for (const row of panel) {
     const i = yAxis.places.get(codes[view.second][row]), j = xAxis.places.get(codes[view.x][row]);
     [z[i][j], text[i][j]] = [finite(valuesOf(row, selection).estimate), hover(row, selection)];
   }
-  return [{ type: "heatmap", z, text, hoverinfo: "text", coloraxis: "coloraxis" }];
+  const figures = { texttemplate: selection.measure.percent ? "%{z:.0%}" : "%{z:.3~g}", textfont: { size: 11 } };
+  return [{ type: "heatmap", z, text, hoverinfo: "text", coloraxis: "coloraxis", ...(roomy && figures) }];
 }
 
 function chart(view, selection, width) {
@@ -104,6 +107,7 @@ function chart(view, selection, width) {
   const wide = Math.min((width - left - 8 + gap) / columns - gap, 680), tall = Math.min(Math.max(0.7 * wide, 140), 340);
   const xAxis = axisOf(rows, view.x, !isHeatmap, wide), yAxis = isHeatmap && axisOf(rows, view.second, false, tall, true);
   if (isHeatmap && xAxis.places.size * yAxis.places.size * panels.length > MOST_SQUARES) return null;
+  const roomy = isHeatmap && rows.length <= MOST_WRITTEN && wide / xAxis.places.size >= (measure.percent ? 34 : 54) && tall / yAxis.places.size >= 16;
   const top = isHeatmap ? 62 : 4, heading = 16 * titled.length + 10, height = top + lines * (heading + tall) + xAxis.room + 30;
 
   const own = rows.map((row) => valuesOf(row, selection)), pens = pensOf(selection);
@@ -135,7 +139,7 @@ function chart(view, selection, width) {
     if (!isHeatmap && reference !== null) layout.shapes.push({
       type: "line", xref: `x${n} domain`, yref: `y${n}`, x0: 0, x1: 1, y0: reference, y1: reference, line: { width: 1, dash: "dash" },
     });
-    const traces = isHeatmap ? heatmap(panel, selection, view, xAxis, yAxis) : curves(panel, selection, view, xAxis, pens);
+    const traces = isHeatmap ? heatmap(panel, selection, view, xAxis, yAxis, roomy) : curves(panel, selection, view, xAxis, pens);
     return traces.map((trace) => ({ ...trace, xaxis: `x${n}`, yaxis: `y${n}` }));
   });
   return { data, layout, label, pens, config: { displayModeBar: false, doubleClick: false } };

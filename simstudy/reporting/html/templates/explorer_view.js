@@ -104,6 +104,11 @@ function select(view) {
   for (const d of unfiltered) {
     notes.push(following.includes(d) ? `${dimensions[d].name} changes too.` : `Here ${titleOf(d, codes[d][rows[0]])}.`);
   }
+  // A single panel has no heading to say which it is.
+  for (const d of [...down, ...across].filter((d) => dimensions[d].texts.length > 1)) {
+    const [level, ...more] = levelsOf(rows, d);
+    if (level > NONE && !more.length) notes.push(`Here ${dimensions[d].name} = ${textOf(d, level)}.`);
+  }
   const shown = levelsOf(rows, METHOD);
   if (shown.length < methods.length - (view.baseline !== NONE)) where.set(METHOD, shown);
   return { measure, methods, rows, placed: [...placed, ...following], lines, across, down, where, choices, notes, baseline };
