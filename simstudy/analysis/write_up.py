@@ -130,7 +130,7 @@ def _grid(source: Source) -> str:
     cells = source.cells
     varying = [name for name, levels in cells.levels.items() if len(levels) > 1]
     fixed = [
-        f"{name} = {text(levels[0])}{_scope(cells, name)}"
+        f"{name} = {text(levels[0])}{_scope(cells, name, ' ({})')}"
         for name, levels in cells.levels.items()
         if name not in (*varying, "dgp")
     ]
@@ -139,7 +139,9 @@ def _grid(source: Source) -> str:
         count = "was one scenario" if len(cells) == 1 else f"were {len(cells):,} scenarios"
         return f"There {count}{held}."
     axes = [
-        "the process" if n == "dgp" else f"{n} ({_values(cells.levels[n])}){_scope(cells, n)}"
+        "the process"
+        if n == "dgp"
+        else f"{n} ({_values(cells.levels[n])}{_scope(cells, n, '; {}')})"
         for n in varying
     ]
     complete = not any(ABSENT in cells.used(name) for name in cells.levels)
@@ -148,7 +150,7 @@ def _grid(source: Source) -> str:
     return f"We varied {joined(axes)} in {design}{counted(len(cells), 'scenario')}{held}."
 
 
-def _scope(cells: Indexed, name: str) -> str:
+def _scope(cells: Indexed, name: str, form: str) -> str:
     """Which cells have the parameter, unless all do."""
     has = cells.code(name) != ABSENT
     if has.all():
@@ -156,8 +158,8 @@ def _scope(cells: Indexed, name: str) -> str:
     if "dgp" in cells.levels:
         processes = cells.texts("dgp")
         if not set(processes[has]) & set(processes[~has]):
-            return f" for {joined(list(dict.fromkeys(processes[has])))}"
-    return f" for {counted(int(has.sum()), 'scenario')}"
+            return form.format(f"for {joined(list(dict.fromkeys(processes[has])))} only")
+    return form.format(f"in {counted(int(has.sum()), 'scenario')} only")
 
 
 def _values(levels: list[Any]) -> str:

@@ -101,13 +101,13 @@ PROCESSES = Grid(dgp="ar", phi=[0.3, 0.8]) + Grid(dgp="ma", theta=0.5) + Grid(dg
     [
         (
             PROCESSES,
-            "We varied the process and phi (0.3, 0.8) for ar in 4 scenarios, "
-            "with theta = 0.5 for ma.",
+            "We varied the process and phi (0.3, 0.8; for ar only) in 4 scenarios, "
+            "with theta = 0.5 (for ma only).",
         ),
         (Grid(law=["normal", "t, 3 df"]), "We varied law (normal; t, 3 df) in 2 scenarios."),
         (
             Grid(n=9) + Grid(n=9, k=2),
-            "There were 2 scenarios, with n = 9 and k = 2 for 1 scenario.",
+            "There were 2 scenarios, with n = 9 and k = 2 (in 1 scenario only).",
         ),
     ],
 )
