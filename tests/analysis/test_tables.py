@@ -113,7 +113,7 @@ def test_a_csv_table_counts_what_was_left_out(results):
 
 def test_a_place_without_an_estimate_is_blank_in_csv_and_measures_are_never_averaged():
     table = {"n": [1, 1, 1, 2], "method": list("aabb"), "replicate": [0, 1, 0, 0]}
-    results = from_table(table | {"x": [1, np.nan, 2, 3]}, ["n"])
+    results = from_table(table | {"x": [4, np.nan, 2, 3]}, ["n"])
     assert results.table("x").to_csv().splitlines()[2] == "2,,,,3,,0"
     with pytest.raises(SimstudyError, match="cannot average over measures"):
         results.table(over="measure")
