@@ -103,7 +103,7 @@ def _explained(name: str, description: str, manifest: Manifest, *more: str) -> s
     if function in manifest.listings:
         if function not in (name, "<lambda>") and function.isidentifier():
             description = f"the function {description}"
-        with suppress(SyntaxError, TypeError):  # a lambda has no docstring
+        with suppress(SyntaxError, TypeError, IndexError):  # a lambda or comment has no docstring
             definition: Any = ast.parse(manifest.listings[function]).body[0]
             if docstring := _first_paragraph(ast.get_docstring(definition) or ""):
                 description, more = docstring.removesuffix("."), (options, *more)

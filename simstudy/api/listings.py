@@ -7,6 +7,7 @@ import inspect
 import linecache
 import sys
 import textwrap
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from tokenize import TokenError
@@ -96,8 +97,29 @@ def _source(value: FunctionType | type) -> str:
     if value.__name__ == "<lambda>":
         return function_name(value).replace("<lambda>", "")
     with suppress(*_NO_SOURCE):
+        if isinstance(value, FunctionType) and _is_edited(value.__code__):
+            return f"# {value.__name__} is not shown: its file was edited after it was loaded."
         return textwrap.dedent(inspect.getsource(getattr(value, "__code__", value))).rstrip()
     return ""
+
+
+def _is_edited(code: CodeType) -> bool:
+    """Whether the file holds other code than this, as it does when a notebook has not reloaded it.
+    Instructions are not compared, since a notebook compiles its cells a statement at a time."""
+
+    def outline(own: CodeType) -> tuple[Any, ...]:
+        constants = {repr(c) for c in own.co_consts if not isinstance(c, CodeType | frozenset)}
+        return own.co_name, own.co_firstlineno, own.co_names, own.co_varnames, constants
+
+    linecache.checkcache(code.co_filename)
+    if not (text := "".join(linecache.getlines(code.co_filename))):
+        return False
+    with warnings.catch_warnings(action="ignore"):  # they were given when it was loaded
+        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        held = [compile(text, code.co_filename, "exec", flags, dont_inherit=True)]
+    for own in held:  # which grows
+        held += [each for each in own.co_consts if isinstance(each, CodeType)]
+    return outline(code) not in map(outline, held)
 
 
 def _written_out(value: FunctionType | type) -> set[str]:

@@ -191,3 +191,21 @@ def test_each_of_several_lambdas_on_a_line_is_given_as_itself():
     shown = [str(measures.Bias("x", truth)) for truth in (first, first(1), second)]
     written = ["lambda a: lambda b: a + b", "lambda b: a + b", "lambda c: 2"]
     assert shown == [f"Bias('x', truth={text})" for text in written]
+
+
+@pytest.mark.parametrize(
+    ("edited", "shown"),
+    [
+        ("def half(y):\n    return y.mean() / 2  # as it was\n", True),
+        ("def half(y):\n    return y.mean() / 3\n", False),
+        ("def other(y):\n    return 1\ndef half(y):\n    return y.mean() / 2\n", False),
+    ],
+)
+def test_source_that_is_not_what_ran_is_not_shown(tmp_path, edited, shown):
+    file = tmp_path / "mine.py"
+    file.write_text("def half(y):\n    return y.mean() / 2\n")
+    module = {"__name__": "mine", "__file__": str(file)}
+    exec(compile(file.read_text(), str(file), "exec"), module)
+    file.write_text(edited)
+    found = listings(Study(dgp.random_walk, Grid(n=20), module["half"]).design)["half"]
+    assert found == edited.strip() if shown else found.startswith("# half is not shown")
