@@ -10,7 +10,7 @@ from benchmarks.harness import Figure, seconds, speedup
 from simstudy import Grid, Study, dgp, evaluation, measures, methods, resampling
 
 COEFS = [[0.5, 0.1, 0], [0.2, 0.4, 0.1], [0, 0.2, 0.6]]
-DRAWS, REPLICATES = 999, 20_000
+DRAWS, REPLICATES = 999, 100_000
 
 
 def plain_clark_west(y, train=120):

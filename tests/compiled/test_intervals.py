@@ -11,6 +11,7 @@ from simstudy import Grid, Study, batched, dgp, measures, methods
 from simstudy.core.errors import InvalidSchemeError, OptionError, StudyError
 from simstudy.dgp.resampling.base import Purpose
 from simstudy.methods import AR, VAR, Bootstrap, LocalProjection
+from simstudy.methods.simulated.var_draws import responses_alone
 from simstudy.resampling import Blocks, Parametric, ResidualBlocks, Sieve, SieveWild, Wild
 
 MILD, PERSISTENT = [[0.5, 0], [0.3, 0.4]], [[0.8, 0], [0.3, 0.5]]
@@ -253,6 +254,21 @@ def test_a_row_that_the_scheme_cannot_fit_spoils_only_itself(scheme):
     spoilt = bootstrap(rows, generators(3))
     np.testing.assert_array_equal(spoilt["m_lower"][[0, 2]], clean["m_lower"][[0, 2]])
     assert spoilt["m_lower"][1] == 7 or "the scheme failed" in spoilt["failure"][1]
+
+
+@pytest.mark.parametrize(
+    ("var", "output"),
+    [
+        (VAR(lags="aic", trend="ct"), "irf"),
+        (VAR(lags=2, impulse="unit", shock=0), "unit_irf"),
+        (VAR(lags=1, impulse="reduced", response=1), "reduced_irf"),
+    ],
+)
+def test_the_quick_responses_of_draws_are_the_methods_own(var, output):
+    rows = dgp.var(generators(4), 60, MILD)
+    np.testing.assert_array_equal(responses_alone(var, [output], rows), var(rows)[output])
+    rows[1] = 7
+    assert responses_alone(var, [output], rows) is None
 
 
 def test_a_refusal_stops_a_study():

@@ -14,10 +14,11 @@ import pandas as pd
 from simstudy.core.arrays import Causes, Floats, Outputs
 from simstudy.core.errors import STOP_A_RUN
 from simstudy.dgp.resampling.base import World
-from simstudy.methods.base import Method
 from simstudy.methods.failures import worked
+from simstudy.methods.multivariate.vector_autoregression import VAR
 from simstudy.methods.shapes import Batch
 from simstudy.methods.simulated.base import VALUES_AT_A_TIME, mostly_failed
+from simstudy.methods.simulated.var_draws import responses_alone
 from simstudy.methods.wrapping import apply
 
 LONG_VALUES = 64
@@ -52,14 +53,6 @@ class Sampler:
     def width(self) -> int:
         return sum(map(width_of, self.observed.values()))
 
-    @cached_property
-    def _lean(self) -> Any:
-        """A VAR spends most of its time on standard errors, unless it is told to leave them out."""
-        needed = any(name.endswith(("_se", "_lower", "_upper")) for name in self.observed)
-        if needed or type(self.method).__name__ != "VAR" or not isinstance(self.method, Method):
-            return self.method
-        return replace(self.method, intervals=False)  # type: ignore[type-var]
-
     def draws(self, world: World, rngs: Sequence[Any], count: int) -> tuple[Floats, Causes]:
         """The values on `count` draws, NaN where the method failed, and each row's failure."""
         drawn = np.full((len(rngs), self.width, count), np.nan)
@@ -81,7 +74,15 @@ class Sampler:
     def on(self, data: Batch, rngs: Sequence[Any]) -> tuple[Floats, Causes]:
         """The values on an equal number of draws for each generator, and each draw's failure."""
         count = len(data[0]) // len(rngs)
-        outputs = apply(self._lean, data, [rng for rng in rngs for _ in range(count)], self.named)
+        values, failure = self._values(data, [rng for rng in rngs for _ in range(count)])
+        return values.reshape(len(rngs), count, -1).swapaxes(1, 2), failure.reshape(-1, count)
+
+    def _values(self, data: Batch, rngs: Sequence[Any]) -> tuple[Floats, Causes]:
+        if type(self.method) is VAR and data[0].ndim == 3:
+            values = responses_alone(self.method, list(self.observed), data[0])
+            if values is not None:
+                return values, np.full(len(values), None)
+        outputs = apply(self.method, data, rngs, self.named)
         failure = outputs.pop("failure")
         if outputs.keys() == {"value"}:
             outputs = dict.fromkeys(self.observed, outputs["value"])
@@ -92,7 +93,7 @@ class Sampler:
         values = np.hstack(parts)
         values[~worked(failure)] = np.nan
         failure[worked(failure) & np.isnan(values).all(axis=1)] = "its output is NaN"
-        return values.reshape(len(rngs), count, -1).swapaxes(1, 2), failure.reshape(-1, count)
+        return values, failure
 
     def truth(self, world: World, rngs: Sequence[Any], estimate: Floats, spread: Floats) -> Floats:
         """The value around which a world's draws vary, or NaN where no long draw can tell.
