@@ -266,9 +266,9 @@ def test_a_row_that_the_scheme_cannot_fit_spoils_only_itself(scheme):
 )
 def test_the_quick_responses_of_draws_are_the_methods_own(var, output):
     rows = dgp.var(generators(4), 60, MILD)
-    np.testing.assert_array_equal(responses_alone(var, [output], rows), var(rows)[output])
+    np.testing.assert_array_equal(responses_alone(var, rows), var(rows)[output])
     rows[1] = 7
-    assert responses_alone(var, [output], rows) is None
+    assert responses_alone(var, rows) is None
 
 
 def test_a_refusal_stops_a_study():

@@ -7,7 +7,7 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.lanes import borrowing
 
 # How the shocks are drawn. The first three are wild weights.
 RADEMACHER, NORMAL, MAMMEN, RESAMPLED, CIRCULAR, STATIONARY, MOVING, GAUSSIAN = range(8)
@@ -49,7 +49,7 @@ def deviations(model: Any, rng: np.random.Generator, count: int, size: int, kind
     return draws
 
 
-@subroutine
+@borrowing
 def _autoregress(y: Floats, coefs: Floats, draws: Floats) -> None:
     """Turn the shocks in each lane of `y` into a VAR, and put all but its start in `draws`."""
     (size, k, lanes), p = y.shape, len(coefs)
@@ -61,11 +61,11 @@ def _autoregress(y: Floats, coefs: Floats, draws: Floats) -> None:
                     coefficient, earlier = coefs[lag, i, j], y[t - 1 - lag, j]
                     for lane in range(lanes):
                         now[lane] += coefficient * earlier[lane]
-    flat = y[p:].reshape(-1, lanes)
+    shocked = y[p:]
     for lane in range(lanes):
-        draw = draws[lane].reshape(-1)
-        for place in range(len(flat)):
-            draw[place] = flat[place, lane]
+        for t in range(size - p):
+            for j in range(k):
+                draws[lane, t, j] = shocked[t, j, lane]
 
 
 def _resampled(rng: np.random.Generator, e: Floats, y: Floats, lane: int) -> None:

@@ -20,6 +20,7 @@ from simstudy.methods.shapes import Batch
 from simstudy.methods.simulated.base import VALUES_AT_A_TIME, mostly_failed
 from simstudy.methods.simulated.var_draws import responses_alone
 from simstudy.methods.wrapping import apply
+from simstudy.numerics.conventions import IMPULSES
 
 LONG_VALUES = 64
 """How many times the data's length the long draws have together. The world's value then errs by an
@@ -53,11 +54,17 @@ class Sampler:
     def width(self) -> int:
         return sum(map(width_of, self.observed.values()))
 
+    @cached_property
+    def _only_responses(self) -> bool:
+        return type(self.method) is VAR and [*self.observed] == [IMPULSES[self.method.impulse]]
+
     def draws(self, world: World, rngs: Sequence[Any], count: int) -> tuple[Floats, Causes]:
         """The values on `count` draws, NaN where the method failed, and each row's failure."""
         drawn = np.full((len(rngs), self.width, count), np.nan)
         causes = np.full((len(rngs), count), None, dtype=object)
-        failure, step = np.full(len(rngs), None), max(VALUES_AT_A_TIME // self.size, 1)
+        # Where a call costs little, small arrays win: they spare the system mapping fresh memory.
+        at_a_time = VALUES_AT_A_TIME // 4 if self._only_responses else VALUES_AT_A_TIME
+        failure, step = np.full(len(rngs), None), max(at_a_time // self.size, 1)
         for first in range(0, count, step):
             some = slice(first, first + step)
             data, failed = world.draw(rngs, min(step, count - first))
@@ -78,8 +85,8 @@ class Sampler:
         return values.reshape(len(rngs), count, -1).swapaxes(1, 2), failure.reshape(-1, count)
 
     def _values(self, data: Batch, rngs: Sequence[Any]) -> tuple[Floats, Causes]:
-        if type(self.method) is VAR and data[0].ndim == 3:
-            values = responses_alone(self.method, list(self.observed), data[0])
+        if self._only_responses and data[0].ndim == 3:
+            values = responses_alone(self.method, data[0])
             if values is not None:
                 return values, np.full(len(values), None)
         outputs = apply(self.method, data, rngs, self.named)

@@ -7,14 +7,11 @@ import numpy as np
 from simstudy.core.arrays import Floats
 from simstudy.methods.multivariate.lag_order import lag_order
 from simstudy.numerics.compiled.function import compiled
-from simstudy.numerics.conventions import IMPULSES
 from simstudy.numerics.vector_autoregression import fit_var, var_responses
 
 
-def responses_alone(var: Any, outputs: list[str], rows: Floats) -> Floats | None:
-    """With a row for each draw, or None if other outputs are wanted or some draw fails."""
-    if outputs != [IMPULSES[var.impulse]]:
-        return None
+def responses_alone(var: Any, rows: Floats) -> Floats | None:
+    """With a row for each draw, or None if some draw fails."""
     (most, search), axes = lag_order(var, rows), var.response_axes(rows)
     kinds = var.impulse == "unit", var.impulse == "reduced"
     found = _responses.on_batch(rows[None], var.trend, most, search, int(var.horizon), *kinds)
