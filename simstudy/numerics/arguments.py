@@ -183,7 +183,7 @@ def _(X: Any, n: Any) -> Any:
     def count(X: Any, n: int) -> int:
         if X.shape[0] != n:
             raise UnusableSeriesError(_LENGTHS_DIFFER)
-        return X.shape[-1] if several else np.int64(1)
+        return X.shape[-1] if several else np.int64(1)  # type: ignore[return-value]
 
     return count
 
@@ -228,7 +228,7 @@ def _(data: Any, rows: Any, first: Any) -> Any:
 def _(data: Any) -> Any:
     def compiled(data: Any) -> Floats:
         rows = aligned_rows(count_columns(data, len(data)), len(data))
-        _copy_columns(data, rows, np.int64(0))
+        _copy_columns(data, rows, np.int64(0))  # type: ignore[arg-type]
         return rows
 
     return compiled
@@ -257,7 +257,7 @@ def _(X: Any, y: Any) -> Any:
         for j in range(size if padded > n else 0):
             for t in range(LINE):
                 rows[j, np.uint64(padded - LINE + t)] = 0.0
-        k = _copy_columns(X, rows, np.int64(0))
+        k = _copy_columns(X, rows, np.int64(0))  # type: ignore[arg-type]
         _copy_columns(y, rows, k)
         return rows, k, n
 

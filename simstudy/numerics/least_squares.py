@@ -205,7 +205,7 @@ def _fit(
     kind, how = _errors(errors), smoothing(kernel, bandwidth, prewhiten)
     if kind == ORDINARY:
         return _ordinary_fit(rows, k, n)
-    return _robust_fit(rows, k, n, kind, how, np.int64(0))[:2]
+    return _robust_fit(rows, k, n, kind, how, np.int64(0))[:2]  # type: ignore[arg-type]
 
 
 @overload(_fit, prefer_literal=True, strict=False)
