@@ -95,7 +95,8 @@ def test_a_mistake_in_the_study_file_gets_a_short_message(project, body, message
 
 def test_a_kernel_is_compiled_once_even_with_nowhere_to_keep_it(project, monkeypatch):
     project.write("study = Study(noise, Grid(n=9), methods.DriftTest(), replicates=50, plots=[])")
-    monkeypatch.setenv("SIMSTUDY_CACHE_DIR", str(project.folder / "studies/demo.py/cache"))
+    for variable in ("SIMSTUDY_CACHE_DIR", "SIMSTUDY_SPARE_CACHE_DIR"):  # or else the user's own
+        monkeypatch.setenv(variable, str(project.folder / "studies/demo.py/cache"))
     assert project.command("run", "demo", "--jobs", 2).count("Compiling") == 1
 
 
