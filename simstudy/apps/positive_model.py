@@ -29,6 +29,7 @@ from simstudy.dgp.linear import arima
 from simstudy.dgp.parameters import numbers
 from simstudy.methods.transforms.fill import Fill
 from simstudy.numerics import arma
+from simstudy.numerics.exponentials import exp, log
 
 _FEWEST_SIZES = 12  # values above zero, from which to choose an ARIMA model
 _INTERMITTENT = 0.2  # with more zeros, a trend may lie in how often they come, and not in the sizes
@@ -49,7 +50,7 @@ def fit_positive(y: Floats, period: int, periods: tuple[float, ...], whole: bool
     sign, n = (1 if np.nanmax(y) > 0 else -1), len(y)
     y = sign * y
     occurs = np.where(np.isnan(y), np.nan, y > 0)
-    zeros, logs = 1 - float(np.nanmean(occurs)), np.log(np.where(y > 0, y, np.nan))
+    zeros, logs = 1 - float(np.nanmean(occurs)), log(np.where(y > 0, y, np.nan))
     sparse = zeros > _INTERMITTENT
     sizes = seasons_of(logs, period, periods) if _varies(logs) else Seasons()
     chances = seasons_of(occurs, period, periods) if zeros else Seasons()
@@ -58,7 +59,7 @@ def fit_positive(y: Floats, period: int, periods: tuple[float, ...], whole: bool
     ends = _ends(adjusted, wanders=False)
     # The noise must not be taken to hold the bend of the logarithms, whether the series grows by a
     # steady amount or at a steady rate.
-    steady = (logs - np.log(factor * np.linspace(*ends, n)), logs - np.log(factor))
+    steady = (logs - log(factor * np.linspace(*ends, n)), logs - log(factor))
     left = min(map(_detrended, steady), key=np.nanvar)
     short, wanders = 1 if zeros else np.size(sizes.pattern), False
     if not sparse and _varies(logs) and np.nanstd(left) > _NO_NOISE and not returns_to_a_line(left):
@@ -97,7 +98,7 @@ def _season(sizes: Seasons, chances: Seasons, zeros: float, n: int) -> tuple[Flo
     cycle = round(longest) * 7 * np.size(sizes.pattern)  # so that the factor does not depend on n
     count = max(n, cycle)
     chance = np.clip(1 - zeros + chances.values(count), 0, 1)
-    factor = np.exp(sizes.values(count))
+    factor = exp(sizes.values(count))
     return chance[:n], factor[:n] / (chance * factor)[:cycle].mean()
 
 
@@ -162,12 +163,12 @@ def positive(
         centre = _log_mean(count, **noise)
         if not (whole and zeros):
             return centre, chance, line * factor
-        sample = np.exp(logs(np.random.default_rng(0).spawn(_SHOCKS // count + 1), h) - centre)
+        sample = exp(logs(np.random.default_rng(0).spawn(_SHOCKS // count + 1), h) - centre)
         return centre, *_allowing_for_rounding(chance, line * factor, np.sort(sample, axis=None))
 
     def draw(rngs: Generators, h: int) -> Floats:
         centre, chance, mean = fixed(h)
-        rows, count, t = np.exp(logs(rngs, h) - centre), len(mean), np.arange(len(mean))
+        rows, count, t = exp(logs(rngs, h) - centre), len(mean), np.arange(len(mean))
         for rng, row in zip(rngs, rows, strict=True):
             if zeros:
                 fresh, luck = rng.random((2, count))

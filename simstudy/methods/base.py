@@ -109,7 +109,7 @@ class Method(Checked, ABC):
         self.require_usable(batch)
         if self.random:
             named["rngs"] = as_generators(rng, batch)
-        return only_row(self.compute(*batch, **named))
+        return only_row(self._computed(batch, named))
 
     @_OnInstances
     def __signature__(self) -> inspect.Signature:
@@ -168,6 +168,17 @@ class Method(Checked, ABC):
         wanted = " or ".join(_KINDS[kind] for kind in self.takes)
         return UnusableSeriesError(f"{type(self).__name__} takes {wanted}, and was given {given}")
 
+    def _computed(self, batch: Batch, named: dict[str, Any]) -> Outputs:
+        outputs, count = self.compute(*batch, **named), (len(batch[0]),)
+        for name, values in outputs.items():
+            if name != "failure" and np.shape(values)[:1] != count:
+                raise OptionError(
+                    f"{type(self).__name__} gave {name!r} with shape {np.shape(values)} for "
+                    f"{count[0]} replicates. `compute` gets a batch, with a replicate in each row. "
+                    "For a @compiled function of one replicate, call `f.on_batch(rows)`."
+                )
+        return outputs
+
     def _compute_usable(
         self, batch: Batch, rng: Seed | Sequence[Seed], named: dict[str, Any]
     ) -> Outputs:
@@ -183,7 +194,7 @@ class Method(Checked, ABC):
             if self.takes_filled and "filled" in named:
                 named["filled"] = named["filled"][usable]
         try:
-            outputs = self.compute(*batch, **named)
+            outputs = self._computed(batch, named)
         except UnusableSeriesError as error:
             outputs = {"failure": str(error)}
         failure[usable] = outputs.pop("failure", None)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from simstudy import methods
-from simstudy.core.errors import UnusableSeriesError
+from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.missing import too_few_observed
 
 ROWS = np.array([[1, 2, 6], [np.nan, 2, 6], [np.nan] * 3, [np.nan, np.inf, 1]])
@@ -33,6 +33,17 @@ def test_any_other_method_names_fill():
     assert "Fill" not in failure[3]
     with pytest.raises(UnusableSeriesError, match=r"Fill\(\)"):
         Average(takes_gaps=False)(ROWS[1])
+
+
+@pytest.mark.parametrize("data", [ROWS[0], ROWS[[0, 0]]])
+@pytest.mark.parametrize("summary", [np.mean, lambda rows: rows.mean(axis=0)])
+def test_an_output_without_a_value_for_each_row_is_an_error(data, summary):
+    class Pooled(methods.Method):
+        def compute(self, rows):
+            return {"mean": summary(rows)}
+
+    with pytest.raises(OptionError, match="on_batch"):
+        Pooled()(data)
 
 
 def test_observed_points_are_counted_row_by_row():

@@ -3,6 +3,7 @@
 Each starts from the latest values that were seen, and widens its intervals by their age.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -106,7 +107,9 @@ class Drift(Forecaster):
         errors = _change(rows, 1)
         errors -= slope[:, None]
         sigma = np.sqrt(_mean_square(errors) * steps / (steps - 1))
-        return _WalkFits(rows, "Drift", 1, sigma, slope, np.full(len(rows), steps**-0.5)).mended()
+        return _WalkFits(
+            rows, "Drift", 1, sigma, slope, np.full(len(rows), 1 / math.sqrt(steps))
+        ).mended()
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from simstudy.methods.forecasting.fits import Fits, Forecasts, describe_estimate
 from simstudy.methods.forecasting.trend_season import TrendSeason
 from simstudy.methods.transforms.filters import convolve, interpolated
 from simstudy.numerics.correlations import autocorrelations
+from simstudy.numerics.exponentials import expm1, log1p
 
 _SEASON_THRESHOLD = 1.6448536269514722  # standard errors: a two-sided test at 10%
 _REFILLS = 2  # each shrinks the error of the seasonal indices by the share that is missing
@@ -203,7 +204,7 @@ class _ThetaFits(Fits):
     def _lag(self, seen: Integers) -> Floats:
         """How far the smoothed level lags behind the drift, after seeing this many points."""
         alpha = self.alpha[:, None]
-        return self.slope[:, None] * -np.expm1(seen * np.log1p(-alpha)) / alpha
+        return self.slope[:, None] * -expm1(seen * log1p(-alpha)) / alpha
 
     def _drift(self, h: int) -> Floats:
         age = self._age

@@ -6,13 +6,14 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.numerics.compiling import kernel, subroutine
+from simstudy.numerics.exponentials import exp_of, log
 from simstudy.numerics.sums import ROUNDING
 
 
 def guerrero(rows: Floats, block: int, lower: float, upper: float) -> Floats:
     """The lambda for which deviation / mean^(1 - lambda) varies least over the last full blocks."""
     means, deviations = _summarise_blocks(rows, block)
-    return _of_observed(np.log(means), deviations, lower, upper)
+    return _of_observed(log(means), deviations, lower, upper)
 
 
 def maximum_likelihood(logs: Floats, lower: float, upper: float) -> Floats:
@@ -98,13 +99,13 @@ def _criterion(x: Floats, deviations: Floats, lam: float) -> tuple[float, float]
     for t in range(len(x)):
         u = lam * x[t]
         if guerrero:
-            z = deviations[t] * math.exp(u)
+            z = deviations[t] * exp_of(u)
             slope = z * x[t]
         elif abs(u) < 1e-3:  # the series of the next branch, which would lose its digits
             z = x[t] * (1.0 + u * (1 / 2 + u * (1 / 6 + u / 24)))
             slope = x[t] ** 2 * (1 / 2 + u * (1 / 3 + u * (1 / 8 + u / 30)))
         else:
-            power = math.exp(u)
+            power = exp_of(u)
             z = (power - 1.0) * (1.0 / lam)
             slope = (x[t] * power - z) * (1.0 / lam)
         total += z

@@ -1,5 +1,6 @@
 """The logarithm and the Box-Cox transform."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
@@ -13,6 +14,7 @@ from simstudy.methods.forecasting.fits import Forecasts
 from simstudy.methods.transforms.base import Step
 from simstudy.methods.transforms.choice_of_power import guerrero, maximum_likelihood
 from simstudy.methods.transforms.operations import Estimates, Source, Transformation
+from simstudy.numerics.exponentials import exp, expm1, log, log1p
 
 ONE_DEVIATION = 68.26894921370859  # the percentage of a normal within one standard deviation
 
@@ -93,11 +95,11 @@ class Log(_Power):
     noun = "a logarithm"
 
     def forward(self, rows: Floats, estimates: Estimates) -> Floats:
-        return np.log(rows + self.shift if self.shift else rows)
+        return log(rows + self.shift if self.shift else rows)
 
     def backward(self, values: Floats, past: Floats, estimates: Estimates) -> Floats:
         with np.errstate(over="ignore"):
-            return np.exp(np.ascontiguousarray(values)) - self.shift
+            return exp(values) - self.shift
 
 
 @dataclass(frozen=True, repr=False)
@@ -173,11 +175,11 @@ class BoxCox(_Power):
             lam = guerrero(y, block, *bounds)[:, None]
         elif self.lam == "ml":
             require_length(rows, 3, "the likelihood of lambda")
-            lam = maximum_likelihood(np.log(y), *bounds)[:, None]
+            lam = maximum_likelihood(log(y), *bounds)[:, None]
         else:
             lam = np.full((len(rows), 1), float(self.lam))
         ends = np.stack([np.fmin.reduce(y, axis=1), np.fmax.reduce(y, axis=1)], axis=1)
-        tiny = (lam * np.log(ends)).max(axis=1, keepdims=True) < np.log(1e-6)
+        tiny = (lam * log(ends)).max(axis=1, keepdims=True) < math.log(1e-6)
         return {"lambda": lam, "tiny": tiny}
 
     def outputs(self, estimates: Estimates) -> Outputs:
@@ -185,21 +187,21 @@ class BoxCox(_Power):
 
     def forward(self, rows: Floats, estimates: Estimates) -> Floats:
         lam, tiny = _off_zero(estimates["lambda"]), estimates["tiny"]
-        exponents = np.log(rows + self.shift if self.shift else rows)
+        exponents = log(rows + self.shift if self.shift else rows)
         exponents *= lam
-        powers = np.expm1(exponents)
+        powers = expm1(exponents)
         if tiny.any():
-            powers = np.where(tiny, np.exp(exponents), powers)
+            powers = np.where(tiny, exp(exponents), powers)
         powers /= lam
         return powers
 
     def backward(self, values: Floats, past: Floats, estimates: Estimates) -> Floats:
         lam, tiny = _off_zero(estimates["lambda"]), estimates["tiny"]
         with np.errstate(divide="ignore", over="ignore"):
-            exponents = np.log1p(np.maximum(lam * values, -1))
+            exponents = log1p(np.maximum(lam * values, -1))
             if tiny.any():
-                exponents = np.where(tiny, np.log(np.maximum(lam * values, 0)), exponents)
-            return np.exp(exponents / lam) - self.shift
+                exponents = np.where(tiny, log(np.maximum(lam * values, 0)), exponents)
+            return exp(exponents / lam) - self.shift
 
     def _takes_zero(self) -> bool:
         return not isinstance(self.lam, str) and self.lam > 0
