@@ -11,7 +11,7 @@ import pandas as pd
 
 from simstudy.core.arrays import Causes, Outputs
 from simstudy.core.calendars import filled_in, unbroken_index
-from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import CompileError, OptionError, UnusableSeriesError
 from simstudy.core.protocol import Checked
 from simstudy.methods.failures import only_row, spread, worked
 from simstudy.methods.missing import all_finite, unusable
@@ -172,7 +172,7 @@ class Method(Checked, ABC):
         outputs, count = self.compute(*batch, **named), (len(batch[0]),)
         for name, values in outputs.items():
             if name != "failure" and np.shape(values)[:1] != count:
-                raise OptionError(
+                raise CompileError(  # which stops a run
                     f"{type(self).__name__} gave {name!r} with shape {np.shape(values)} for "
                     f"{count[0]} replicates. `compute` gets a batch, with a replicate in each row. "
                     "For a @compiled function of one replicate, call `f.on_batch(rows)`."

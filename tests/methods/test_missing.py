@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from simstudy import methods
-from simstudy.core.errors import OptionError, UnusableSeriesError
+from simstudy.core.errors import CompileError, UnusableSeriesError
 from simstudy.methods.missing import too_few_observed
 
 ROWS = np.array([[1, 2, 6], [np.nan, 2, 6], [np.nan] * 3, [np.nan, np.inf, 1]])
@@ -42,7 +42,7 @@ def test_an_output_without_a_value_for_each_row_is_an_error(data, summary):
         def compute(self, rows):
             return {"mean": summary(rows)}
 
-    with pytest.raises(OptionError, match="on_batch"):
+    with pytest.raises(CompileError, match="on_batch"):
         Pooled()(data)
 
 
