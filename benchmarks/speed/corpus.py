@@ -17,7 +17,8 @@ from benchmarks.harness import Figure
 from simstudy import compiled
 from simstudy.core import streams
 from simstudy.core.binding import bind_method, bind_process
-from simstudy.runner.provenance import global_random
+from simstudy.core.fingerprints import global_random
+from simstudy.numerics.compiled.verdicts import NeedsRows
 from simstudy.runner.worker import batches
 from simstudy.runner.worker.calling import Callee
 
@@ -45,7 +46,12 @@ def replicates_of(
     bind = bind_process if entry.is_process else bind_method
     callee = Callee(entry.name, bind(function), seed_globals)
     stream = streams.stream(1, entry.name, "")
-    call = callee.drawing({"n": entry.n}) if entry.is_process else callee.applying({})
+
+    def calling() -> Any:
+        return callee.drawing({"n": entry.n}) if entry.is_process else callee.applying({})
+
+    callee.try_batches()
+    call = calling()
 
     def one(replicate: int) -> Any:
         data = () if entry.is_process else (inputs[replicate % INPUTS], {})
@@ -58,6 +64,12 @@ def replicates_of(
         results = call(places, [inputs[row % INPUTS] for row in rows], None)
         return batches.only_row(results) if len(rows) == 1 else results
 
+    if callee.batched:
+        try:
+            many(range(1))
+        except NeedsRows:
+            call = calling()
+
     def run(replicates: range) -> list[Any]:
         if not callee.batched:
             return [*map(one, replicates)]
@@ -68,6 +80,7 @@ def replicates_of(
 
 
 def agree(plain: Any, ours: Any, tolerance: float) -> bool:
+    ours = ours._asdict() if hasattr(ours, "_fields") else ours
     if isinstance(ours, dict):
         plain = plain._asdict() if hasattr(plain, "_fields") else plain
         plain = plain if isinstance(plain, dict) else {"value": plain}

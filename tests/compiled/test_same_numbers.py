@@ -80,6 +80,34 @@ def imports(y):
         return {f"p{len(y):03d}": erf(y[0]) + st.norm.cdf(y[1])}
 
 
+def is_even(k):
+    return True if k == 0 else is_odd(k - 1)
+
+
+def is_odd(k):
+    return False if k == 0 else is_even(k - 1)
+
+
+def halving(y, depth):
+    return y[0] if depth == 0 else halving(y[1:], depth - 1) / 2
+
+
+def recursions(y):
+    return is_even(len(y)), halving(y, 3)
+
+
+def containers(y):
+    path, penalties = np.array([]), {"aic": 2, "bic": np.log(len(y))}
+    rows = np.array([y[j : j + 2] for j in range(2)]).T
+    for name, penalty in penalties.items():
+        path = np.append(path, penalty * len(name))
+    total = 0
+    for value in y:
+        total += value
+    blocks = np.block([[rows.T], [np.eye(1), np.zeros((1, 1))]]) @ np.linalg.matrix_power(rows, 2)
+    return {"path": path, "blocks": blocks, "sum": sum(penalties.values()), "total": total}
+
+
 def several_labels(y):
     index = pd.MultiIndex.from_product([["a", "b"], [1, 2]], names=["shock", "h"])
     table = pd.DataFrame(y[:4].reshape(2, 2), index=pd.Index([1, 2], name="h"), columns=["a", "b"])
@@ -114,6 +142,10 @@ def own_draws(rng, n):
     return (
         rng.integers(n) + rng.integers(n, size=3) + rng.choice([1, 5], p=[0.5, 0.5]),
         rng.multivariate_normal(np.zeros(2), [[1, 0.5], [0.5, 2]]),
+        stats.norm.rvs(1, 2, random_state=rng) + stats.t.rvs(4, size=3, random_state=rng),
+        stats.chi2.rvs(3, scale=2, random_state=rng)
+        + stats.gamma.rvs(2)
+        + stats.f.rvs(3, 5, random_state=rng),
         seeded.normal() + old.normal() + old.gamma(2) + old.normal(),
     )
 
@@ -122,7 +154,7 @@ def own_draws(rng, n):
     ("function", "arguments"),
     [
         *((f, (Y,)) for f in (lists_of_integers, transposed, building, roots, imports, laws)),
-        (several_labels, (Y,)),
+        *((f, (Y,)) for f in (several_labels, recursions, containers)),
         (global_draws, (5,)),
         (own_draws, (RNG, 7)),
     ],
@@ -173,6 +205,16 @@ def doubtful(y, rng, case, k):
 
 def test_python_answers_where_machine_code_could_be_wrong():
     assert agrees(doubtful, *((Y, RNG, case, 1) for case in range(12))) == 12
+
+
+def with_a_list(values, grow):
+    if grow:
+        values.append(1.5)
+    return sum(values + values) / len(values)
+
+
+def test_a_list_is_a_list_and_python_makes_any_change_to_it():
+    assert agrees(with_a_list, ([1, 2.5], False), ([np.nan], False), ([0.5], True)) == 1
 
 
 def float_as_an_end(y):

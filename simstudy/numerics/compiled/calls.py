@@ -19,9 +19,9 @@ from simstudy.core.protocol import Sample
 from simstudy.numerics.compiled import bytecode, choices, dicts, library, objects
 from simstudy.numerics.compiled.choices import Pending
 from simstudy.numerics.compiled.collecting import Deferred, WithKeywords
+from simstudy.numerics.compiled.generators import GLOBAL_GENERATOR
 from simstudy.numerics.compiled.refusals import UNPACKS_WITH_STAR
 from simstudy.numerics.compiled.rewriting import UNKNOWN, Rewriter, assigned_by, attribute_of, is_op
-from simstudy.numerics.compiled.snapshots import GLOBAL_GENERATOR
 from simstudy.numerics.compiled.substitutes import algebra, draws
 from simstudy.numerics.compiled.substitutes.table import Method
 from simstudy.numerics.compiled.unpacking import STARRED
@@ -71,7 +71,7 @@ class AsInPython(Rewriter):
 
     def imported(self, statement: Any) -> None:
         node = assigned_by(statement)
-        if isinstance(node, ir.Const) and isinstance(node.value, bytecode.Named):
+        if isinstance(node, ir.Const | ir.Global) and isinstance(node.value, bytecode.Named):
             statement.value = ir.Global("imported", node.value.value, self.loc)
 
     def is_dict(self, node: Any) -> bool:
@@ -133,7 +133,8 @@ class AsInPython(Rewriter):
         return ir.Const(None, self.loc)
 
     def built_in(self, node: Any) -> Any:
-        callee, given, named = self.known(node.func), node.args, dict(node.kws)
+        callee: Any = self.known(node.func)
+        given, named = node.args, dict(node.kws)
         if node.vararg or getattr(builtins, getattr(callee, "__name__", ""), None) is not callee:
             return None
         if callee is dict and not given:
@@ -163,6 +164,15 @@ class AsInPython(Rewriter):
             return self.call(making, self.tuple_of([*node.args, *dict(node.kws).values()]))
         if node.vararg:
             return None
+        if callee is np.array and len(node.args) == 1 and self.is_empty_list(node.args[0]):
+            return ir.Expr.call(self.named(np.empty), [self.literal(0)], node.kws, self.loc)
+        if (
+            callee is np.block
+            and node.args
+            and is_op(rows := self.definition(node.args[0]), "build_list")
+        ):
+            for each in (*rows.items, node.args[0]):
+                self.list_to_tuple(each)
         if node.args and (attribute == "reshape" or any(callee is each for each in _TAKE_A_TUPLE)):
             self.list_to_tuple(node.args[0])
         if callee is not UNKNOWN:
@@ -213,6 +223,18 @@ class AsInPython(Rewriter):
             return bool(self.state.typingctx.resolve_value_type(callee))
         except ValueError:
             return False
+
+    def is_empty_list(self, variable: Any) -> bool:
+        """As in `np.array([])`. Numba could not tell what it holds, so it is made a tuple."""
+        listed = self.definition(variable)
+        is_empty = is_op(listed, "build_list") and not listed.items and variable.is_temp
+        if (
+            is_empty := is_empty
+            and len([*self.users(variable)]) == 1
+            and listed in self.code._definitions[variable.name]
+        ):
+            listed.op = "build_tuple"
+        return is_empty
 
     def list_to_tuple(self, variable: Any) -> None:
         """For a list that is written in the call, whose items may differ in type."""

@@ -128,10 +128,10 @@ def _is_left_to_numpy(callee: Any) -> bool:
 
 def _readings(kinds: tuple[Any, ...], named: dict[str, Any]) -> Iterator[tuple[Any, Any, Any]]:
     """The arguments as they are; with lists and ranges as arrays; and with tuples too."""
-    given: dict[int | str, Any] = dict(enumerate(kinds)) | named  # type: ignore[operator]
+    given: dict[int | str, Any] = dict(enumerate(kinds)) | named
     yield frozenset(), kinds, named
     tried = {frozenset[int | str]()}
-    for sequence in (types.List | types.RangeType, types.Type):
+    for sequence in (types.List | types.RangeType | types.Optional, types.Type):
         arrays = frozenset(
             p for p, k in given.items() if isinstance(k, sequence) and building.is_sequence(k)
         )

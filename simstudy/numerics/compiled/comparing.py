@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simstudy.core.protocol import Sample
-from simstudy.numerics.compiled import passing, verdicts
-from simstudy.numerics.compiled.snapshots import GLOBAL_GENERATOR
+from simstudy.numerics.compiled import generators, verdicts
+from simstudy.numerics.compiled.generators import GLOBAL_GENERATOR
 
 _RELATIVE, _ABSOLUTE = 1e-9, 1e-13  # a difference below these is rounding, with no further test
 _RELATIVE_IN_SINGLE_PRECISION = 1e-4
@@ -37,6 +37,10 @@ class Outcome(NamedTuple):
     raised: bool
     leaves: Leaves
 
+    @property
+    def is_handed_back(self) -> bool:
+        return isinstance(self.result, verdicts.OnlyInPython)
+
 
 class Comparison:
     """Two ways to call a function, each tried on its own copies of the arguments."""
@@ -47,32 +51,24 @@ class Comparison:
     def of(self, values: Sequence[Any]) -> tuple[Outcome, tuple[str, Any, Any] | None]:
         """The plain outcome; and what differs, with its plain and its other value, if anything."""
         plain, machine = self.outcome(self._plain, values), self.outcome(self._machine, values)
-        if isinstance(machine.result, verdicts.OnlyInPython):
-            return plain, None
-        gaps = _gaps(plain.leaves, machine.leaves)
-        has_floats = any(np.asarray(each).dtype.kind == "f" for each in _arrays(values))
+        gaps = {} if machine.is_handed_back else _gaps(plain.leaves, machine.leaves)
         for trial in range(1, _TRIALS + 1):
             if not gaps:
                 return plain, None
-            moved = _copied(
-                values, {}, lambda value, trial=trial: _jittered(value, trial, not has_floats)
-            )  # type: ignore[misc]
-            # Whole numbers that have been moved would need other machine code.
-            other = (
-                self.outcome(self._machine, moved)
-                if has_floats or not any(True for _ in _arrays(values))
-                else machine
-            )
-            again = self.outcome(self._plain, moved)
-            if again.raised == plain.raised or other.raised == again.raised:
-                gaps = (
-                    _lasting(gaps, _gaps(again.leaves, other.leaves))
-                    if not isinstance(other.result, verdicts.OnlyInPython)
-                    else gaps
-                )
+            gaps = self._after_a_trial(gaps, values, machine, trial)
         for where, gap in gaps.items():
-            return plain, (where, *(_shown(each.leaves, where, gap) for each in (plain, machine)))
+            expected, got = (_shown(each.leaves, where, gap) for each in (plain, machine))
+            return plain, (where, expected, got)
         return plain, None
+
+    def _after_a_trial(self, gaps: Leaves, values: Any, machine: Outcome, trial: int) -> Leaves:
+        """Counts that were moved would need other machine code, so only Python gets those."""
+        kinds = {each.dtype.kind for each in _arrays(values)}
+        only_counts = bool(kinds) and "f" not in kinds
+        moved = _copied(values, {}, lambda value: _jittered(value, trial, only_counts))
+        plain = self.outcome(self._plain, moved)
+        other = machine if only_counts else self.outcome(self._machine, moved)
+        return gaps if other.is_handed_back else _lasting(gaps, _gaps(plain.leaves, other.leaves))
 
     def outcome(self, call: Call, values: Sequence[Any]) -> Outcome:
         copies = _copied(values, {}, lambda value: value)
@@ -99,7 +95,7 @@ def _quietly(globally: bool) -> Iterator[None]:
         verdicts.as_python(),
     ):
         if globally:
-            afterwards.callback(passing.saved_global_state())
+            afterwards.callback(generators.saved_globals())
         yield
 
 
@@ -137,7 +133,10 @@ def _copy(value: Any, copied: Callable[[Any], Any], change: Callable[[Any], Any]
     if type(value) is dict:
         return {key: copied(each) for key, each in value.items()}
     if _is_pandas(value):
-        return value.copy()
+        twin = value.copy()
+        if value.to_numpy().dtype.kind == "f":
+            twin.iloc[:] = change(value.to_numpy())
+        return twin
     if (
         not callable(value)
         and type(vars(value) if hasattr(value, "__dict__") else 0) is dict
@@ -174,7 +173,7 @@ def _jittered(value: Any, trial: int, integers_too: bool) -> Any:
         )
     if value.dtype.kind != "f" and not (integers_too and value.dtype.kind in "iu"):
         return value
-    dtype = value.dtype if value.dtype.kind == "f" else np.dtype(float)
+    dtype: Any = value.dtype if value.dtype.kind == "f" else np.dtype(float)
     bits = np.asarray(value, dtype=float, order="C").view(np.uint64)
     with np.errstate(all="ignore"):
         mixed = (bits ^ bits >> np.uint64(32)) * np.random.default_rng(trial).integers(
@@ -190,7 +189,7 @@ def _leaves(value: Any, where: str) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Sample):
         value = {"data": value.data, **value.truth}
     if isinstance(value, tuple) and hasattr(value, "_fields"):
-        value = value._asdict()
+        value = dict(zip(value._fields, value, strict=True))
     if isinstance(value, _GENERATORS):
         yield f"the next draw from {where}".replace(", after the call", ""), str(value.random())
     elif isinstance(value, Mapping):

@@ -3,6 +3,7 @@
 import operator
 from typing import Any
 
+import numba
 from numba import types
 from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
@@ -89,6 +90,25 @@ def _overload_get(target: Any, key: Any, default: Any = None) -> Any:
         return lambda target, key, default=None: target[key]
     return lambda target, key, default=None: target[key] if key in target else default  # noqa: SIM401
 
+
+def _listing(method: str) -> None:
+    """`keys`, `values` and `items` as lists, for a dict whose keys are written out."""
+
+    def listed(target: dict[Any, Any]) -> list[Any]:
+        return list(getattr(target, method)())
+
+    @overload_method(Dict, method, strict=False)
+    def _(target: Any) -> Any:
+        if len(keys := {numba.typeof(key) for key in target.values}) != 1 or types.none in keys:
+            return None
+        key, value = keys.pop(), common_type(cpu_target.typing_context, *target.values.values())
+        item = {"keys": key, "values": value, "items": types.Tuple([key, value])}[method]
+        read = in_python(listed, types.List(item))
+        return lambda target: read((target,))
+
+
+for _method in ("keys", "values", "items"):
+    _listing(_method)
 
 _contains = in_python(operator.contains, types.boolean)
 _update = in_python(dict.update)

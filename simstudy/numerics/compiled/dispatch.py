@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.errors import CompileError
-from simstudy.numerics.compiled import bytecode, collecting, passing, verdicts
+from simstudy.numerics.compiled import bytecode, collecting, generators, passing, verdicts
 from simstudy.numerics.compiled.mixing import Mixture
 from simstudy.numerics.compiled.passing import Passed
 from simstudy.numerics.compiled.routines import Entry, Routine, situation
@@ -59,7 +59,7 @@ class Dispatcher:
             self._situations.add(cell)
             routines = [
                 self.routine,
-                *(h.routine for h in (self._mixture.helpers if self._mixture else ())),
+                *(h.routine for h in (self._mixture.helpers.values() if self._mixture else ())),
             ]
             spent = sum(
                 entry.seconds_checking for each in routines for entry in each.entries.values()
@@ -92,7 +92,7 @@ class Dispatcher:
             raise NeedsRows
         if not self._is_ours:
             self._check_rows(entry, count, row_of)
-        undo = [] if self._is_ours else [*map(passing.saved_state, rngs)]
+        undo = [] if self._is_ours else [*map(generators.saved, rngs)]
         by_row = passed.by_row | (1 << data) - 1
         results: list[Any] = []
         errors: dict[int, Exception] = {}
@@ -200,8 +200,7 @@ class Dispatcher:
         mixture = self._mixture = self._mixture or Mixture(
             self.function, entry.snapshot, self._differs
         )
-        globally = entry.snapshot.draws_globally
-        undo = tuple if verdicts.STUDY.get() else self.routine.passed(values).saved(globally)
+        undo = tuple if verdicts.STUDY.get() else self.routine.passed(values).saved(entry.snapshot)
         try:
             result = mixture(values)
         except Exception:

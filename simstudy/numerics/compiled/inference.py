@@ -159,7 +159,7 @@ class InferTypes(Rewriter):
 
     def receiver(self, node: Any) -> Any:
         """The object whose method an expression calls, if it does."""
-        method = self.definition(node.func) if is_op(node, "call") else None
+        method: Any = self.definition(node.func) if is_op(node, "call") else None
         return method.value if is_op(method, "getattr") else None
 
     def widened(self, statement: Any) -> Any:

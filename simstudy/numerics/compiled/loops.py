@@ -17,6 +17,7 @@ from simstudy.core.code_cache import CompilerFault
 from simstudy.core.fingerprints.fingerprint import digest
 from simstudy.numerics import compiling
 from simstudy.numerics.compiled import (
+    generators,
     objects,
     passing,
     reclaiming,
@@ -35,7 +36,10 @@ def loop(results, start, stop, by_row, {leaves}):
     {unclaiming}
     begin_call()
     for row in range(start, stop):
-        append(results, function({arguments}), by_row)
+        {lists}
+        result = function({arguments})
+        {unchanged}
+        append(results, result, by_row)
         end_row()
     end_call()
 """
@@ -79,7 +83,7 @@ class Loop:
     def _load(self) -> Any:
         if reason := verdicts.recall(self.key, "refused"):
             raise Refused(reason)
-        restore = passing.saved_global_state()  # library calls are tried out, draws among them
+        restore = generators.saved_globals()  # library calls are tried out, draws among them
         try:
             with swapping.undone(), warnings.catch_warnings(action="ignore"):
                 code = self._compiled()
@@ -127,9 +131,10 @@ class _Writer:
         self._places = itertools.count()
         self._members = {
             name: getattr(rows, name)
-            for name in ("append", "array_at", "generator_at", "unclaimed")
+            for name in ("append", "array_at", "generator_at", "unclaimed", "unchanged")
         }
         self._members |= {n: getattr(reclaiming, n) for n in ("begin_call", "end_row", "end_call")}
+        self._lists: list[str] = []
         self._arguments = [*map(self._expression, forms)]
         if free:  # they go in with the first argument
             first, *others = self._arguments[:-free]
@@ -138,9 +143,15 @@ class _Writer:
     def written(self) -> tuple[str, dict[str, Any]]:
         leaves = ", ".join(f"leaf{place}" for place in range(next(self._places)))
         arguments = ", ".join(self._arguments)
-        arrays = re.findall(r"array_at\((\w+)", arguments)
-        unclaiming = "; ".join(f"{leaf} = unclaimed({leaf})" for leaf in arrays)
-        source = _SOURCE.format(leaves=leaves, unclaiming=unclaiming, arguments=arguments)
+        arrays = re.findall(r"array_at\((\w+)", " ".join([arguments, *self._lists]))
+        lists = [*enumerate(self._lists)]
+        source = _SOURCE.format(
+            leaves=leaves,
+            unclaiming="; ".join(f"{leaf} = unclaimed({leaf})" for leaf in arrays),
+            lists="; ".join(f"array{k} = {made}; items{k} = list(array{k})" for k, made in lists),
+            arguments=arguments,
+            unchanged="; ".join(f"unchanged(items{k}, array{k})" for k, _ in lists),
+        )
         return source, self._members
 
     def _expression(self, form: Hashable) -> str:
@@ -163,7 +174,8 @@ class _Writer:
             case "constant":
                 return self._member(form.detail)
             case "list":
-                return self._leaf()
+                self._lists.append(parts.removesuffix(", "))
+                return f"items{len(self._lists) - 1}"
         return f"{'range' if form.kind == 'range' else ''}({parts})"
 
     def _leaf(self, by_row: str = "") -> str:

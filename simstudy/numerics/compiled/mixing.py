@@ -18,6 +18,8 @@ _GENERATORS = 0x2A0  # the flags of generators and coroutines
 _LOOK_AT_CODE = {"numba", "joblib", "multiprocessing", "concurrent", "dask", "inspect", "jax"}
 """Libraries that read a function's code or send it elsewhere, and so must see the user's own."""
 _MOST_RETAKES = 3
+_MOST_REFUSALS = 50  # calls, by which a helper has met all the kinds of argument that it will
+_SLOW_IN_PYTHON = {"pdf", "logpdf", "cdf", "sf", "ppf", "OLS", "eigvals", "multivariate_normal"}
 
 _running: ContextVar["Mixture | None"] = ContextVar("mixture", default=None)
 
@@ -29,12 +31,15 @@ class Mixture:
         self, function: FunctionType, snapshot: Snapshot, differs: Callable[[str], None]
     ) -> None:
         self.snapshot, self.differs, self._function = snapshot, differs, function
-        self.helpers: list[_Helper] = []
+        self.helpers: dict[tuple[CodeType, int], _Helper] = {}
         self.is_stale, self._retakes = False, 0
-        functions = [] if snapshot.libraries & _LOOK_AT_CODE else snapshot.functions
-        self._worthy = _worth_compiling(functions)
-        self._swaps = []
-        for each in functions:
+        self._functions = [] if snapshot.libraries & _LOOK_AT_CODE else snapshot.functions
+        self._worthy = _worth_compiling(self._functions)
+        self._arrange()
+
+    def _arrange(self) -> None:
+        function, self._swaps = self._function, []
+        for each in self._functions:
             own = swapping.original(each)
             if (
                 each is not function
@@ -42,9 +47,12 @@ class Mixture:
             ):
                 self._swaps.append(swapping.Swap(each, own, other))
         code = swapping.original(function)
-        self._code = bytecode.positional(
-            self.with_helpers(code, function.__globals__) if functions else code
-        )
+        self._code = bytecode.positional(self.with_helpers(code, function.__globals__))
+
+    def give_up(self, code: CodeType) -> None:
+        """From the next call on, spare this helper the cost of trying."""
+        self._worthy.discard(code)
+        self._arrange()
 
     def __call__(self, values: Sequence[Any]) -> Any:
         function = self._function
@@ -72,10 +80,11 @@ class Mixture:
     def passing_on(self, code: CodeType, namespace: dict[str, Any]) -> CodeType:
         """Code that does the same, with machine code for itself or the functions inside it."""
         if code in self._worthy and self._can_compile(code):
-            self.helpers.append(helper := _Helper(self, code, namespace))
-            return bytecode.stand_in(code, helper)
-        count, changed = len(self.helpers), self.with_helpers(code, namespace)
-        return changed if len(self.helpers) > count else code
+            if (key := (code, id(namespace))) not in self.helpers:
+                self.helpers[key] = _Helper(self, code, namespace)
+            return bytecode.stand_in(code, self.helpers[key])
+        has_helpers = any(map(self._worthy.__contains__, [*bytecode.nested(code)][1:]))
+        return self.with_helpers(code, namespace) if has_helpers else code
 
     def _can_compile(self, code: CodeType) -> bool:
         is_function = code.co_name == "<lambda>" or code.co_name.isidentifier()
@@ -91,7 +100,7 @@ class Mixture:
 
     def account(self) -> str:
         """What became of the helpers that have been called."""
-        entries = [(h.name, e) for h in self.helpers for e in h.routine.entries.values()]
+        entries = [(h.name, e) for h in self.helpers.values() for e in h.routine.entries.values()]
         compiled = dict.fromkeys(name for name, entry in entries if entry.loop)
         left = {name: entry.reason for name, entry in entries if name not in compiled}
         said = [f"Of what it calls, {', '.join(compiled)} ran as machine code."] if compiled else []
@@ -109,6 +118,7 @@ class Mixture:
 class _Helper:
     def __init__(self, mixture: Mixture, code: CodeType, namespace: dict[str, Any]) -> None:
         self.name, self._mixture, self._namespace = code.co_name, mixture, namespace
+        self._code, self._refusals = code, 0
         self._in_python = bytecode.positional(mixture.with_helpers(code, namespace))
         self._plain, self._free = bytecode.positional(code), len(code.co_freevars)
         function = FunctionType(
@@ -137,6 +147,11 @@ class _Helper:
                 raise verdicts.OnlyInPython
             entry = routine.new_entry(passed)
         if entry.loop is None:
+            self._refusals += 1
+            if self._refusals == _MOST_REFUSALS and not any(
+                e.loop for e in routine.entries.values()
+            ):
+                mixture.give_up(self._code)
             raise verdicts.OnlyInPython
         return routine.run(entry, passed, values)
 
@@ -162,4 +177,5 @@ def _has_much_to_do(code: CodeType) -> bool:
         step for step in bytecode.steps(code) if step.opcode in dis.hasjrel or "CALL" in step.opname
     ]
     calls = sum(step.opname in ("CALL", "CALL_KW") for step in steps)
-    return calls >= _WORTH_COMPILING or any("BACKWARD" in step.opname for step in steps)
+    has_loop = any("BACKWARD" in step.opname for step in steps)
+    return has_loop or calls >= _WORTH_COMPILING or bool(_SLOW_IN_PYTHON & set(code.co_names))

@@ -172,7 +172,7 @@ def _conformer(kind: Any) -> Callable[[Any], Any]:
                 return value
             found = np.asarray(value)
             fits = not found.ndim and np.can_cast(found.dtype, kind.name, "same_kind")
-            return found.item() if fits else misfit(value)
+            return found.astype(kind.name).item() if fits else misfit(value)
 
         return number
     if isinstance(kind, types.Array):

@@ -7,13 +7,14 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 from numba.core import compiler, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import register_pass
 from numba.core.inline_closurecall import inline_closure_call
 from numba.extending import is_jitted
 
 from simstudy.numerics import compiling
-from simstudy.numerics.compiled import closures, objects, recording
+from simstudy.numerics.compiled import bytecode, closures, objects, recording
 from simstudy.numerics.compiled.calls import AsInPython
 from simstudy.numerics.compiled.checks import AddChecks, RequireAssigned
 from simstudy.numerics.compiled.inference import InferTypes
@@ -79,6 +80,17 @@ class _ListGenerators(Rewriter):
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
+class _HideArray(Rewriter):
+    """Numba's shortcut for `np.array` of a comprehension fails unless the items are numbers."""
+
+    _name = "simstudy_hide_array"
+
+    def rewrite(self, statement: Any) -> Any:
+        if is_op(node := assigned_by(statement), "call") and self.known(node.func) is np.array:
+            node.func = self.named(bytecode.Named(np.array))
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
 class _CheckInnerFunctions(Rewriter):
     """Numba compiles a lambda that is passed on without our checks."""
 
@@ -105,6 +117,7 @@ def _additions(outermost: bool) -> Iterator[tuple[type, type]]:
     """Each of our passes, and the one that it follows."""
     yield closures.ReadCaptured, untyped_passes.IRProcessing
     yield _ListGenerators, untyped_passes.WithLifting
+    yield _HideArray, _ListGenerators
     yield AsInPython, untyped_passes.InlineClosureLikes
     yield closures.PassClosures, AsInPython
     yield _CheckInnerFunctions, untyped_passes.MakeFunctionToJitFunction

@@ -4,15 +4,13 @@ Machine code takes a flat list of *leaves*: numbers, arrays and the ids of objec
 how to build the arguments from them, and is equal for all calls that can share machine code.
 """
 
-import random
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.numerics.compiled import objects, snapshots
-from simstudy.numerics.compiled.snapshots import GLOBAL_GENERATOR
+from simstudy.numerics.compiled import generators, objects, snapshots
 
 LARGEST_INTEGER = 2**62
 """Larger ones are left to Python. Below it, adding a small constant needs no check."""
@@ -53,24 +51,22 @@ class Generators(list[np.random.Generator]):
 class Passed:
     """`attributes` are those that the code names. `settled` refuses constants that come and go."""
 
-    __slots__ = ("_attributes", "_held", "_settled", "by_row", "form", "leaves", "lists")
+    __slots__ = ("_attributes", "_held", "_settled", "by_row", "form", "leaves")
 
     def __init__(self, values: Iterable[Any], attributes: Collection[str], settled: bool) -> None:
         self.leaves: list[Any] = []
-        self.lists: list[tuple[list[Any], list[Any], list[Any]]] = []
-        """Each list, a copy of it, and the copy that machine code may change."""
         self.by_row = 0
         """A bit for each leaf that is another for each row of a batch."""
         self._held: list[Any] = []
         self._attributes, self._settled = attributes, settled
         self.form = self._forms(values)
 
-    def saved(self, globally: bool) -> Callable[[], None]:
+    def saved(self, snapshot: snapshots.Snapshot) -> Callable[[], None]:
         """Gives what puts the arrays and generators back as they are now."""
         arrays = [(a, a.copy()) for a in self.leaves if type(a) is np.ndarray and a.flags.writeable]
-        states = [saved_state(each[0]) for each in self._held] if self._held else []
-        if globally:
-            states.append(saved_global_state())
+        states = [generators.saved(each[0]) for each in self._held] if self._held else []
+        if snapshot.draws_globally:
+            states.append(generators.saved_globals(snapshot.makes_generators))
 
         def undo() -> None:
             for array, copy in arrays:
@@ -80,13 +76,8 @@ class Passed:
 
         return undo
 
-    def write_back(self) -> None:
-        for original, before, now in self.lists:
-            if now != before:
-                original[:] = now
-
     def _forms(self, values: Iterable[Any]) -> tuple[Hashable, ...]:
-        forms: list[Hashable] = []
+        forms: list[Any] = []
         for value in values:
             kind = type(value)
             if kind is np.ndarray:
@@ -126,17 +117,13 @@ class Passed:
         is_numbers = kinds <= _NUMBERS and (
             int not in kinds or max(map(abs, items)) < LARGEST_INTEGER
         )
-        if is_numbers and items and isinstance(items, list):
-            numbers = np.array(items).tolist()
-            self.lists.append((items, numbers, changing := numbers.copy()))
-            self.leaves.append(changing)
-            return Form("list", type(numbers[0]))
-        if len(items) > _LONGEST_TUPLE or (isinstance(items, list) and not items):
-            if not is_numbers:
-                return Form("python", f"a {type(items).__name__} of over {_LONGEST_TUPLE} objects")
+        is_list = isinstance(items, list)
+        if is_numbers and (is_list or len(items) > _LONGEST_TUPLE):
             array = np.array(items)
             array.flags.writeable = False
-            return self._forms([array])[0]
+            return Form("list", None, self._forms([array]))
+        if len(items) > _LONGEST_TUPLE:
+            return Form("python", f"a {type(items).__name__} of over {_LONGEST_TUPLE} objects")
         return Form("tuple", None, self._forms(items))
 
     def _object(self, value: Any, kind: type) -> Hashable:
@@ -156,22 +143,3 @@ def walk(forms: Iterable[Hashable]) -> Iterable[Form]:
         if isinstance(form, Form):
             yield form
             yield from walk(form.parts)
-
-
-def saved_state(generator: Any) -> Callable[[], None]:
-    if isinstance(generator, np.random.RandomState):
-        old = generator.get_state(legacy=False)
-        return lambda: generator.set_state(old)
-    bits, state = generator.bit_generator, generator.bit_generator.state
-    return lambda: setattr(bits, "state", state)
-
-
-def saved_global_state() -> Callable[[], None]:
-    """In a study, a generator without a seed takes one from Python's own."""
-    numpys, pythons = saved_state(GLOBAL_GENERATOR), random.getstate()
-
-    def restore() -> None:
-        numpys()
-        random.setstate(pythons)
-
-    return restore

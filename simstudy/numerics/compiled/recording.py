@@ -24,6 +24,13 @@ class Fields(types.Type):
         self.names, self.values = names, values
         super().__init__(f"fields({names}, {values})")
 
+    def unify(self, context: Any, other: Any) -> Any:
+        """While types are inferred, a sum that starts from 0 is first taken for an integer."""
+        if not isinstance(other, Fields) or other.names != self.names:
+            return None
+        both = [context.unify_pairs(*pair) for pair in zip(self.values, other.values, strict=True)]
+        return None if None in both else Fields(self.names, types.Tuple(both))
+
 
 @register_model(Fields)
 class _Model(models.StructModel):
@@ -45,7 +52,7 @@ class ReturnFields(Rewriter):
         if others or not is_op(self.display, "build_map"):
             return
         keys = [self.definition(key) for key, _ in self.display.items]
-        self.names = tuple(key.value if isinstance(key, ir.Const) else None for key in keys)
+        self.names: Any = tuple(key.value if isinstance(key, ir.Const) else None for key in keys)
         distinct = len(set(self.names) - {"failure"}) == len(keys)
         if distinct and set(map(type, self.names)) == {str}:
             self.state.returns_fields = True

@@ -57,8 +57,6 @@ class Entry:
         except BaseException as error:
             self.loop.free_lost()
             raise self.meaning(error) from None
-        if passed.lists:
-            passed.write_back()
         return results[0]
 
     def meaning(self, error: BaseException) -> BaseException:
@@ -119,7 +117,7 @@ class Routine:
         """Raises `OnlyInPython` with the arguments as they were, if Python must make the call."""
         if time.perf_counter() >= entry.due and not self.check(entry, values):
             raise verdicts.OnlyInPython
-        undo = passed.saved(entry.snapshot.draws_globally)
+        undo = passed.saved(entry.snapshot)
         try:
             return entry.finish(entry.run(passed))
         except verdicts.OnlyInPython:

@@ -11,6 +11,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from simstudy.numerics.compiled import objects, recording
+from simstudy.numerics.compiled.verdicts import OnlyInPython
+from simstudy.numerics.compiling import subroutine
 
 GENERATOR = numba.typeof(np.random.default_rng(0))
 BITGEN_FIELDS = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
@@ -58,6 +60,16 @@ def array_at(typing: Any, array: Any, row: Any, by_row: Any) -> Any:
         return view._getvalue()
 
     return array(array, types.intp, types.intp), emit
+
+
+@subroutine
+def unchanged(items: list[Any], array: Any) -> None:
+    """Machine code has only a copy of a list, so a function that changes one is left to Python."""
+    if len(items) != len(array):
+        raise OnlyInPython
+    for place, value in enumerate(array):
+        if items[place] != value and (value == value or items[place] == items[place]):
+            raise OnlyInPython
 
 
 @intrinsic

@@ -19,10 +19,9 @@ from simstudy.core import sources
 from simstudy.core.fingerprints import packages
 from simstudy.core.fingerprints.fingerprint import Fingerprint, digest
 from simstudy.numerics.compiled import bytecode, swapping
+from simstudy.numerics.compiled.generators import GLOBAL_GENERATOR
 
-GLOBAL_GENERATOR = np.random.normal.__self__  # type: ignore[attr-defined]
-
-_MAY_DRAW_GLOBALLY = {"rvs", "default_rng", "RandomState"}  # without a seed, they take one there
+_MAKE_GENERATORS = {"default_rng", "RandomState", "SeedSequence", "PCG64", "Philox", "MT19937"}
 
 Watch = Callable[[], bool]
 
@@ -57,7 +56,7 @@ class Snapshot:
         self.libraries: set[str] = set()
         self.texts: set[str] = set()
         self.assigned: set[str] = set()
-        self.draws_globally = self.catches = False
+        self.draws_globally = self.makes_generators = self.catches = False
         if is_ours(function) and not (constants or function.__closure__):
             self.digest = digest(function.__qualname__, sources.digest(function.__module__))
         else:
@@ -85,8 +84,13 @@ class Snapshot:
                 self._watch_contents(value)
         codes = [part for each in self.functions for part in bytecode.nested(each.__code__)]
         self.catches = any(map(_catches, codes))
+        names = reach.names | {
+            getattr(each, "__name__", "") for each in filter(callable, self.reached)
+        }
+        self.makes_generators = bool(names & _MAKE_GENERATORS)
         self.draws_globally = (
-            bool(reach.names & _MAY_DRAW_GLOBALLY)
+            self.makes_generators
+            or "rvs" in names
             or any(each is GLOBAL_GENERATOR or each is np.random for each in self._owners())
             or any(map(_names_random, codes))
         )

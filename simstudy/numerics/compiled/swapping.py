@@ -8,11 +8,11 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import CodeType, FunctionType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Swap(NamedTuple):
-    function: FunctionType
+    function: Any
     own: CodeType
     other: CodeType
 

@@ -13,6 +13,7 @@ from simstudy.core.fingerprints import packages, recipes
 from simstudy.numerics.compiled import bytecode, passes, snapshots, verdicts
 from simstudy.numerics.compiled.calls import Stored
 from simstudy.numerics.compiled.closures import Captured
+from simstudy.numerics.compiled.generators import GLOBAL_GENERATOR
 from simstudy.numerics.compiled.refusals import Obstacle
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, np.generic)
@@ -69,7 +70,7 @@ class Translation:
             return _REFUSED if value.runs_as_plain() else self.value(value.__wrapped__)
         if passes.is_foreign(value) or isinstance(value, _LRU_CACHE):
             return self.value(value.__wrapped__)
-        if hasattr(value, "_numba_type_") or value is snapshots.GLOBAL_GENERATOR:
+        if hasattr(value, "_numba_type_") or value is GLOBAL_GENERATOR:
             return value
         if isinstance(value, FunctionType):
             is_open = snapshots.is_open(value.__globals__, self._home)
@@ -83,9 +84,7 @@ class Translation:
             return self._attributes(value, frozenset(fields))
         owner = getattr(value, "__self__", value)
         is_generator = isinstance(owner, np.random.Generator | np.random.RandomState)
-        if _is_users_class(type(owner)) or (
-            is_generator and owner is not snapshots.GLOBAL_GENERATOR
-        ):
+        if _is_users_class(type(owner)) or (is_generator and owner is not GLOBAL_GENERATOR):
             return _REFUSED
         return (
             Stored(value) if hasattr(value, "is_unique") and not hasattr(value, "iloc") else value

@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
+from numba.extending import intrinsic, overload
 from numba.np.numpy_support import as_dtype, from_dtype
 
-from simstudy.numerics.compiled.substitutes.table import is_array, is_real, substitute
+from simstudy.numerics.compiled import objects
+from simstudy.numerics.compiled.substitutes.table import is_array, is_floats, is_real, substitute
 from simstudy.numerics.compiled.verdicts import OnlyInPython
 from simstudy.numerics.compiling import subroutine
 
 
 def is_sequence(kind: Any) -> bool:
     """Whether `as_array` has work to do: a range, or a list or tuple of numbers at any depth."""
+    if isinstance(kind, types.Optional):
+        return isinstance(kind.type, types.Array)
     return isinstance(kind, types.RangeType) or (_items(kind) is not None and bool(_dtype(kind)))
 
 
@@ -36,6 +39,8 @@ def _dtype(kind: Any) -> Any:
 
 def array_type(kind: Any) -> Any:
     """The type of what `as_array` makes of it, or None if its parts are not alike."""
+    if isinstance(kind, types.Optional):
+        return kind.type
     dimensions = _dimensions(kind)
     return (
         types.Array(from_dtype(np.dtype(_dtype(kind))), *dimensions, "C")
@@ -58,6 +63,8 @@ def as_array(values: Any) -> Any:
 def _(values: Any) -> Any:
     if isinstance(values, types.Array):
         return lambda values: values
+    if isinstance(values, types.Optional):
+        return lambda values: _present(values)
     if isinstance(values, types.RangeType):
         return lambda values: np.arange(values.start, values.stop, values.step)
     items, dtype = _items(values) or [], _dtype(values)
@@ -66,6 +73,17 @@ def _(values: Any) -> Any:
     if len(set(items)) > 1:
         return lambda values: _stacked(_as_arrays(values, dtype), dtype)
     return lambda values: _stacked(values, dtype)
+
+
+@intrinsic
+def _present(typing: Any, value: Any) -> Any:
+    """An array that might have been None. Numba raises as it passes None for one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        context.nrt.incref(builder, value.type, values[0])
+        return values[0]
+
+    return value.type(value.type), emit
 
 
 def _as_arrays(parts: Any, dtype: Any) -> Any:
@@ -165,15 +183,28 @@ substitute(np.c_.__getitem__, when=lambda parts: isinstance(parts, types.BaseTup
     lambda parts: np.column_stack(parts)
 )
 substitute(abs, when=lambda x: isinstance(x, types.Array))(lambda x: np.abs(x))
-substitute(np.squeeze, "squeeze", when=lambda a: is_array(a, 1, 2))(lambda a: _as_vector(a))
 
 
-@subroutine
-def _as_vector(a: Any) -> Any:
+@substitute(np.squeeze, "squeeze", when=lambda a: is_array(a, 1, 2))
+def _(a: Any) -> Any:
     """The number of dimensions must be known in advance, so this is the usual result or none."""
     if a.size == 1 or (a.ndim == 2 and min(a.shape) != 1):
         raise OnlyInPython
     return a.ravel()
+
+
+def _in_blocks(rows: Any) -> Any:
+    """`calls` has made tuples of the lists, whose arrays may differ in type."""
+    return np.block([list(row) if type(row) is tuple else row for row in rows])
+
+
+def _are_blocks(rows: Any) -> bool:
+    parts = [part for row in _items(rows) or [] for part in _items(row) or [row]]
+    return any(is_floats(part, 2) for part in parts) and all(map(is_array, parts))
+
+
+_blocks = objects.in_python(_in_blocks, types.float64[:, ::1])
+substitute(np.block, when=_are_blocks)(lambda rows: _blocks((rows,)))
 
 
 def _is_bound(kind: Any) -> bool:

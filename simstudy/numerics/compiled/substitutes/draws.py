@@ -3,10 +3,8 @@
 They follow NumPy's algorithms step by step on NumPy's own state, so the numbers are the same.
 """
 
-import ctypes
 import functools
 import math
-import struct
 import sys
 from typing import Any
 
@@ -17,7 +15,12 @@ from numba.extending import intrinsic, overload
 
 from simstudy.core.arrays import Floats
 from simstudy.numerics.compiled import objects, rows
-from simstudy.numerics.compiled.snapshots import GLOBAL_GENERATOR
+from simstudy.numerics.compiled.generators import (
+    BITS_BEFORE_SPARE,
+    FLAG_BEFORE_SPARE,
+    GLOBAL_GENERATOR,
+    spare_offset,
+)
 from simstudy.numerics.compiled.substitutes.table import (
     is_array,
     is_none,
@@ -58,24 +61,9 @@ def global_state(typing: Any) -> Any:
     return objects.RandomState()(), emit
 
 
-@functools.cache
-def _spare_offset() -> int | None:
-    """Where a `RandomState` keeps the second of each pair of normals, or None if it is not found.
-
-    NumPy's struct has a pointer to the bit generator, a flag, and then that spare.
-    """
-    state, marker = np.random.RandomState(0), 0.123456789
-    state.set_state(state.get_state(legacy=False) | {"has_gauss": 1, "gauss": marker})
-    memory = ctypes.string_at(id(state), type(state).__basicsize__)
-    if (offset := memory.find(struct.pack("d", marker))) < 16:
-        return None
-    bits, flag = struct.unpack_from("Pi", memory, offset - 16)
-    return offset if flag == 1 and id(state) < bits < id(state) + len(memory) else None
-
-
 def _field(context: Any, builder: Any, state: Any, before_spare: int, kind: Any) -> Any:
     address = context.make_helper(builder, objects.RandomState(), state).address
-    offset = _WORD((_spare_offset() or 0) - before_spare)
+    offset = _WORD((spare_offset() or 0) - before_spare)
     return builder.bitcast(builder.gep(address, [offset]), kind.as_pointer())
 
 
@@ -83,7 +71,9 @@ def _next(name: str, kind: Any) -> Any:
     @intrinsic
     def draw(typing: Any, state: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            words = builder.load(_field(context, builder, values[0], 16, _WORD.as_pointer()))
+            words = builder.load(
+                _field(context, builder, values[0], BITS_BEFORE_SPARE, _WORD.as_pointer())
+            )
             address = builder.load(builder.gep(words, [_WORD(rows.BITGEN_FIELDS.index(name))]))
             function = ir.FunctionType(context.get_value_type(kind), [_WORD]).as_pointer()
             return builder.call(builder.inttoptr(address, function), [builder.load(words)])
@@ -102,7 +92,10 @@ def _swap_spare(typing: Any, state: Any, has_spare: Any, spare: Any) -> Any:
     """Set the flag and the spare normal, and give what they were."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        fields = [_field(context, builder, values[0], *each) for each in ((8, _INT), (0, _FLOAT))]
+        fields = [
+            _field(context, builder, values[0], *each)
+            for each in ((FLAG_BEFORE_SPARE, _INT), (0, _FLOAT))
+        ]
         before = [builder.load(field) for field in fields]
         for field, value in zip(fields, values[1:], strict=True):
             builder.store(value, field)
@@ -161,7 +154,7 @@ def _(draw: Any, state: Any, a: Any, b: Any, size: Any) -> Any:
 
 
 def _is_state(kind: Any) -> bool:
-    return isinstance(kind, objects.RandomState) and _spare_offset() is not None
+    return isinstance(kind, objects.RandomState) and spare_offset() is not None
 
 
 def _is_size(kind: Any) -> bool:

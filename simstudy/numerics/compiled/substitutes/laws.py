@@ -10,6 +10,7 @@ from numba import types
 from numba.extending import overload
 
 from simstudy.numerics import special
+from simstudy.numerics.compiled import rows
 from simstudy.numerics.compiled.substitutes.table import is_array, is_real, substitute
 from simstudy.numerics.compiled.verdicts import OnlyInPython
 from simstudy.numerics.compiling import subroutine
@@ -30,8 +31,8 @@ class _Law(NamedTuple):
 
     shapes: tuple[str, ...]
     formulas: dict[str, Formula]
-    constant: Formula | None = None
-    varying: Formula | None = None
+    constant: Any = None
+    varying: Any = None
 
 
 _LAWS = {
@@ -128,7 +129,7 @@ def _method(law: _Law, name: str) -> Callable[..., Any]:
     if name in law.formulas:
         formula = subroutine(law.formulas[name])
         return lambda x, a, b, loc, scale: _each(formula, (x - loc) / scale, a, b)
-    constant, varying = subroutine(law.constant), subroutine(law.varying)  # type: ignore[arg-type]
+    constant, varying = subroutine(law.constant), subroutine(law.varying)
 
     @subroutine
     def logpdf(x: Any, a: float, b: float, loc: Any, scale: Any) -> Any:
@@ -152,19 +153,47 @@ def when({x}, {shapes}loc=0.0, scale=1.0):
 """
 
 
+_DRAWS = {
+    "norm": "standard_normal(size)",
+    "t": "standard_t(df, size)",
+    "chi2": "chisquare(df, size)",
+    "f": "f(dfn, dfd, size)",
+    "gamma": "standard_gamma(a, size)",
+}
+"""The calls that SciPy makes on a generator."""
+_DRAWING = """
+def call({shapes}loc=0.0, scale=1.0, size=None, random_state=None):
+    require(0, {a}, inf)
+    require(0, {b}, inf)
+    require(0, scale, inf)
+    return random_state.{draw} * scale + loc
+
+def when({shapes}loc=0.0, scale=1.0, size=None, random_state=None):
+    return is_real({a}, {b}, loc, scale) and random_state == GENERATOR
+"""
+
+
 def _register_law(distribution: Any, law: _Law) -> None:
+    a, b = (*law.shapes, "1.0", "1.0")[:2]
+    shapes = "".join(f"{shape}, " for shape in law.shapes)
+
+    def define(name: str, source: str, method: Any = None, **words: str) -> None:
+        scope: Any = {"__name__": __name__, "method": method, "require": _require, "inf": math.inf}
+        scope |= {"is_real": is_real, "is_array": is_array, "GENERATOR": rows.GENERATOR}
+        exec(source.format(shapes=shapes, a=a, b=b, **words), scope)
+        substitute(getattr(distribution, name), when=scope["when"])(scope["call"])
+
     for name in (*law.formulas, *(("logpdf", "pdf") if law.varying else ())):
-        scope = {"__name__": __name__, "method": subroutine(_method(law, name)), "inf": math.inf}
-        scope |= {"require": _require, "is_real": is_real, "is_array": is_array}
-        a, b = (*law.shapes, "1.0", "1.0")[:2]
-        x, shapes = "q" if name in ("ppf", "isf") else "x", "".join(f"{s}, " for s in law.shapes)
-        exec(_SOURCE.format(x=x, shapes=shapes, a=a, b=b), scope)
-        substitute(getattr(distribution, name), when=scope["when"])(scope["call"])  # type: ignore[arg-type]
+        define(
+            name, _SOURCE, subroutine(_method(law, name)), x="q" if name in ("ppf", "isf") else "x"
+        )
+    define("rvs", _DRAWING, draw=_DRAWS[distribution.name])
 
 
 def register(callee: Any) -> None:
     """Add the substitutes for a function of `scipy.special`, or for a method's law."""
-    owner, name = getattr(callee, "__self__", None), getattr(callee, "__name__", "")
+    owner: Any = getattr(callee, "__self__", None)
+    name = getattr(callee, "__name__", "")
     if getattr(owner, "name", None) in _LAWS and type(owner).__name__ == f"{owner.name}_gen":
         _register_law(owner, _LAWS[owner.name])
     elif callee is getattr(sys.modules.get("scipy.special"), name, None):
