@@ -11,7 +11,7 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.numerics.lanes import borrowing, fma, has_wide_registers, local_table
-from simstudy.numerics.raw_memory import LINE, line_at, line_sum
+from simstudy.numerics.raw_memory import LINE, line_at, line_sum, never_inline
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, ROUNDING, WORKED, dot
 
 SMALL_PIVOT = 1e-5
@@ -27,6 +27,7 @@ _PAIRS = _BLOCK * _BLOCK
 @borrowing
 def cross_products(rows: Floats, gram: Floats) -> None:
     """The upper triangle of the cross-products of the first len(gram) rows."""
+    never_inline()
     size, n = len(gram), rows.shape[1]
     last = (n - 1) // LINE * LINE if n else 0
     sums, lines = local_table(_PAIRS, LINE), local_table(_BLOCK, LINE)
@@ -84,6 +85,7 @@ def solve_lower(r: Floats, x: Floats) -> None:
 @borrowing
 def solve_upper(r: Floats, x: Floats) -> None:
     """Solve R x = b, where `x` holds b at first."""
+    never_inline()
     for i in range(len(x) - 1, -1, -1):
         solved = x[i] = x[i] / r[i, i]
         for j in range(i):
@@ -131,6 +133,7 @@ def orthogonalise(rows: Floats, k: int, r: Floats, scales: Floats) -> int:
     The first k rows then become orthonormal, and each later row j becomes its residuals on them,
     of length r[j, j] (exactly 0 for a perfect fit) and with the coordinates r[:k, j].
     """
+    never_inline()
     n = rows.shape[1]
     for j in range(len(rows)):
         row, earlier = rows[j], min(j, k)
@@ -212,6 +215,7 @@ def rotate_in(r: Floats, row: Floats, size: int) -> None:
 @borrowing
 def normalise(x: Floats) -> float:
     """Scale exactly to a length from 1/2 to 1. Returns the factor, or NaN if x is not finite."""
+    never_inline()
     factor, squares = 1.0, dot(x, 0, x, 0, len(x))
     if not 1 / SAFE_SQUARES < squares < SAFE_SQUARES:
         factor = 2.0**600 if squares < 1 else 2.0**-600
@@ -226,11 +230,13 @@ def normalise(x: Floats) -> float:
 
 @borrowing
 def multiply(x: Floats, factor: float) -> None:
+    never_inline()
     for t in range(len(x)):
         x[t] *= factor
 
 
 @borrowing
 def add_multiple(total: Floats, multiple: float, x: Floats) -> None:
+    never_inline()
     for t in range(len(total)):
         total[t] += multiple * x[t]

@@ -62,6 +62,18 @@ def finder(words: Sequence[str]) -> Any:
 
 
 @intrinsic
+def never_inline(typing: Any) -> Any:
+    """In a loop that many others call. LLVM would copy and unroll it again in each of them."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.function.attributes.discard("alwaysinline")  # which a caller may have passed on
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.none(), emit
+
+
+@intrinsic
 def aligned_rows(typing: Any, count: Any, length: Any) -> Any:
     """`np.empty((count, length))`, starting on a cache line."""
     kind = types.float64[:, ::1]

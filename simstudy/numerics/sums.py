@@ -17,6 +17,7 @@ from simstudy.numerics.raw_memory import (
     lane_numbers,
     line_at,
     line_sum,
+    never_inline,
     running_sums,
     store_line,
 )
@@ -36,6 +37,7 @@ CAUSES = np.array(
 
 @borrowing
 def dot(a: Floats, a_start: int, b: Floats, b_start: int, count: int) -> float:
+    never_inline()
     if count < LINE:
         total = 0.0
         for t in range(count):
@@ -92,6 +94,7 @@ def detrend(x: Floats, terms: int) -> float:
 @borrowing
 def detrend_into(y: Floats, factor: float, terms: int, out: Floats) -> float:
     """The same for `y` times a factor, with the result in `out`."""
+    never_inline()
     n, whole = len(y), len(y) - len(y) % LINE
     middle, first, chord, mean, slope = (n - 1) / 2, 0.0, 0.0, 0.0, 0.0
     if terms:
@@ -145,6 +148,7 @@ def gls_detrend(y: Floats, terms: int, cbar: float) -> None:
 
 @borrowing
 def accumulate(x: Floats, out: Floats) -> None:
+    never_inline()
     total, whole = 0.0, len(x) - len(x) % LINE
     for t in range(0, whole, LINE):
         sums, last = running_sums(line_at(x, t))
@@ -162,6 +166,7 @@ def bartlett_products(a: Floats, b: Floats, width: int) -> float:
     That is the sum of the products of their moving sums of `width` points, so the cost does not
     grow with the lags.
     """
+    never_inline()
     n = len(a)
     inside = width if width < n else n
     total = dot(a, 0, b, 0, inside) + (width - inside) * a[n - 1] * b[n - 1]

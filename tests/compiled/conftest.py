@@ -3,6 +3,8 @@ import pytest
 from simstudy.core import code_cache
 from simstudy.numerics.compiled import verdicts
 
+pytest.register_assert_rewrite("tests.compiled.plain")
+
 
 @pytest.fixture
 def no_verdicts(tmp_path, monkeypatch):

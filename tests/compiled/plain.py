@@ -39,7 +39,7 @@ def assert_alike(ours, plain, tolerance=1e-9):
     if isinstance(plain, list | tuple):
         for pair in zip(ours, plain, strict=True):
             assert_alike(*pair, tolerance)
-    elif isinstance(plain, str | None) or type(plain) is int:
+    elif isinstance(plain, str | None) or type(plain) in (int, bool):
         assert ours == plain
     else:
         assert np.shape(ours) == np.shape(plain)

@@ -143,6 +143,14 @@ def changes_type(y):
     return total
 
 
+def is_even(y):
+    return True if len(y) == 0 else is_odd(y[1:])
+
+
+def is_odd(y):
+    return False if len(y) == 0 else is_even(y[1:])
+
+
 def misspells(y):
     return lenght(y)  # noqa: F821
 
@@ -155,7 +163,14 @@ def relative_import(y):
 
 @pytest.mark.parametrize(
     "function",
-    [unpacks, changes_type, misspells, relative_import, lambda y: methods.ADF()(y)["statistic"]],
+    [
+        unpacks,
+        changes_type,
+        is_even,
+        misspells,
+        relative_import,
+        lambda y: methods.ADF()(y)["statistic"],
+    ],
 )
 def test_nothing_is_refused(function):
     assert_alike(outcome(compiled(function), Y), outcome(function, Y))

@@ -80,20 +80,8 @@ def imports(y):
         return {f"p{len(y):03d}": erf(y[0]) + st.norm.cdf(y[1])}
 
 
-def is_even(k):
-    return True if k == 0 else is_odd(k - 1)
-
-
-def is_odd(k):
-    return False if k == 0 else is_even(k - 1)
-
-
 def halving(y, depth):
     return y[0] if depth == 0 else halving(y[1:], depth - 1) / 2
-
-
-def recursions(y):
-    return is_even(len(y)), halving(y, 3)
 
 
 def containers(y):
@@ -154,7 +142,8 @@ def own_draws(rng, n):
     ("function", "arguments"),
     [
         *((f, (Y,)) for f in (lists_of_integers, transposed, building, roots, imports, laws)),
-        *((f, (Y,)) for f in (several_labels, recursions, containers)),
+        *((f, (Y,)) for f in (several_labels, containers)),
+        (halving, (Y, 3)),
         (global_draws, (5,)),
         (own_draws, (RNG, 7)),
     ],

@@ -104,7 +104,12 @@ def _listing(method: str) -> None:
         key, value = keys.pop(), common_type(cpu_target.typing_context, *target.values.values())
         item = {"keys": key, "values": value, "items": types.Tuple([key, value])}[method]
         read = in_python(listed, types.List(item))
-        return lambda target: read((target,))
+
+        def as_list(target: Any) -> Any:
+            return read((target,))
+
+        as_list.__qualname__ = f"dict_{method}"  # see `substitutes.table`
+        return as_list
 
 
 for _method in ("keys", "values", "items"):

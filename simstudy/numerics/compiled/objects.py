@@ -135,7 +135,10 @@ class Emitter:
         return result
 
     def unboxed(self, kind: Any, reference: Any) -> Any:
-        value = self.api.to_native_value(kind, reference).value
+        native = self.api.to_native_value(kind, reference)
+        value = native.value
+        if native.cleanup:  # or Numba would take the next list at this address for this one
+            native.cleanup()
         self.release(reference)
         reclaiming.note(self.context, self.builder, kind, self.checked(value))
         return value

@@ -38,14 +38,14 @@ class Library(codegen.JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         module = self._final_module
-        # Numba finds a function by its name where two call each other.
-        by_name = {each.name.partition("$")[2] for each in module.global_variables}
+        if any(
+            each.name.startswith(codegen.RuntimeLinker.PREFIX) for each in module.global_variables
+        ):
+            raise NotImplementedError("it is recursive")  # by addresses of one process
         for function in module.functions:
             # Or the linker could share one copy between this loop and a kernel on another thread.
             shared = function.linkage == binding.Linkage.linkonce_odr
-            if shared and not (
-                function.name.lower().startswith("nrt_") or function.name in by_name
-            ):
+            if shared and not function.name.lower().startswith("nrt_"):
                 function.linkage = binding.Linkage.internal
                 function.name += ".own"  # LLVM may now change its arguments
         super()._optimize_final_module()
