@@ -90,11 +90,20 @@ def test_a_fixed_pattern_changes_nothing_and_a_moving_one_makes_no_trend():
     assert (lasting["pvalue_persistent"] < 0.05).mean() <= 0.08
 
 
+@pytest.mark.parametrize(("n", "period"), [(108, 12), (180, 12), (60, 4), (140, 7)])
+def test_steps_that_are_correlated_a_cycle_apart_make_few_false_trends(n, period):
+    rng, time = np.random.default_rng(n), np.arange(n)
+    steps = noise(rng, n, [0] * (period - 1) + [0.5])
+    assert rate(steps.cumsum(axis=1), period=period) <= 0.09
+    growth = np.exp(2 * time / n + 0.2 * np.cos(2 * np.pi * time / period) + 0.02 * steps[:100])
+    assert rate(growth, period=period) >= 0.95
+
+
 def test_a_given_movement_decides_how_a_series_is_tested():
     y = np.random.default_rng(1).normal(0.1, 1, 240).cumsum()
     by_month, by_year = (methods.TrendTest(period=12, movement=each)(y) for each in (0, 2))
-    assert by_year["pvalue"] == pytest.approx(
-        methods.TrendTest()(y.reshape(20, 12).mean(1))["pvalue"]
+    assert by_year["pvalue_persistent"] == pytest.approx(
+        methods.TrendTest()(y.reshape(20, 12).mean(1))["pvalue_persistent"]
     )
     assert by_month["pvalue"] == methods.TrendTest(period=12)(y)["pvalue"] != by_year["pvalue"]
 

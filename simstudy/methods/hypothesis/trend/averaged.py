@@ -76,7 +76,8 @@ class TrendTest(HypothesisTest):
     pvalue_stationary : float
         Against stationary noise alone. It is never above `pvalue`.
     pvalue_persistent : float
-        Against steps that may persist for most of the series too.
+        Against steps that may persist for most of the series too. It weights the models in its
+        own way, so where the steps clearly do not persist it may be a little below `pvalue`.
     verdict : str
         `"clear trend"` if `reject` holds and `pvalue_persistent` is below the level too; else
         `"trend"` if `reject` holds; else `"moved"` if `pvalue_stationary` is below the level; else
@@ -144,9 +145,8 @@ class TrendTest(HypothesisTest):
             start += (end - start) % width
             batch = *_block_means(rows[alike, start:end], width), allowances[alike]
             points = batch[0].shape[1]
-            own = _average.on_batch(
-                batch, self.level, width, *NOISES, _complete(points), log_priors(points)
-            )
+            priors = log_priors(points, cycle > 1)
+            own = _average.on_batch(batch, self.level, width, *NOISES, _complete(points), priors)
             failure[alike] = own["failure"]
             if "slope" in own:
                 found[:, alike] = [own[name] for name in _FOUND]

@@ -48,6 +48,10 @@ _GAINS = (
 # Steps have a short memory up to those of an AR(0.7), whose gain is 3.33. With more, a smooth rise
 # of any size passes for a run of chance steps.
 _SHORT_PHI, _SHORT_GAIN = 0.7, 3.4
+# Steps that are correlated a cycle apart both move a seasonal pattern and carry over from one
+# cycle's mean to the next. So a moving pattern makes gains like those of AR(0.5) steps this many
+# times likelier, which about halves the false trends under seasonal AR(0.5) steps in ten cycles.
+_CARRIED_GAIN, _CARRIED_ODDS = 1.5, 10
 _TRIES = 1.35  # with `_shrinkage`, it keeps the size near the level both at 5% and far in the tail
 _LEAST_AREA = 1e-300  # so that the statistic stays finite
 
@@ -72,8 +76,11 @@ NOISES, _GAIN = _models()
 
 
 @functools.lru_cache(maxsize=256)
-def log_priors(n: int) -> Floats:
-    """The log of each model's weight under each null, in a series of n points."""
+def log_priors(n: int, of_cycles: bool) -> Floats:
+    """The log of each model's weight under each null, in a series of n points.
+
+    `of_cycles` says that they are means of the cycles of a seasonal pattern that moves.
+    """
     phi, plain = NOISES.phi, NOISES.white == 0
     stationary = np.where(plain, 1, 0.3) * (_GAIN == 0)
     # The longer the series, the fainter the walk that would be taken for a trend if overlooked.
@@ -87,6 +94,8 @@ def log_priors(n: int) -> Floats:
     # Without the persistent models, the nearest that remain need more weight to guard their side.
     short = (phi <= _SHORT_PHI) & (_GAIN <= _SHORT_GAIN)
     walks = persistent * np.where(_GAIN > 1, short * np.where(plain, 4, 1), 1)
+    if of_cycles:
+        walks *= np.where(_GAIN > _CARRIED_GAIN, _CARRIED_ODDS, 1)
     return np.array([[*map(log, null.tolist())] for null in (stationary, walks, persistent)])
 
 
