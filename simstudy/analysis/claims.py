@@ -15,7 +15,7 @@ from simstudy.analysis.doubts import (
     is_fixed,
     reach_of_failures,
 )
-from simstudy.analysis.facets import Naming, crossed
+from simstudy.analysis.facets import Naming, crossed, unshown
 from simstudy.analysis.indexed import ABSENT, Indexed
 from simstudy.analysis.levels import is_number, names, ordered, text
 from simstudy.analysis.published import Finding
@@ -122,6 +122,14 @@ def _level(finding: Finding, rows: Indexed, percent: bool, estimands: int) -> tu
             for end in (about - margin, about + margin)
         ]
         return "Unclear", f"{detail}, which is not surely between {joined(ends)}"
+    beyond = abs(rows["estimate"] - about) - margin
+    if (outside := beyond > critical_value(len(rows) * estimands) * error_of(rows)).any():
+        worst = int(np.where(outside, beyond, 0).argmax())
+        value = spoken(rows.take([worst]), percent, errors=False)[0]
+        detail += (
+            f", but only on average: it is beyond the margin in {outside.sum():,} of {len(rows):,} "
+            f"cells, and is {value} at {Naming().of(rows.record(worst, unshown(rows, [])))}"
+        )
     return "Holds", detail
 
 
@@ -146,4 +154,25 @@ def _trend(rows: Indexed, along: str, sign: int, percent: bool, estimands: int) 
         if len(z) > 1:
             detail += f", with a turn between {joined(turns)}"
         return "Does not hold", detail
-    return "Holds" if z[len(steps) - 2] > critical_value(1) else "Unclear", detail
+    if not z[len(steps) - 2] > critical_value(1):
+        return "Unclear", detail
+    return "Holds", detail + _exceptions(rows, along, sign, estimands)
+
+
+def _exceptions(rows: Indexed, along: str, sign: int, estimands: int) -> str:
+    """The settings at which the ends clearly differ the other way, which an average hides."""
+    name = along.strip("|")
+    others = unshown(rows, [name])
+    group, code = rows.group_numbers(others), _folded(rows, along).code(name)
+    first, last = (
+        (code == end) / np.bincount(group, code == end)[group] for end in (code.min(), code.max())
+    )
+    change = sign * np.bincount(group, (last - first) * rows["estimate"])
+    error = np.hypot(*(np.bincount(group, end * error_of(rows)) for end in (first, last)))
+    if not (against := change < -critical_value(len(change) * estimands) * error).any():
+        return ""
+    worst = int((group == np.where(against, change, 0).argmin()).argmax())
+    return (
+        f", but only on average: it goes the other way in {against.sum():,} of {len(change):,} "
+        f"settings, most of all at {Naming().of(rows.record(worst, others))}"
+    )

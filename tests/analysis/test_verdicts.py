@@ -55,6 +55,23 @@ def test_failures_that_could_matter_are_named(hits, of, failed):
     assert found["detail"].str.contains(f"{failed:,} of {of + failed:,} replicates failed").all()
 
 
+def test_cells_that_go_against_an_average_are_named():
+    def said(hits, **claim):
+        cells = [(n, phi) for phi in (0, 1) for n in (20, 50)]
+        parts = [tosses(k, 4000, n=n, phi=phi) for k, (n, phi) in zip(hits, cells, strict=True)]
+        found = analysed(pd.concat(parts), published=Finding("", "it", **claim)).verdicts()
+        assert found["verdict"].item() == "Holds"
+        return found["detail"].item()
+
+    turned = "the other way in 1 of 2 settings, most of all at phi = 1."
+    assert said([800, 3600, 1200, 400], rises_with="n").endswith(turned)
+    assert said([3600, 800, 400, 1200], falls_with="|n|").endswith(turned)
+    assert "average" not in said([800, 3600, 1200, 1180], rises_with="n")
+    apart = said([40, 200, 180, 400], about=0.05)
+    assert "in 2 of 4 cells, and is 10.0% at n = 50, phi = 1" in apart
+    assert "average" not in said([190, 200, 180, 310], about=0.05)
+
+
 def test_failures_can_make_a_rise():
     def verdict(failed):
         table = pd.concat([tosses(200, 1000, failed, n=10), tosses(300, 1000, n=20)])
