@@ -11,8 +11,10 @@ from benchmarks.trendless import WHITE, level_shift, walk
 from simstudy import Grid, Study, dgp, measures, methods
 from simstudy.apps.assess_answer import Reading, opening, read
 from simstudy.apps.assessment import Assessment, assess, study_source
+from simstudy.apps.trust import FITTED, LITTLE, Verdict
 
 SERIES, REPLICATES, DIRECT, VERDICTS = 20, 100, 2000, 150
+TREND_FINDERS = ("trend_test", "ets", "arima", "drift_test")
 TRENDLESS = {
     "a walk under noise of twice its step": walk(WHITE, 0.5, WHITE),
     "a walk with a tenth of the noise's variance": walk(WHITE, 0.1**0.5, WHITE),
@@ -66,6 +68,62 @@ def _misses(rng: np.random.Generator) -> Iterator[Figure]:
     passed = np.mean([not any(c.fails for c in _assessed(y, 1, []).checks) for y in walks])
     yield Figure(
         "assess passes its model of steps that grow fourfold", passed, at_most=0.1, form="{:.1%}"
+    )
+
+
+def _growth(rng: np.random.Generator) -> Iterator[Figure]:
+    """Any trend that is claimed, in the values or in percentage terms, where steps are relative."""
+    for drift, name in ((0, "finds a trend in"), (0.06, "misses 6% growth in")):
+        rows = np.exp(rng.normal(drift, 0.1, (2 * VERDICTS, 60)).cumsum(axis=1))
+        claimed = np.array(
+            [opening(read(_series(y))).startswith(("Yes", "There is")) for y in rows]
+        )
+        wrong = np.mean(claimed != bool(drift))
+        yield Figure(f"assess {name} a geometric walk", wrong, at_most=0.1, form="{:.1%}")
+
+
+def _worths(values: np.ndarray, rng: np.random.Generator) -> dict[str, str]:
+    """The word under "Worth" for each method that finds a trend, from the cells it rests on."""
+    found = _assessed(values, 1, [])
+    cells = [(FITTED, {}, found.drift), (FITTED, {}, 0.0)]
+    cells += [(name, noise, 0.0) for name, noise in found.noises.items()]
+    words = {}
+    for method in TREND_FINDERS:
+        if not Verdict(method, found, pd.DataFrame()).finds:
+            continue
+        rates = []
+        for name, noise, drift in cells:
+            rows = found.process.using(**noise)(rng.spawn(REPLICATES), drift=drift)
+            outputs = found.methods[method](rows)
+            rate = np.mean(outputs.get("trend", outputs.get("reject")))
+            rates.append({"dgp": name, "drift": drift, "n": len(values), "rate": rate})
+        words[method] = Verdict(method, found, pd.DataFrame(rates)).weight
+    return words
+
+
+def _worth(rng: np.random.Generator) -> Iterator[Figure]:
+    """On the battery, as it is and with a drift of one step's sd."""
+    trials, time = dgp.battery("no trend").values(), np.arange(60)
+    without = [trial(rng, 60) for trial in trials for _ in range(10)]
+    drifting = [
+        (y := trial(rng, 60)) + np.diff(y).std() * time for trial in trials for _ in range(2)
+    ]
+    false, true = (pd.DataFrame([_worths(y, rng) for y in rows]) for rows in (without, drifting))
+    good = (false == "good evidence").mean()
+    yield Figure(
+        'assess calls a false trend "good evidence": the most for any method',
+        good.max(),
+        at_most=0.1,
+        form="{:.1%}",
+        detail=", ".join(f"{method} {share:.1%}" for method, share in good.items()),
+    )
+    little = (true == LITTLE).mean()
+    yield Figure(
+        'assess says that a steep trend found by the trend test "says little"',
+        little["trend_test"],
+        at_most=0.1,
+        form="{:.1%}",
+        detail=", ".join(f"{method} {share:.1%}" for method, share in little.items()),
     )
 
 
@@ -144,3 +202,5 @@ def measure() -> Iterator[Figure]:
             form="{:.1%}",
         )
     yield from _misses(rng)
+    yield from _growth(np.random.default_rng(2))
+    yield from _worth(np.random.default_rng(3))

@@ -26,7 +26,7 @@ MIN_POINTS, MAX_POINTS = 12, 100_000
 _LEVEL, _STRONG = 0.05, 0.01  # the p-values below which it says "probably" and "very likely"
 _GROWTH = 1.5  # steps at high levels over those at low ones; seldom reached if they are alike
 _ENDS = 10  # each end is this part of the series: enough to average noise, and still an end
-_TURN = 3  # a turn is named if it is this many times the usual change from one point to the next
+_TURN = 3  # a turn is named if it is this many times what noise would put between two averages
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,19 @@ class Reading:
         mostly_seen = windows.count().to_numpy() > width / 2
         mostly_seen[[width - 1, -1]] = True  # the ends are quoted in any case
         return width, windows.mean().where(mostly_seen).iloc[width - 1 :]
+
+    @cached_property
+    def pvalue_of_growth(self) -> float:
+        """That of the logarithm, if it moves by percentages and shows no trend as it is; or 1."""
+        y = self.y
+        if self.test["reject"] or y.min() <= 0:
+            return 1
+        steps, levels = y.diff().abs(), y.rolling(2).mean()
+        high = levels > levels.median()
+        if not steps[high].mean() > _GROWTH * steps[~high].mean():
+            return 1
+        own = trend_test(tested_period(y), self.periods).on_batch(np.log(y.to_numpy(float))[None])
+        return 1 if own["failure"][0] else own["pvalue"][0]
 
     @cached_property
     def shift(self) -> Shift | None:
@@ -115,34 +128,23 @@ def opening(found: Reading) -> str:
     if found.shift:
         sentences.append(
             f"A single level shift, of {amount(found.shift.size)} at "
-            f"{label(found.y.index[found.shift.position], unit)}, fits the series as well as a "
+            f"{label(found.y.index[found.shift.position], unit)}, fits the series better than a "
             "straight line does."
         )
-    if (pvalue := _pvalue_of_growth(found)) < _LEVEL:
-        sentences.append(
-            "But its ups and downs grow with its level, so its logarithm is the better guide, and "
-            f"that does show a trend ({p_equals(pvalue)}): try --log."
-        )
     return " ".join(sentences)
-
-
-def _pvalue_of_growth(found: Reading) -> float:
-    """That of the logarithm, if no trend was found in a series that moves by percentages; or 1."""
-    y = found.y
-    if found.test["reject"] or y.min() <= 0:
-        return 1
-    steps, levels = y.diff().abs(), y.rolling(2).mean()
-    high = levels > levels.median()
-    if not steps[high].mean() > _GROWTH * steps[~high].mean():
-        return 1
-    own = trend_test(tested_period(y), found.periods).on_batch(np.log(y.to_numpy(float))[None])
-    return 1 if own["failure"][0] else own["pvalue"][0]
 
 
 def _verdict(found: Reading) -> str:
     test, (_, averages) = found.test, found.averages
     if test["reject"]:
         return f"Yes, there is {'very likely' if test['pvalue'] < _STRONG else 'probably'} a trend."
+    if found.pvalue_of_growth < _LEVEL:
+        return (
+            f"There is probably a trend in percentage terms. The ups and downs of {found.y.name} "
+            "are larger at higher levels, so its logarithm is the better guide, and that shows a "
+            f"trend ({p_equals(found.pvalue_of_growth)}): try --log. The rest of this answer is "
+            "about the values as they are."
+        )
     if test["verdict"] == "none":
         return "The data do not establish a trend, though they may hide one."
     change = averages.iloc[-1] - averages.iloc[0]
@@ -155,14 +157,15 @@ def _described(found: Reading) -> str:
     first, last = averages.iloc[0], averages.iloc[-1]
     digits = _digits_to_tell(first, last)
     start, end = amount(first, digits), amount(last, digits)
-    subject = "It" if found.test["verdict"] == "moved" else y.name
+    just_named = found.test["verdict"] == "moved" and found.pvalue_of_growth >= _LEVEL
+    subject = "It" if just_named else y.name
     if width > 1:
         text = f"{subject} averaged {start} in the first {counted(width, unit)}"
         text += f" and {end} in the last {width:,}"
     else:
         text = f"{subject} went from {start} in {label(y.index[0], unit)}"
         text += f" to {end} in {label(y.index[-1], unit)}"
-    usual = np.nanstd(np.diff(Fill()(found.adjusted)))
+    usual = np.nanstd(np.diff(Fill()(found.adjusted))) / np.sqrt(width)
     turns = {"high": averages.max() - max(first, last), "low": min(first, last) - averages.min()}
     side = max(turns, key=turns.__getitem__)
     if turns[side] > max(_TURN * usual, abs(last - first) / 2):
@@ -171,7 +174,8 @@ def _described(found: Reading) -> str:
         text += f", and in between it {reached} as {side} as {amount(extreme, digits)}"
     way = "rises" if found.slope >= 0 else "falls"
     slope = f"{amount(abs(found.slope))} {each(unit)}"
-    return f"{text}. The straight line that fits it best {way} by {slope}."
+    the = "Even so, the" if (last - first) * found.slope < 0 else "The"
+    return f"{text}. {the} straight line that fits it best {way} by {slope}."
 
 
 def _digits_to_tell(first: float, last: float) -> int:
@@ -199,8 +203,9 @@ def _ruled_out(test: Outputs) -> str:
         )
     if test["verdict"] == "moved":
         return (
-            f"That is too much for {stationary}. But a random walk, which wanders with no trend, "
-            f"would give as strong a sign of one about {test['pvalue']:.0%} of the time."
+            f"That is too much for {stationary}. But a random walk with no trend, if its steps "
+            f"may be correlated, would give as strong a sign of one about {test['pvalue']:.0%} of "
+            "the time."
         )
     swings = f"noise that swings, perhaps slowly, {level}"
     return f"A net change of that size rules out neither {swings} nor {walk}."

@@ -21,6 +21,7 @@ _OUTPUTS = ["slope", "slope_lower", "slope_upper", "pvalue"]
 _OTHER_NULLS = ["pvalue_stationary", "pvalue_persistent"]
 _LEVEL = 0.05  # of a series' own test and interval
 _BATCH = 2000
+_UNCLEAR = "no clear trend"
 _NO_LONGER_SEASON = ("month", "quarter", "half-year", "year")  # to look would triple the time
 _MOST_PRINTED, _MOST_NAMED = 20, 5
 
@@ -62,10 +63,13 @@ def discover(series: Collection, rate: float, log: bool) -> pd.DataFrame:
     table.insert(len(_OUTPUTS), "qvalue", qvalues)
     verdicts = np.select(
         [table["qvalue"].isna(), table["qvalue"] > rate, table["slope"] > 0],
-        ["not tested", "no clear trend", "rising"],
+        ["not tested", _UNCLEAR, "rising"],
         "falling",
     )
     table.insert(0, "verdict", verdicts)
+    beyond_noise = scipy.stats.false_discovery_control(table["pvalue_stationary"].dropna()) <= rate
+    moved = pd.Series(beyond_noise, pvalues.index, "boolean")
+    table.insert(len(_OUTPUTS + _OTHER_NULLS) + 2, "moved", moved)
     return table.sort_values("pvalue", kind="stable")
 
 
@@ -99,7 +103,7 @@ def _answer(tested: pd.DataFrame, rate: float) -> str:
     count, alone = len(tested), (tested["pvalue"] < _LEVEL).sum()
     text = (
         f"Tested one at a time at {_LEVEL:.0%}, {alone:,} of the {count:,} series show a trend, "
-        f"where chance alone would give up to about {amount(_LEVEL * count, 2)}. "
+        f"where chance alone would give up to about {amount(_LEVEL * count, 1)}. "
     )
     if rising + falling:
         text += (
@@ -112,8 +116,7 @@ def _answer(tested: pd.DataFrame, rate: float) -> str:
             "Once so many tests are allowed for, no one series stands out, at a false discovery "
             f"rate of {100 * rate:g}%."
         )
-    beyond_noise = scipy.stats.false_discovery_control(tested["pvalue_stationary"]) <= rate
-    if moved := (beyond_noise & (tested["qvalue"] > rate)).sum():
+    if moved := (tested["moved"] & (tested["qvalue"] > rate)).sum():
         text += (
             f" Of the rest, {moved:,} moved by more than noise about a fixed level would, but a "
             "random walk is not ruled out."
@@ -141,7 +144,7 @@ def _listing(tested: pd.DataFrame, most: int) -> Listing:
     rows = [
         [
             Cell(row.Index),
-            Cell(row.verdict),
+            Cell(f"moved, {_UNCLEAR}" if row.moved and row.verdict == _UNCLEAR else row.verdict),
             Cell(f"{amount(row.slope)} {each(row.unit)}", row.slope),
             Cell(f"{amount(row.slope_lower)} to {amount(row.slope_upper)}", row.slope_lower),
             Cell(p_value(row.pvalue), row.pvalue),

@@ -89,7 +89,7 @@ def test_a_noisy_walk_or_a_level_shift_is_seldom_called_a_trend(make):
 def test_a_level_shift_is_named_and_a_line_is_not_taken_for_one():
     noise, time = np.random.default_rng(1).normal(size=80), np.arange(80)
     shifted = opening(read(write(noise + 5 * (time >= 50))))
-    assert "at 1991, fits the series as well as a straight line" in shifted
+    assert "at 1991, fits the series better than a straight line" in shifted
     for values in (noise, noise + 0.1 * time):
         assert "level shift" not in opening(read(write(values)))
 
@@ -125,11 +125,21 @@ def test_what_is_said_of_the_data_is_true_of_them():
     assert slope == pytest.approx(np.linalg.lstsq(regressors, values)[0][0], rel=0.1)
 
 
+def test_a_hump_in_a_noisy_series_is_named_and_noise_has_none():
+    inflation = macrodata.load_pandas().data["infl"]
+    said = opening(read(write(inflation.to_numpy(), frequency="QS")))
+    assert f"as high as {inflation.rolling(20).mean().max():.2f}. Even so, the straight" in said
+    noises = np.random.default_rng(1).normal(size=(40, 200))
+    assert sum("in between" in opening(read(undated(y))) for y in noises) <= 3
+
+
 def test_growth_by_a_percentage_is_pointed_out():
     rng = np.random.default_rng(1)
     growth = [read(undated(np.exp(rng.normal(0.04, 0.1, 100).cumsum()))) for _ in range(20)]
     missed = [opening(found) for found in growth if not found.test["reject"]]
-    assert sum("try --log" in said for said in missed) > 0.8 * len(missed) > 0
+    leading = [said for said in missed if said.startswith("There is probably a trend in percent")]
+    assert len(leading) > 0.8 * len(missed) > 0
+    assert all("try --log" in said and "could be wandering" not in said for said in leading)
     assert "--log" not in opening(read(undated(walk(100, 0))))
 
 
@@ -195,6 +205,15 @@ def test_no_evidence_is_rated_on_series_that_are_unlike_the_data(tmp_path):
     printed = command("assess", "data.csv", "--jobs", 1)
     assert "not rated" in printed and "evidence" not in printed and "±" not in printed
     assert "not rated" in (tmp_path / "results/assess_data/report.html").read_text("utf-8")
+
+
+def test_all_says_which_series_moved():
+    table = macrodata.load_pandas().data[["realgovt", "unemp", "pop"]]
+    table.set_axis(pd.period_range("1959Q1", periods=203, freq="Q", name="date")).to_csv("data.csv")
+    printed = command("assess", "data.csv", "--all")
+    assert "Of the rest, 1 moved" in printed and re.search("realgovt +moved, no clear", printed)
+    found = pd.read_csv("results/assess_data_all/trends.csv", index_col="series")
+    assert found["moved"].to_dict() == {"pop": True, "realgovt": True, "unemp": False}
 
 
 def test_all_finds_short_lines():
