@@ -19,6 +19,7 @@ MOST_MOVED = 0.25
 """Of an estimate's Monte Carlo error. A move of that size adds 3% to the error, in quadrature."""
 _ROUNDING, _ZERO = 1e-8, 1e-10
 _AS_SAVED = 1e-6  # a spreadsheet that saves the file again drops some digits
+_LAST_BITS = 1e-15  # what is left of an estimate that should be zero, such as an exact one's bias
 _ROW = ["cell", "method", "measure", "labels"]
 
 
@@ -41,6 +42,8 @@ class Estimates:
     def __init__(self, stored: StoredRun, current: Analysis) -> None:
         self.left_out: list[str] = []
         """What could not be compared."""
+        self.unjudged: list[Move] = []
+        """The estimates that `moves` found to move, but that have no error to go by."""
         self._stored, reported = stored, stored.manifest.analysis
         unchanged = json.loads(json.dumps(current.describe())) == reported
         self._measures = (current if unchanged else Analysis.from_description(reported)).measures
@@ -61,13 +64,12 @@ class Estimates:
         width = (both["upper"] - both["lower"]).to_numpy(float) / (2 * 1.96)
         with np.errstate(all="ignore"):
             errors = np.abs(now - then) / np.where(error > 0, error, width)
-        # Where an estimate has no error to go by, only the replicates are judged.
-        errors[np.isnan(errors)] = 0
         errors[np.isnan(then) != np.isnan(now)] = np.inf
-        moved = (errors > 0) & ~np.isclose(then, now, _ROUNDING, _ZERO, equal_nan=True)
+        moved = ~np.isclose(then, now, _ROUNDING, _ZERO, equal_nan=True)
         rows = zip(errors[moved].tolist(), both[moved].itertuples(), strict=True)
         found = [Move(size, self._name(row), row.estimate, row.estimate_now) for size, row in rows]
-        return sorted(found, reverse=True)
+        self.unjudged = [move for move in found if np.isnan(move.errors)]
+        return sorted((move for move in found if move.errors > 0), reverse=True)
 
     def misreported(self) -> list[str]:
         """Where summary.csv is not what the stored replicates give."""
@@ -88,7 +90,9 @@ class Estimates:
         if len(written) != len(compact):
             return [f"summary.csv has {len(written):,} rows, and the run gave {len(compact):,}"]
         given = compact[columns].to_numpy(float)
-        rows, wrong = np.nonzero(~np.isclose(written, given, _AS_SAVED, _ZERO, equal_nan=True))
+        sizes = np.nan_to_num(np.abs(given), posinf=0).max(axis=1, keepdims=True)
+        zero = np.clip(_AS_SAVED * sizes, _LAST_BITS, _ZERO)
+        rows, wrong = np.nonzero(~np.isclose(written, given, _AS_SAVED, zero, equal_nan=True))
         return [
             f"{self._name(compact.iloc[row])}: summary.csv gives the {columns[column]} as "
             f"{written[row, column]:.8g}, and the stored replicates as {given[row, column]:.8g}"

@@ -17,7 +17,7 @@ from simstudy.core.phrases import counted, joined
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
 from simstudy.runner.provenance import inputs
-from simstudy.runner.scheduling.auditing import tolerance_of
+from simstudy.runner.scheduling.auditing import batched_keys
 from simstudy.runner.scheduling.discrepancies import PVALUES_ELSEWHERE, Comparison
 from simstudy.runner.scheduling.execution import Execution, Resources, again_after_a_difference
 from simstudy.runner.scheduling.progress import Progress
@@ -68,7 +68,9 @@ def verify(
         raise StudyError(f"{stored.unfinished} Finish it before verifying it.")
     old = next(iter(stored.readers.values())).store
     plan = plan_for(study, _design_of(manifest, study), manifest)
-    edited = _edited(plan, manifest, old)
+    stock = Stock(old, plan.design.home)
+    other_inputs = {method: _other_inputs(stock, old, method) for method in manifest.methods}
+    edited = _edited(plan, manifest, other_inputs)
     plan.keys = manifest.keys  # the code need not be the same, so long as its results are
     everything = sum(span.work for span in plan.missing(Store(None), manifest.replicates))
     # Only the run can excuse a method: a declaration that was added since proves nothing.
@@ -91,13 +93,16 @@ def verify(
         }
         total = sum((comparison.counts for comparison in comparisons.values()), Counter[str]())
         estimates = Estimates(stored, study.analysis)
-        moves = estimates.moves(new, [m for m, each in comparisons.items() if each.first])
+        unlike = [method for method, each in comparisons.items() if each.counts["differing"]]
+        moves = estimates.moves(new, unlike)
     places = [place for m, each in comparisons.items() for place in _places(plan, m, each)]
     places += [str(move) for move in moves if move.errors > MOST_MOVED] + estimates.misreported()
     differing = int(total["differing"])
     notes = [
         f"Fits that differ by more than rounding: {differing:,}.",
-        f"The estimate that moves most is {moves[0]}." if moves else "No estimate moves.",
+        *([f"The estimate that moves most is {moves[0]}."] if moves else []),
+        *(f"An estimate without a Monte Carlo error moves: {m}." for m in estimates.unjudged[:1]),
+        *([] if moves or estimates.unjudged else ["No estimate moves."]),
     ]
     if any(comparison.travelled for comparison in comparisons.values()) and not versions:
         notes.append("The stored results come from another kind of machine.")
@@ -105,6 +110,7 @@ def verify(
         notes.append(f"P-values that agree to a relative {PVALUES_ELSEWHERE:g} count as equal.")
     notes += [f"These packages have other versions here: {joined(versions)}."] if versions else []
     notes += [f"The code or data of {joined(edited)} changed after the run."] if edited else []
+    notes += [stock.sentence(m, other_inputs[m]) for m in unlike if other_inputs[m]]
     fits = execution.fits.total()
     return Verification(
         *(_verdict(places, total), fits, everything, places, differing),
@@ -137,16 +143,17 @@ def _design_of(manifest: Manifest, study: Definition) -> Design:
     return design
 
 
-def _edited(plan: Plan, manifest: Manifest, old: Store) -> list[str]:
+def _other_inputs(stock: Stock, old: Store, method: str) -> list[str]:
+    """The files, environment variables and the like that are not as the method found them."""
+    footers = (footer for footer in old.footers.values() if footer.method == method)
+    return sorted({label for footer in footers for label in stock.edited(footer)})
+
+
+def _edited(plan: Plan, manifest: Manifest, other_inputs: dict[str, list[str]]) -> list[str]:
     """The methods whose code, process or data files are not those of the run."""
-    stock, codes = (
-        Stock(old, plan.design.home),
-        [c for c in plan.all_codes if was_edited(c, manifest)],
-    )
+    codes = [code for code in plan.all_codes if was_edited(code, manifest)]
     found = {code.name for code in codes if code.role == "method"}
-    found |= {
-        f.method for f in old.footers.values() if any(map(inputs.is_contents, stock.edited(f)))
-    }
+    found |= {m for m, labels in other_inputs.items() if any(map(inputs.is_contents, labels))}
     everywhere = any(code.role == "process" for code in codes)
     return [method for method in manifest.methods if everywhere or method in found]
 
@@ -167,9 +174,11 @@ def _other_versions(plan: Plan, manifest: Manifest) -> list[str]:
 def _compared(
     plan: Plan, method: str, old: Store, new: Store, *, edited: bool, moved: bool
 ) -> Comparison:
-    """Other versions of packages round as another machine does. Neither excuses edited code."""
-    elsewhere = False if edited else True if moved else None
-    comparison = Comparison(old, tolerance_of(plan, method), elsewhere=elsewhere)
+    """Other versions of packages round as another machine does. Nothing excuses edited code."""
+    if edited:
+        comparison = Comparison(old, elsewhere=False)
+    else:
+        comparison = Comparison(old, batched_keys(plan, method), elsewhere=moved or None)
     return comparison.add(new.read(name) for name, f in new.footers.items() if f.method == method)
 
 

@@ -92,7 +92,7 @@ def test_a_killed_run_keeps_the_draws_that_it_had_made(project):
     assert stored_draws(project.results) == 999
 
 
-def test_a_draw_that_hangs_fails_and_is_tried_again_in_a_later_run(tmp_path):
+def test_a_draw_that_hangs_fails_and_is_tried_again_in_a_later_run(tmp_path, capsys):
     def statistic(y):
         if y[0] == -7 and dict(os.environ).get("hang".upper()):
             time.sleep(600)
@@ -110,7 +110,8 @@ def test_a_draw_that_hangs_fails_and_is_tried_again_in_a_later_run(tmp_path):
     used = first["pvalue"] * (1 - first["pvalue"]) / first["pvalue_mcse"] ** 2
     assert 35 < used.dropna().max() < 38.5
     whole = [test(study.sample(replicate))["pvalue"] for replicate in range(5)]
-    assert fresh(study, out=tmp_path).replicates()["pvalue"].tolist() == whole
+    assert fresh(study, out=tmp_path, quiet=False).replicates()["pvalue"].tolist() == whole
+    assert "a null law has gained draws" in "".join(capsys.readouterr())
 
 
 @pytest.mark.parametrize("seen", [True, False])

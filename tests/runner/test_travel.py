@@ -12,13 +12,13 @@ import pyarrow as pa
 import pytest
 
 import simstudy
-from simstudy import Grid, measures, unrepeatable
+from simstudy import Grid, batched, measures, unrepeatable
 from simstudy.core.errors import StoreError
 from simstudy.runner.scheduling.discrepancies import Comparison
 from simstudy.store import parts
 from simstudy.store.store import Store
 from tests.projects import Project
-from tests.runner.helpers import ANOTHER_MACHINE, average, fresh, make
+from tests.runner.helpers import ANOTHER_MACHINE, average, fresh, make, noise
 
 STUDY = """
     from scipy import optimize
@@ -54,6 +54,7 @@ def test_work_is_kept_and_verified_elsewhere_and_a_real_edit_is_still_caught(pro
         assert "another kind of machine" in said
         assert "20 fits to compute" in project.run("--replicates", 50)
     assert "nothing to compute" in project.run("--replicates", 50)
+    centres = project.replicates()["centre"]
     with monkeypatch.context() as elsewhere:
         on_another_machine(elsewhere)
         elsewhere.setenv("MKL_CBWR", "a third kind")
@@ -62,6 +63,26 @@ def test_work_is_kept_and_verified_elsewhere_and_a_real_edit_is_still_caught(pro
         said = project.run()
         assert "For the method fit, something that it uses has changed unseen" in said
         assert "40 fits to compute" in said
+        assert "nothing to compute" in project.run()
+        assert project.replicates()["centre"][0] == pytest.approx(1.001 * centres[0], rel=1e-4)
+        elsewhere.delenv("SCALE")
+        assert "nothing to compute" in project.run("--replicates", 50)
+        assert project.replicates()["centre"].equals(centres)
+
+
+def test_a_change_to_a_tiny_output_is_caught_elsewhere_and_undone(project, monkeypatch):
+    project.write("""
+        def loss(y):
+            return y.var() * 1e-12 * float(dict(os.environ).get("scale".upper(), 1))
+        study = Study(noise, Grid(n=5), loss, replicates=200, plots=[])
+    """)
+    project.run()
+    first = project.replicates()["value"]
+    on_another_machine(monkeypatch)
+    for scale, work in ((2, "200 fits"), (2, "nothing"), (1, "nothing")):
+        monkeypatch.setenv("SCALE", str(scale))
+        assert f"{work} to compute" in project.run()
+        np.testing.assert_allclose(project.replicates()["value"], scale * first)
 
 
 def test_edited_code_is_not_excused_by_another_machine(project, monkeypatch):
@@ -141,6 +162,9 @@ WORDS = np.array(["a", "b", "c"])
         (X * 1e-16, Z * 1e-16, True, False),
         (X, np.where(Z > 2.2, np.nan, X), True, False),
         (WORDS[(X > 0) * 1], WORDS[(X + 0.05 * Z > 0) * 1], True, False),
+        (X * 1e-12, (X + 1e-3 * Z) * 1e-12, True, False),
+        (np.round(X) * 1e-16, np.round(Z) * 2e-16, True, False),
+        (X**2 * 1e-12, X**2 * 2e-12, True, True),
         (X, X * 1.001, True, True),
         (X, X + 0.001, True, True),
         (X, Z, True, True),
@@ -187,6 +211,38 @@ def test_an_estimate_may_move_by_a_quarter_of_its_error(tmp_path, shift, machine
     assert (found.verdict, found.differing) == (verdict, 1)
     assert found.moved == pytest.approx(shift / 100 / error, rel=0.15)
     assert "more than rounding: 1." in str(found) and "mean of m, n=4: from" in str(found)
+
+
+def test_only_batched_code_that_is_unedited_may_round_by_its_batch(tmp_path):
+    def study(scale):
+        rows = batched(lambda rng, n: np.stack([each.normal(size=n) for each in rng]))
+        own = {"m": lambda y: y[0] * scale}
+        return make(dgp={"rows": rows, "one": noise}, grid=Grid(n=4), methods=own)
+
+    fresh(study(1.0), out=tmp_path)
+    assert len(study(1 + 4e-6).verify(tmp_path, jobs=1, quiet=True).places) == 2
+    rewrite(tmp_path, lambda values, replicates: values * (1 + 4e-6))
+    found = study(1.0).verify(tmp_path, jobs=1, quiet=True)
+    (place,) = found.places
+    assert "dgp=one" in place and found.differing == 40
+
+
+def test_verify_names_a_forgotten_variable_and_a_move_that_it_cannot_judge(tmp_path, monkeypatch):
+    study = make(methods={"m": lambda y: y[0] * float(os.getenv("SHRINK", "1"))}, replicates=1)
+    with monkeypatch.context() as author:
+        author.setenv("SHRINK", "0.9")
+        fresh(study, out=tmp_path)
+    said = str(study.verify(tmp_path, jobs=1, quiet=True))
+    assert "For the method m, the environment variable SHRINK changed." in said
+    assert "without a Monte Carlo error moves" in said and "No estimate moves" not in said
+
+
+def test_an_edited_summary_fails_in_any_units(tmp_path):
+    results = fresh(study := make(methods={"m": lambda y: y.var() * 1e-12}), out=tmp_path)
+    table = (file := tmp_path / "summary.csv").read_text()
+    file.write_text(table.replace(repr(results.summary()["estimate"].tolist()[1]), "5e-12"))
+    (place,) = study.verify(tmp_path, share=0.1, jobs=1, quiet=True).places
+    assert "summary.csv gives the estimate as 5e-12" in place
 
 
 def test_an_edited_summary_or_part_fails(tmp_path):

@@ -17,12 +17,7 @@ import numpy as np
 from simstudy.core.forks import CAN_FORK
 from simstudy.core.grid import describe
 from simstudy.runner.planning.plan import Plan
-from simstudy.runner.scheduling.discrepancies import (
-    ROUNDING,
-    ROUNDING_IN_A_BATCH,
-    Comparison,
-    Difference,
-)
+from simstudy.runner.scheduling.discrepancies import Comparison, Difference
 from simstudy.runner.scheduling.in_place import computed_here
 from simstudy.runner.tasks import LONGEST_BUDGET, Accident, Need, Outcome, Span, Task
 from simstudy.store.set_aside import Witness
@@ -64,10 +59,11 @@ class Finding(NamedTuple):
         return f"in replicate {self.difference.replicate}{where}, {self.difference}"
 
 
-def tolerance_of(plan: Plan, method: str) -> float:
-    """The relative difference that counts as rounding, on the machine that stored a replicate."""
-    codes = (code for code in plan.all_codes if code.role == "process" or code.name == method)
-    return ROUNDING_IN_A_BATCH if any(c.is_users and c.batched for c in codes) else ROUNDING
+def batched_keys(plan: Plan, method: str) -> set[str]:
+    """Those of the method's keys whose process or method is the user's batched code."""
+    batched = {code for code in plan.all_codes if code.is_users and code.batched}
+    cells = zip(plan.design.cells, plan.keys[method], strict=True) if batched else ()
+    return {key for cell, key in cells if batched.intersection(plan.codes(method, cell))}
 
 
 class Least(NamedTuple):
@@ -103,7 +99,7 @@ class Auditor:
             running[method] = self._started(task for task in tasks if task.spans)
         found = {}
         for method, spans in stored.items():
-            comparison = Comparison(self._store, tolerance_of(self._plan, method))
+            comparison = Comparison(self._store, batched_keys(self._plan, method))
             kept_draws = self._compare(running[method], comparison)
             if comparison.all_failing or (comparison.doubtful_keys and not comparison.changes()):
                 more = _second_look(spans, comparison.doubtful_keys, affordable[method])
@@ -113,18 +109,26 @@ class Auditor:
                 found[method] = finding
         return found
 
-    def comes_out_as_in(self, store: Store, witness: Witness) -> bool:
-        """Whether this replicate, computed now, is what that store holds."""
+    def comes_out_as_in(self, store: Store, witness: Witness) -> bool | None:
+        """Whether this replicate, computed now, is what that store holds.
+
+        None if it differs on another kind of machine, where one replicate proves nothing.
+        """
         if not (span := self._span_of(witness)):
             return False
-        comparison = Comparison(store, tolerance_of(self._plan, *span.keys))
+        comparison = Comparison(store, batched_keys(self._plan, *span.keys))
         self._compare(self._started([Task([span], afresh=0)]), comparison)
+        if comparison.travelled and (comparison.first or comparison.has_tiny_differences):
+            return None
         return bool(comparison.counts["compared"]) and not comparison.first
+
+    def of(self, store: Store) -> "Auditor":
+        return Auditor(self._plan, store, self._submit, self._provide)
 
     def unsteadiness(self, finding: Finding) -> Finding | None:
         """A difference between two new computations of the replicate, on one kind of machine."""
         (method,), first = finding.span.keys, Store(None)
-        comparison = Comparison(first, tolerance_of(self._plan, method))
+        comparison = Comparison(first, batched_keys(self._plan, method))
         for _, outcome in self._outcomes(self._started([Task([finding.span], afresh=0)] * 2)):
             comparison.add(outcome.again)
             for part in outcome.again:
@@ -147,7 +151,7 @@ class Auditor:
             comparable &= not any(self._store.footers[name].laws for name in used)
             if comparable and (seconds := deadline - time.perf_counter()) > 2 * costs[method]:
                 part = computed_here(self._plan.design, span, seconds)
-                comparison = Comparison(self._store, ROUNDING_IN_A_BATCH, elsewhere=False)
+                comparison = Comparison(self._store, [span.keys[method]], elsewhere=False)
                 for difference in comparison.add([part] if part else []).changes():
                     return method, Finding(span, difference)
         return None
@@ -249,7 +253,7 @@ def _finding(method: str, stored: list[Span], comparison: Comparison) -> Finding
         return None
     span = next(span for span in stored if span.keys[method] == difference.key)
     alone = span._replace(start=difference.replicate, stop=difference.replicate + 1)
-    rare = comparison.counts["differing"] <= _RARE * comparison.counts["compared"]
+    rare = comparison.counts["unexplained"] <= _RARE * comparison.counts["compared"]
     return Finding(alone, difference, cause, rare)
 
 

@@ -7,7 +7,7 @@ little and a few of them far, and as often up as down. Anything else is a change
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,11 +19,13 @@ from simstudy.store.parts import Column, Footer, Segment
 from simstudy.store.store import Store
 
 ROUNDING = 1e-8
-ROUNDING_IN_A_BATCH = 1e-5  # matrix products round by the size of the batch
+_ROUNDING_IN_A_BATCH = 1e-5  # matrix products round by the size of the batch
 PVALUES_ELSEWHERE = 1e-10
 """P-values rest on the system's maths library, so on two machines they count as equal to this."""
 _NEGLIGIBLE = 1e-9  # of the tolerance: what is left of a sum that should be zero
 _ZERO_ELSEWHERE = 1e-10  # on another machine, nothing of that remainder repeats
+# An output that is merely as small keeps its order. Noise does so in under 1 of 1,000 such samples.
+_SAME_ORDER, _LEAST_ORDERED = 0.95, 8
 
 _SLIGHT = 1e-5
 """Smaller differences may all go one way, as they do when a constant is rounded differently."""
@@ -61,26 +63,30 @@ class Difference(NamedTuple):
 class Comparison:
     """One method's replicates, each counted once. Timings and stored accidents are passed over.
 
-    `elsewhere` says whether to allow for another kind of machine; by default the parts tell.
+    `batched` has the keys whose replicates may round by the size of their batch. `elsewhere` says
+    whether to allow for another kind of machine; by default the parts tell.
     """
 
     def __init__(
-        self, store: Store, tolerance: float = ROUNDING, *, elsewhere: bool | None = None
+        self, store: Store, batched: Collection[str] = (), *, elsewhere: bool | None = None
     ) -> None:
         self.counts = Counter[str]()
         """Replicates that were "compared", are "unequal" in any bit, are "differing" beyond
-        rounding, had "worked", and of those are "failing" now."""
+        `ROUNDING`, are "unexplained" even by their batch, had "worked", and of those are "failing"
+        now."""
         self.first: dict[str, Difference] = {}
-        """For each key, its first difference beyond rounding."""
+        """For each key, its first difference that is unexplained."""
         self.failure = ""
         """The cause of the first replicate that had worked and now fails."""
         self.accident = ""
         """The cause of the first that this machine failed to compute."""
         self.timings: set[str] = set()
         self.travelled = False
+        self.has_tiny_differences = False
+        """Whether any was passed over only because the values are small enough to be noise."""
         self.pvalues_round = False
         """Whether p-values from another kind of machine differ at all."""
-        self._store, self._tolerance, self._elsewhere = store, tolerance, elsewhere
+        self._store, self._batched, self._elsewhere = store, batched, elsewhere
         self._rows = functools.lru_cache(4)(lambda n: _Rows(store.read(n), store.footers[n]))
         self._seen: dict[str, Any] = defaultdict(lambda: np.zeros(0, dtype=bool))
         self._certain: dict[str, Difference] = {}
@@ -134,7 +140,7 @@ class Comparison:
         if elsewhere is None:
             elsewhere = stored.footer.machine != new.footer.machine
         self.travelled |= elsewhere
-        unequal, differing = np.zeros((2, count), dtype=bool)
+        unequal, differing, unexplained = np.zeros((3, count), dtype=bool)
         for column, before, after, used in _columns(then, now, failed_then, failed_now):
             if elsewhere:
                 self._moves[key, column]["compared"] += (fresh & used).sum()
@@ -144,14 +150,18 @@ class Comparison:
             from_the_maths_library = elsewhere and column and "pvalue" in column.name
             unequal |= pair.apart(PVALUES_ELSEWHERE if from_the_maths_library else 0)
             self.pvalues_round |= bool(from_the_maths_library and pair.apart(0).any())
-            apart = pair.apart(self._tolerance, _ZERO_ELSEWHERE if elsewhere else 0)
-            differing |= apart
+            zero = _ZERO_ELSEWHERE if elsewhere and not pair.keeps_its_order() else 0
+            differing |= (apart := pair.apart(ROUNDING, zero))
+            self.has_tiny_differences |= bool(zero and (pair.apart(ROUNDING) & ~apart).any())
+            if key in self._batched:
+                apart = pair.apart(_ROUNDING_IN_A_BATCH, zero)
+            unexplained |= apart
             at = functools.partial(_difference, key, start, column, then, now, elsewhere)
             if apart.any():
                 self.first.setdefault(key, at(apart))
                 if not elsewhere:
                     self._certain.setdefault(key, at(apart))
-            if elsewhere and (moved := fresh & pair.apart(_SLIGHT, _ZERO_ELSEWHERE)).any():
+            if elsewhere and (moved := fresh & pair.apart(_SLIGHT, zero)).any():
                 whole = stored.take(old.offset, stored.length_from(old.offset)) if column else {}
                 self._moves[key, column].update(pair.moves(moved, whole.get(column)))
                 self._moved.setdefault((key, column), at(moved))
@@ -159,6 +169,7 @@ class Comparison:
             compared=fresh.sum(),
             unequal=(fresh & unequal).sum(),
             differing=(fresh & differing).sum(),
+            unexplained=(fresh & unexplained).sum(),
         )
 
     def _unseen(self, key: str, start: int, stop: int) -> Any:
@@ -204,6 +215,15 @@ class _Pair:
         slack = max(tolerance * (usual + _NEGLIGIBLE), zero)
         close = np.isclose(self._then, self._now, tolerance, slack, equal_nan=True)
         return self._used & (~close | self._unlike)
+
+    def keeps_its_order(self) -> bool:
+        """Whether the replicates rank as they did, which rounding noise would not."""
+        rows = self._used & np.isfinite(self._then) & np.isfinite(self._now)
+        sides = self._then[rows], self._now[rows]
+        if min(len(np.unique(side)) for side in sides) < _LEAST_ORDERED:
+            return False
+        ranks = [np.searchsorted(np.sort(side), side) for side in sides]
+        return bool(np.corrcoef(*ranks)[0, 1] > _SAME_ORDER)
 
     def moves(self, moved: Any, stored: Any) -> dict[str, int]:
         """How these rows moved. The output's spread is that of the `stored` values around them."""

@@ -106,23 +106,38 @@ class Execution(ExitStack):
         `timings` are the seconds that the stored work took.
         """
         causes = self.stock.take(self.plan.fingerprints.values(), self.progress.say)
+        from_elsewhere = []
         for witness, earlier in self.stock.earlier_work(self.plan.fingerprints.values()):
-            is_aside = any(map(self.stock.is_set_aside, earlier.parts_with(witness.key)))
-            if is_aside and self.auditor.comes_out_as_in(earlier, witness):
-                self.stock.take_back(witness, earlier)
+            if any(map(self.stock.is_set_aside, earlier.parts_with(witness.key))):
+                if same := self.auditor.comes_out_as_in(earlier, witness):
+                    self.stock.take_back(witness, earlier)
+                elif same is None:
+                    from_elsewhere.append((witness, earlier))
         stored: Counter[str] = Counter()
         for footer in self.store.footers.values():
             stored[footer.method] += 0 if footer.is_law else footer.rows
         costs = {method: timings.get(method, 0) / max(fits, 1) for method, fits in stored.items()}
         seconds = max(_PROOF_SECONDS, _SHARE_OF_THE_TIME * timings.get("total", 0))
         differing = self.auditor.audit(list(self.store.footers), seconds, costs, least=Least(1, 1))
+        changed: dict[str, str] = {}
         for method, finding in differing.items():
             if finding.failure:
                 self._out_of_order[method] = finding.failure
                 self.progress.say(f"{self._cannot_compute(method)} They could not be checked.")
             else:
-                causes |= self._set_aside_as_changed(method, finding)
-        return causes
+                changed |= self._set_aside_as_changed(method, finding)
+        # A second change may have undone the first, which only a whole sample can show.
+        for witness, earlier in from_elsewhere:
+            methods, auditor = (
+                {f.method for f in earlier.footers.values()},
+                self.auditor.of(earlier),
+            )
+            if methods <= changed.keys() and not auditor.audit(
+                list(earlier.footers), seconds, costs, least=Least(1, 1)
+            ):
+                self.stock.take_back(witness, earlier)
+                changed = {m: cause for m, cause in changed.items() if m not in methods}
+        return causes | changed
 
     def fill(self, counts: Sequence[int], meanwhile: Callable[[], None] | None = None) -> None:
         """Compute whatever is missing of the first `counts[cell]` replicates."""

@@ -90,8 +90,12 @@ class Laws:
                 f"Most draws of a null law of the method {need.method!r} could not be computed "
                 f"here: {self._stored(key, need.draws).law.causes[0]}. The next run tries again."
             )
-        if accidents < accidents_before:  # what was judged by the smaller law no longer holds
-            self._stock.set_aside(self._made_with(key))
+        if accidents < accidents_before and (judged := self._made_with(key)):
+            self._progress.say(
+                f"For the method {need.method}, a null law has gained draws that had failed, so "
+                "the replicates that were judged without them are computed again."
+            )
+            self._stock.set_aside(judged)
         self._draws[key] = need.draws
 
     def _accidents(self, need: Need) -> int:
