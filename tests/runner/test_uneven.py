@@ -1,5 +1,7 @@
 """Methods with their own replicates or cells, collections, and the truths of a whole cell."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -98,11 +100,17 @@ def test_check_says_where_the_time_goes_and_what_to_compile():
     assert [note for note in checkup.notes if "worth compiling" in note and "on loops" in note]
 
 
-def test_a_compiled_method_runs_and_one_that_cannot_be_compiled_stops_the_run():
+def as_text(y):
+    return len(json.dumps(y.tolist()))
+
+
+def test_a_compiled_method_runs_and_one_that_cannot_be_compiled_runs_in_python(capsys):
     table = rows(methods={"plain": loops, "fast": compiled(loops)}, replicates=3)
     assert table["value"][::2].tolist() == pytest.approx(table["value"][1::2].tolist())
-    with pytest.raises(StudyError, match="open"):
-        rows(methods={"m": average, "bad": compiled(lambda y: open("x"))})  # noqa: PTH123, SIM115
+    table = rows(methods={"plain": as_text, "slow": compiled(as_text)}, replicates=3)
+    assert table["failure"].isna().all()
+    assert table["value"][::2].tolist() == table["value"][1::2].tolist()
+    assert "as_text runs in Python" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("replicate", "line"), [(0, "total = 5"), (1, "raise ValueError")])
