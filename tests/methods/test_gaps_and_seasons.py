@@ -191,3 +191,11 @@ def test_a_race_and_a_likeness_work_through_gaps():
     process = dgp.like(y)
     assert process.estimates["sigma"] == pytest.approx(np.diff(walk).std(), rel=0.1)
     assert not process.unlike
+
+
+def test_a_difference_names_the_missing_end_that_it_cannot_start_from():
+    rows = np.tile(np.arange(12.0), (2, 1))
+    rows[1, -1] = np.nan
+    found = methods.Difference().then(methods.Mean()).forecast(rows, 1)
+    assert found["mean"][0, 0] == 12
+    assert "a value at the end of the series is missing" in found["failure"][1]

@@ -46,6 +46,12 @@ class TransformedFits(Fits):
         if (lost := worked(self.failure) & undefined).any():
             cause = "the model's forecast, or the interval that it needs, is NaN"
             self.failure[lost] = f"{step!r} cannot be undone: {cause}"
+            past = self.done.before
+            last = np.isnan(past[:, past.shape[1] - step.dropped :]).reshape(len(lost), -1)
+            self.failure[lost & last.any(axis=1)] = (
+                f"{step!r} cannot be undone, as a value at the end of the series is missing: put "
+                "Fill first, or use ARIMA, which differences through gaps"
+            )
         return forecasts
 
     def error_parts(self, rows: Floats, h: int) -> ErrorParts:
