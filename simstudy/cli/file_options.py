@@ -53,7 +53,8 @@ class Source:
         list[str] | None, described("FIRST:LAST", "Take this stretch as missing; may be repeated.")
     ] = None
     missing: Annotated[
-        str | None, described("keep|fill|drop", "Leave gaps open, fill them in, or close them up.")
+        str | None,
+        described("keep|fill|drop|zero", "Leave gaps open, fill them, close them up, or count 0."),
     ] = None
     dash: Annotated[str | None, described("zero|missing", "What a lone - stands for.")] = None
     sheet: Annotated[str | None, described("NAME", "The Excel sheet, if several.")] = None

@@ -11,7 +11,7 @@ import pandas as pd
 from simstudy.core import options
 from simstudy.core.arrays import Booleans, Floats
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.core.spacing import spacing_of
+from simstudy.core.spacing import is_even, spacing_of
 
 _LABELLED = (pd.Series, pd.DataFrame)
 _DATED = (pd.DatetimeIndex, pd.PeriodIndex)
@@ -46,7 +46,7 @@ def unbroken_index(y: Any) -> pd.Index | None:
     times = _times_in_order(index)
     if times is None or len(times) < 3 or y.attrs.get("closed_up"):
         return index
-    steps = _steps_between(times)
+    steps = _steps_between(times, y)
     if (uneven := (steps > _SKIP) | (steps < _CROWDED)).any():
         at = int(uneven.argmax())
         first, second = index[~index.duplicated()][at : at + 2]
@@ -71,21 +71,24 @@ def _times_in_order(index: pd.Index) -> pd.Index | None:
         )
     years = times.dtype.kind in "iuf"  # of which one may label each of its months
     if not (times.is_monotonic_increasing and (years or times.is_unique)):
+        text = index.inferred_type == "string"
         raise UnusableSeriesError(
             "the dates must run from oldest to newest without repeats: "
-            + ("try y.sort_index()" if times is index else "parse them, and try y.sort_index()")
+            + ("parse them, and try y.sort_index()" if text else "try y.sort_index()")
         )
     return times.unique() if years else times
 
 
 def _as_times(index: pd.Index) -> pd.Index | None:
-    """Dates, years, durations, and text that can be read as dates in only one way."""
+    """Dates, years, durations, and text or numbers that spell dates."""
     if isinstance(index, (*_DATED, pd.TimedeltaIndex)):
         return index
     if not len(index):
         return None
+    if isinstance(index, pd.MultiIndex):
+        return _from_years_and_parts(index)
     if index.dtype.kind in "iuf":
-        return index if _YEARS[0] <= index.min() and index.max() <= _YEARS[1] else None
+        return index if _are_years(index) else _from_digits(index)
     if index.inferred_type == "datetime":  # as when the offset from UTC changes
         return pd.to_datetime(index, utc=True)
     if index.inferred_type != "string" or index.hasnans:
@@ -97,17 +100,59 @@ def _as_times(index: pd.Index) -> pd.Index | None:
             return pd.to_datetime(index, format="ISO8601", utc=True)
         if re.fullmatch(r"(?:\d\d?[- ])?[A-Za-z]{3,9}(?: \d\d?,)?[- ]\d{4}", index[0]):
             return pd.to_datetime(index, format="mixed")
+        if re.fullmatch(r"\d{4}M?\d\d(?:\d\d)?", index[0]):
+            return _from_digits(index.str.replace("M", "").astype(int))
+        if re.fullmatch(r"(?:\d\d?[-/.]){1,2}\d{4}", index[0]):
+            return _with_year_last(index.str.replace(r"[-.]", "/", regex=True))
     return None
 
 
-def _steps_between(times: pd.Index) -> Floats:
+def _are_years(numbers: pd.Index, scale: int = 1) -> bool:
+    return bool(_YEARS[0] <= numbers.min() / scale and numbers.max() / scale <= _YEARS[1])
+
+
+def _from_digits(numbers: pd.Index) -> pd.Index | None:
+    """Dates such as 201903 and 20190301."""
+    for scale, form in ((100, "%Y%m"), (10_000, "%Y%m%d")):
+        if numbers.dtype.kind in "iu" and _are_years(numbers, scale):
+            with contextlib.suppress(ValueError):
+                return pd.to_datetime(numbers.astype(str), format=form)
+    return None
+
+
+def _with_year_last(texts: pd.Index) -> pd.Index | None:
+    """Day and month go the way round that gives even dates, or else the shorter span."""
+    forms = ("%m/%d/%Y", "%d/%m/%Y", "%m/%Y")
+    readings = (pd.to_datetime(texts, format=form, errors="coerce") for form in forms)
+    return min(
+        (each for each in readings if not each.hasnans),
+        key=lambda each: (not is_even(each.unique().sort_values()), each.max() - each.min()),
+        default=None,
+    )
+
+
+def _from_years_and_parts(index: pd.MultiIndex) -> pd.Index | None:
+    """A count of months or quarters, from the labels that grouping by year and month leaves."""
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    if len(levels) != 2 or any(level.dtype.kind not in "iu" for level in levels):
+        return None
+    parts, place = np.unique(levels[1], return_inverse=True)
+    dated = _are_years(levels[0]) and parts[0] >= 1 and parts[-1] <= 12
+    return levels[0].astype(int) * len(parts) + place if dated else None
+
+
+def _steps_between(times: pd.Index, y: Any) -> Floats:
     """How many of the series' usual steps lie between each time and the next."""
     gaps = np.diff(times if times.dtype.kind in "iuf" else times.asi8)
     if getattr(times, "freq", None) and not isinstance(times, pd.PeriodIndex):
         return np.ones(len(gaps))
     if not isinstance(times, _DATED) or gaps.min() == gaps.max():
         return gaps / np.sort(gaps)[(len(gaps) - 1) // 2]
-    return spacing_of(times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times).steps
+    dates = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
+    if (spacing := spacing_of(dates)).by_weekday is None:
+        return spacing.steps
+    numbers = pd.DataFrame(y).select_dtypes("number").to_numpy(float, na_value=np.nan)
+    return spacing.given(dates, numbers).steps
 
 
 def future_index(index: pd.Index | None, h: int) -> pd.Index:

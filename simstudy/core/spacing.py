@@ -8,6 +8,9 @@ import pandas as pd
 LONGEST_CLOSURE = 6  # open days in a row on which a market may be shut
 _HOLIDAY_SHARE = 0.15  # of the days; more than that are missing data
 _ENOUGH_DAYS = 20  # with fewer, a day of the week may be absent through holidays alone
+_NEIGHBOURS = 0.05  # the share of dates a day apart that marks scattered dates as daily
+_WEEKDAY_STATISTIC = 25  # noise passes it in about 1 series of 500, and a random walk more rarely
+_WEEKDAY_SHARE = 0.05  # of the variance; the weekday effects of long price series are far smaller
 _ENOUGH_GAPS = 100_000  # from which to tell the usual one
 _LONGEST_SEASON = 400
 _DAY = pd.Timedelta(days=1)
@@ -19,6 +22,8 @@ class Spacing(NamedTuple):
     """`unit` names one step. `steps` counts them between dates: 1 where all is well.
 
     `step` is a pandas offset. If there are `opening_times`, it leads from one open day to the next.
+    If holidays or odd open days put trading days out of step with the week, `by_weekday` is the
+    spacing that keeps them in step, by counting the closed days as gaps.
     """
 
     unit: str
@@ -27,6 +32,15 @@ class Spacing(NamedTuple):
     steps: np.ndarray
     by_month: bool = False
     opening_times: np.ndarray | None = None
+    by_weekday: "Spacing | None" = None
+
+    def given(self, dates: pd.DatetimeIndex, values: Any) -> "Spacing":
+        """The spacing for these values: closing up a holiday would shift a weekly pattern."""
+        if self.by_weekday is None:
+            return self
+        columns = np.reshape(values, (len(dates), -1)).T
+        weekdays = dates.day_of_week.to_numpy()
+        return self.by_weekday if any(_follows(weekdays, each) for each in columns) else self
 
     def after(self, date: Any, count: int) -> pd.Index:
         """The `count` dates that follow this one, which a holiday may have moved."""
@@ -57,6 +71,9 @@ def spacing_of(dates: pd.DatetimeIndex) -> Spacing:
         return halves
     if usual == _DAY:
         return _in_days(dates)
+    days = _in_steps(gaps, _DAY)
+    if (days == 1).sum() > max(_NEIGHBOURS * len(days), 1) and not (days % 1).any():
+        return Spacing("day", 7, pd.DateOffset(days=1), days)  # such as the days with a sale
     if usual % (7 * _DAY):
         step = usual if usual % _DAY else pd.DateOffset(days=usual.days)
         return Spacing("step", 1, step, _in_steps(gaps, usual))
@@ -135,15 +152,32 @@ def _in_days(dates: pd.DatetimeIndex) -> Spacing:
         is_open = seen >= seen.max() / 4  # a market may open on one odd Saturday
     else:
         is_open = (np.arange(7) < 5) | seen[5:].any()
+    daily = Spacing("day", 7, pd.DateOffset(days=1), gaps)
     if is_open.all() or (gaps <= 1).all():
-        return Spacing("day", 7, pd.DateOffset(days=1), gaps)
+        return daily
     days = dates.to_numpy().astype("datetime64[D]")
     week = "".join("1" if each else "0" for each in is_open)
     steps = np.maximum(np.busday_count(days[:-1], days[1:], weekmask=week), 1)
+    trading = Spacing("trading day", int(is_open.sum()), pd.offsets.CDay(weekmask=week), steps)
     holidays = steps <= LONGEST_CLOSURE + 1
-    if (steps[holidays] - 1).sum() <= max(_HOLIDAY_SHARE * len(dates), LONGEST_CLOSURE):
-        steps[holidays] = 1
-    return Spacing("trading day", int(is_open.sum()), pd.offsets.CDay(weekmask=week), steps)
+    closed = (steps[holidays] - 1).sum()
+    if 0 < closed <= max(_HOLIDAY_SHARE * len(dates), LONGEST_CLOSURE):
+        trading = trading._replace(steps=np.where(holidays, 1, steps), by_weekday=trading)
+    return trading._replace(by_weekday=daily) if seen[~is_open].any() else trading
+
+
+def _follows(weekdays: np.ndarray, values: np.ndarray) -> bool:
+    """Whether the changes clearly depend on the weekday, by Kruskal and Wallis's statistic."""
+    changes = np.diff(values)
+    known = np.isfinite(changes)
+    _, place, ties = np.unique(changes[known], return_inverse=True, return_counts=True)
+    if len(ties) <= 3:  # as with a dummy regressor, which a holiday cannot put out of step
+        return False
+    ranks = (ties.cumsum() - ties / 2)[place] - len(place) / 2
+    days = weekdays[1:][known]
+    between = np.square(np.bincount(days, ranks)) / np.maximum(np.bincount(days), 1)
+    share = between.sum() / np.square(ranks).sum()
+    return bool(share > max(_WEEKDAY_SHARE, _WEEKDAY_STATISTIC / len(ranks)))
 
 
 def _within_days(dates: pd.DatetimeIndex, gaps: np.ndarray, usual: pd.Timedelta) -> Spacing:

@@ -20,6 +20,8 @@ from simstudy.files.time_columns import time_texts
 from simstudy.files.values import Values
 
 _SPARSEST = 10  # points to a row, beyond which a date is likelier to be mistyped than a gap real
+_SPARSEST_SCATTERED = 100  # the same, if no one gap is most of the span, as with rare sales
+_OF_SALES = ("hour", "day", "trading day", "week")
 _FREQUENCIES = {1: "yearly", 2: "half-yearly", 4: "quarterly", FINE: "monthly"}
 
 
@@ -54,7 +56,8 @@ class Assembler:
         if (known := self._unbroken.get(key)) and np.count_nonzero(values.plain[rows]) == len(rows):
             return Points(values.numbers[rows], known.index, known.attrs | {"notes": notes})
         found = self.points(values, rows, notes)
-        if found.attrs["notes"] == notes and len(found.index) == len(rows):
+        whole = found.attrs["notes"] == notes and len(found.index) == len(rows)
+        if whole and self._calendar(rows)[1].by_weekday is None:  # or else the values matter too
             self._unbroken[key] = found
         return found
 
@@ -67,38 +70,57 @@ class Assembler:
         starts = self.times.starts[rows]
         if (again := starts[1:] == starts[:-1]).any():
             twice = repeated(self.table, *rows[again.argmax() :][:2])
+            if again.sum() > MIN_POINTS:
+                raise DataFileError(
+                    f"{twice}, and {again.sum() - 1:,} more rows repeat a date. Give each date one "
+                    "row: if the rows are single sales or events, add them up."
+                )
             raise DataFileError(f"{twice}. Delete one of them.")
         y = values.of_series(rows, notes)
         if (absent := np.isnan(y)).any() or len(y) < MIN_POINTS:
             kept = self._inside(rows, ~absent, notes)
             rows, y, absent = rows[kept], y[kept], absent[kept]
         index, spacing = self._calendar(rows)
+        spacing = spacing.given(index, y)
         attrs = {"period": self.period or spacing.period, "unit": spacing.unit, "notes": notes}
         if not absent.any() and (spacing.steps == 1).all():
             return Points(y, index, attrs)
         if self.missing == "drop":
             return self._closed_up(y[~absent], rows[~absent], attrs)
         steps = spacing.steps
-        if not (_whole(steps).all() and steps.sum() <= _SPARSEST * len(rows)):
-            raise self._refusal(values, rows, absent, mendable=False)
+        sparsest = _SPARSEST if 2 * steps.max() > steps.sum() else _SPARSEST_SCATTERED
+        if not (_whole(steps).all() and steps.sum() <= sparsest * len(rows)):
+            raise self._refusal(values, rows, absent, spacing, mendable=False)
         whole = _with_absent_dates(y, index, spacing)
         places = whole.index.tz_localize(None) if self.table.dated else whole.index
         unasked = whole.isna().to_numpy() & ~in_any(self.excluded, places.to_numpy())
         mendable = unasked.sum() <= (~absent).sum() + 1
         if self.missing == "fill" and mendable:
             return _filled(whole, attrs)
+        if self.missing == "zero":
+            notes.append(f"Missing values taken as zero: {unasked.sum():,}.")
+            return Points(np.where(unasked, 0, whole), whole.index, attrs)
         if self.missing == "keep" or not unasked.any():
             if unasked.any():
                 notes.append(f"Missing values kept as gaps: {unasked.sum():,}.")
             return Points(whole.to_numpy(), whole.index, attrs)
         at = index.searchsorted(whole.index[unasked.argmax()], side="right") - 1
-        raise self._refusal(values, rows, absent, mendable, at)
+        # Records of sales often have no row, or no value, for a day without one.
+        may_be_zero = spacing.unit in _OF_SALES and np.nanmin(y) > 0
+        raise self._refusal(values, rows, absent, spacing, mendable, at, may_be_zero)
 
     def _refusal(
-        self, values: Values, rows: Integers, absent: Booleans, mendable: bool, at: int = 0
+        self,
+        values: Values,
+        rows: Integers,
+        absent: Booleans,
+        spacing: Spacing,
+        mendable: bool,
+        at: int = 0,
+        may_be_zero: bool = False,
     ) -> DataFileError:
         """The first gap from the point `at` on, with only the options that give a sound series."""
-        cause, back = self._gap(values, rows, absent, at), np.diff(rows) < 0
+        cause, back = self._gap(values, rows, absent, spacing, at), np.diff(rows) < 0
         if (astray := back != (back.mean() > 0.5)).any():
             when = time_texts(self.table)
             misread = not re.search(r"\d{4}", when.text(rows[0]))
@@ -111,9 +133,12 @@ class Assembler:
                     "Write dates as 2019-03-01, and sort the rows."
                 )
         ways = "--missing keep (leave the gap open), --missing fill (a straight line across it) or "
+        if spacing is self._calendar(rows)[1].by_weekday:
+            cause += ". The values follow the days of the week, so a closed day counts as a gap"
+        zero = " If a gap means that there was nothing to count, give --missing zero."
         return DataFileError(
             f"{cause}. Give {ways if mendable else ''}--missing drop (close the gap up), keep one "
-            "side of it with --start or --end, or correct the file."
+            f"side of it with --start or --end, or correct the file.{zero if may_be_zero else ''}"
         )
 
     def _of_one_frequency(self, values: Values, rows: Integers, notes: list[str]) -> Integers:
@@ -159,14 +184,17 @@ class Assembler:
 
     def _closed_up(self, y: Floats, rows: Integers, attrs: dict[str, Any]) -> Points:
         index, spacing = self._calendar(rows)
+        weekly = spacing.given(index, y) is not spacing
         gaps = np.count_nonzero(spacing.steps != 1)
         attrs["notes"].append(f"Gaps closed up: {gaps:,}." if gaps else "Holidays were left out.")
-        in_step = spacing.unit == "trading day" or not gaps
+        in_step = (spacing.unit == "trading day" or not gaps) and not weekly
         attrs |= {"unit": spacing.unit, "period": self.period or (spacing.period if in_step else 1)}
         return Points(y, index, attrs | {"closed_up": True})
 
-    def _gap(self, values: Values, rows: Integers, absent: Booleans, first: int) -> str:
-        (index, spacing), column = self._calendar(rows), values.column
+    def _gap(
+        self, values: Values, rows: Integers, absent: Booleans, spacing: Spacing, first: int
+    ) -> str:
+        index, column = self._calendar(rows)[0], values.column
         whole = _whole(spacing.steps)
         blank = absent & ~in_any(self.excluded, index.values)
         if blank.any() and whole.all():

@@ -31,7 +31,7 @@ def read_series(
     start: str | int | None = None,
     end: str | int | None = None,
     exclude: str | Sequence[str | tuple[Any, Any]] | None = None,
-    missing: Literal["keep", "fill", "drop"] | None = None,
+    missing: Literal["keep", "fill", "drop", "zero"] | None = None,
     dash: Literal["zero", "missing"] | None = None,
     missing_codes: Sequence[float] | float | Literal["none"] | None = None,
 ) -> pd.Series:
@@ -64,9 +64,9 @@ def read_series(
     exclude : str or list of str, optional
         Stretches to take as missing, as in `"2020-03:2020-08"` or `["2008", "2020Q2"]`. They are
         NaN, unless `missing` fills them or closes them up.
-    missing : {"keep", "fill", "drop"}, optional
-        Keep gaps as NaN, fill them with a straight line, or close them up. By default a gap is
-        refused.
+    missing : {"keep", "fill", "drop", "zero"}, optional
+        Keep gaps as NaN, fill them with a straight line, close them up, or take them as zero. By
+        default a gap is refused.
     dash : {"zero", "missing"}, optional
         What a lone `-` stands for. By default it is missing, with a note that it may be zero.
     missing_codes : number, list of numbers or "none", optional

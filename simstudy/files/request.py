@@ -53,7 +53,7 @@ class Request:
 
     def __post_init__(self) -> None:
         options.one_of("decimal", self.decimal, _DECIMALS)
-        options.one_of("missing", self.missing, (None, "keep", "fill", "drop"))
+        options.one_of("missing", self.missing, (None, "keep", "fill", "drop", "zero"))
         options.one_of("dash", self.dash, (None, "zero", "missing"))
         options.one_of("day_first", self.day_first, (None, True, False))
         for name in ("period", "table"):

@@ -25,12 +25,26 @@ def limit(option: str, value: Any, side: str, dated: bool) -> Any:
     """The `side`, "start" or "end", of a period such as 2019-03, or else the number of a point."""
     try:
         if dated:
+            if isinstance(value, str) and _in_doubt(value):
+                raise ValueError(value)
             period = value if isinstance(value, pd.Period) else pd.Period(str(value))
             return getattr(period, f"{side}_time").floor("us").to_datetime64()
         return int(value)
     except (ValueError, TypeError, AttributeError):
-        kind = "a date such as 2019 or 2019-03" if dated else "the number of a point"
+        kind = (
+            "a date such as 2019 or 2019-03, or 2019-03-01 for a day"
+            if dated
+            else "the number of a point"
+        )
         raise DataFileError(f"--{option} takes {kind}, not {value!r}.") from None
+
+
+def _in_doubt(text: str) -> bool:
+    """Whether pandas would guess: it takes 01/02/2019 for January, and Mar-19 for the year 1."""
+    if found := re.match(r"\s*(\d\d?)[-/. ](\d\d?)[-/. ]\d{4}", text):
+        first, second = map(int, found.groups())
+        return first != second and max(first, second) <= 12
+    return not re.search(r"\d{4}", text)
 
 
 def excluded_stretches(given: Any, dated: bool) -> list[Stretch]:

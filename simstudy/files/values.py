@@ -19,7 +19,8 @@ _USUAL_CODES = (
     *(sign * nines for nines in _NINES for sign in (-1, 1)),
 )
 _UNITS = rf"(?i) ?[$€£¥%] ?|{patterns.FLAG}$"
-_DASH = "[-—]"  # zero to accountants and to German statistical offices, and missing to others
+# Zero to accountants and to German statistical offices, and missing to others.
+_DASH = "(?:[$€£¥] *)?[-—](?: *[$€£¥])?"
 _ACCOUNTANTS_MINUS = r"^\((.*)\)$|^(.*)-$"
 _MISSING_WORDS = r"missing|no[ _]?data|not available|unavailable|fill[ _]?value|fehl|manquant"
 _COUNTED = r" (?!(?:or|and|is|are|in|if|for|when|means?|indicates?|denotes?|represents?)\b)[a-z]"
@@ -66,7 +67,8 @@ class Values:
             numeric = patterns.fits(patterns.NUMBER, self.column.text(row))
             hint = f" with {self._mark!r} as the decimal mark" if numeric else ""
             raise DataFileError(
-                f"{self.column.found(row)}, which is not a number{hint}. Correct it."
+                f"{self.column.found(row)}, which is not a number{hint}. Correct it"
+                + ("." if numeric else ", or empty the cell if it has no value.")
             )
         if len(dashes := rows[self.may_be_zero[rows]]):
             notes.append(
@@ -141,7 +143,7 @@ def read_numbers(texts: pa.Array, decimal: str) -> Floats:
     if plain is not None and np.isfinite(plain).all():
         return plain
     numbers = np.full(len(texts), np.inf)
-    if (missing := patterns.matches(patterns.MISSING, texts)).any():
+    if (missing := patterns.matches(f"(?:{patterns.MISSING})|{_DASH}", texts)).any():
         numbers[missing] = np.nan
         numbers[~missing] = read_numbers(texts.filter(~missing), decimal)
         return numbers

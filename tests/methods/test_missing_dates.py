@@ -47,3 +47,27 @@ def test_a_missing_row_is_never_closed_up(index):
 def test_weekends_holidays_and_nights_are_not_gaps(index):
     for use in USES:
         use(series(index))
+
+
+MONTHS = pd.date_range("2015-01", periods=40, freq="MS")
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        *(MONTHS.strftime(form) for form in ("%m/%d/%Y", "%d.%m.%Y", "%m/%Y", "%YM%m", "%Y%m")),
+        *(DAYS.strftime(form) for form in ("%m/%d/%Y", "%d-%m-%Y")),
+        MONTHS.year * 100 + MONTHS.month,
+        DAYS.strftime("%Y%m%d").astype(int),
+        pd.MultiIndex.from_arrays([MONTHS.year, MONTHS.month]),
+        pd.MultiIndex.from_product([range(2010, 2020), range(1, 5)]),
+    ],
+    ids=lambda index: str(index[1]),
+)
+def test_dates_are_checked_however_they_are_spelt(index):
+    y = series(index)
+    assert methods.Naive().forecast(y, 1)["mean"].item() == y.iloc[-1]
+    with pytest.raises(UnusableSeriesError, match="oldest to newest"):
+        methods.Naive().fit(y.iloc[::-1])
+    with pytest.raises(UnusableSeriesError, match="the dates skip"):
+        methods.Naive().fit(series(index.delete(20)))
