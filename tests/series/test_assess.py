@@ -166,7 +166,8 @@ def test_simulated_series_are_tested_as_the_real_one_was():
     study = study_of(found)
     rows = study.dgp(rng.spawn(20))
     on_years = methods.TrendTest()(rows.reshape(20, 20, 12).mean(axis=2))
-    assert study.methods["trend_test"](rows)["pvalue"] == pytest.approx(on_years["pvalue"])
+    tested = study.methods["trend_test"](rows)
+    assert tested["pvalue_persistent"] == pytest.approx(on_years["pvalue_persistent"])
 
 
 def test_a_miss_is_never_evidence_against_the_drift_that_the_data_show():
