@@ -15,7 +15,7 @@ from simstudy.evaluation.origins import check_trials, run_trials
 from simstudy.methods.base import Method
 from simstudy.methods.failures import or_later, worked
 from simstudy.methods.forecasting.base import Context
-from simstudy.methods.forecasting.equal_accuracy import DieboldMariano, EqualAccuracy
+from simstudy.methods.forecasting.equal_accuracy import ClarkWest, DieboldMariano, EqualAccuracy
 from simstudy.methods.forecasting.holders import Holding
 from simstudy.methods.wrapping import Wrapper, apply, cell_parameters, generator_of
 
@@ -80,6 +80,13 @@ class Compare(Holding):
             raise OptionError(f"test is a method, such as methods.ClarkWest(), not {self.test!r}.")
         if isinstance(self.test, Method) and "several" not in self.test.takes:
             raise OptionError(f"{self.test!r} does not take errors of shape (folds, 2).")
+        lags = _lags(self.benchmark), _lags(self.rival)
+        if isinstance(self.test, ClarkWest) and lags[0] > lags[1]:
+            raise OptionError(
+                "ClarkWest needs a benchmark that is a special case of the rival, and "
+                f"{self.benchmark!r} has more lags than {self.rival!r}. Put the smaller model "
+                "first, or use DieboldMariano."
+            )
 
     @property
     def random(self) -> bool:
@@ -124,6 +131,15 @@ class Compare(Holding):
         failure = or_later(failure, outputs.pop("failure"))
         benchmark, rival = (np.square(errors[:, :, side]).mean(axis=1) for side in (0, 1))
         return outputs | {"benchmark_mse": benchmark, "rival_mse": rival, "failure": failure}
+
+
+def _lags(forecaster: Any) -> float:
+    """How many lags a built-in regression has, or NaN if that is not known beforehand."""
+    name = type(forecaster).__name__ if isinstance(forecaster, Method) else None
+    if name in ("Mean", "TrendSeason"):
+        return 0
+    lags = getattr(forecaster, "order" if name == "AR" else "lags", None)
+    return lags if name in ("AR", "VAR", "LagRegression") and isinstance(lags, int) else np.nan
 
 
 def _overlap(folds: Sequence[Fold]) -> int:

@@ -193,6 +193,9 @@ def test_residual_blocks_keep_clusters_of_volatility_and_a_mean_of_zero():
         (VAR(lags=1), "coef", Wild(d=0), SYSTEM, "Sieve"),
         (methods.Log().then(AR(1)), "ar1", Blocks(d=0, length=1), Y, "Sieve"),
         (methods.Mean(), "level", Sieve(d=1), Y, "d=0"),
+        (np.mean, "m", Sieve(d=1), Y, "random walks.*d=0"),
+        (lambda y: np.quantile(y, [0.1, 0.9]), "q", Blocks(d=1), Y.cumsum(), "random walks.*d=0"),
+        (AR(1), "ar1", Sieve(d=1), Y, "ADF"),
         (methods.TLS(), "slope", Wild(d=0), (Y[:100], Y[100:]), "Blocks"),
         (sd, "sd", SieveWild(d=0), Y, "ResidualBlocks"),
         (np.var, "v", Wild(d=0, weights="normal"), Y, "ResidualBlocks"),
@@ -213,6 +216,25 @@ def test_an_invalid_pair_is_refused_unless_it_is_the_subject(method, output, sch
         Bootstrap(method, scheme, 99, output=output)(data, rng=1)
     found = Bootstrap(method, scheme, 99, output=output, strict=False)(data, rng=1)
     assert np.all(found[f"{output}_lower"] <= found[f"{output}_upper"])
+
+
+def test_what_a_random_walk_has_is_not_refused():
+    walk = 100 + dgp.random_walk(np.random.default_rng(6), n=200, mu=0.2)
+    for growth in (lambda y: y[-1] - y[0], lambda y: 100 * np.diff(np.log(y)).mean()):
+        found = Bootstrap(growth, Sieve(d=1), 99, output="g")(walk, rng=1)
+        assert found["g_lower"] < found["g"] < found["g_upper"]
+
+
+def test_a_gap_between_an_unsettled_estimate_and_its_draws_is_not_counted_twice():
+    y = np.random.default_rng(7).normal(size=200)
+    y[150:] += 0.15 - y[150:].mean()  # its sum lies one spread from that of the draws
+    y[:150] -= 0.05 + y[:150].mean()
+    bootstrap = Bootstrap(
+        lambda y: y[3 * len(y) // 4 :].sum(), Sieve(d=0, trend="c"), 1999, output="s"
+    )
+    found = bootstrap(y, rng=1)
+    middle = (found["s_lower"] + found["s_upper"]) / 2
+    assert middle == pytest.approx(found["s"], abs=0.5 * found["s_se"])
 
 
 @pytest.mark.parametrize("n", [15, 200])
@@ -324,6 +346,7 @@ def test_an_interval_is_the_same_in_any_batch_and_agrees_with_its_test(
         ({"output": "ar1", "joint": True, "null_value": 0, "tail": "upper"}, "two-sided"),
         ({"output": ["ar1", "ar1"]}, "each once"),
         ({"output": []}, "list of names"),
+        ({"output": "ar1", "level": 0.95}, "give level=0.05"),
     ],
 )
 def test_options_that_cannot_be_met_are_named(options, message):

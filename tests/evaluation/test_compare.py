@@ -169,3 +169,12 @@ def test_a_log_link_or_target_sees_targets_of_the_right_sign():
         method = methods.LagRegression(regressor, lags=4)
         made = method.forecast(np.tile([60.0, 45, 52, 40], 12), 4, level=None)
         assert_allclose(made["mean"], [60, 45, 52, 40], rtol=0.005)
+
+
+@pytest.mark.parametrize("smaller", [methods.Mean(), methods.AR(1), methods.LagRegression(lags=1)])
+def test_clark_west_refuses_the_larger_model_as_its_benchmark(smaller):
+    split, test = evaluation.ExpandingWindow(train=50), methods.ClarkWest()
+    with pytest.raises(OptionError, match="smaller model first"):
+        evaluation.Compare(methods.AR(2), smaller, split, test=test)
+    y = dgp.ar(np.random.default_rng(1), n=200, phi=(0.2, 0.6))
+    assert evaluation.Compare(smaller, methods.AR(2), split, test=test)(y)["reject"]

@@ -167,6 +167,11 @@ class Bootstrap(Simulated):
         if self.null_value is not None:
             options.number("null_value", self.null_value)
             self.settle_tail("both")
+        if self.size > 0.5:
+            raise OptionError(
+                f"level is the chance that an interval misses. For one that covers "
+                f"{self.size:.0%}, give level={1 - self.size:g}."
+            )
         if self.interval == "bias-corrected" and not self._scheme.fits_autoregression:
             raise OptionError(
                 "A bias-corrected interval needs a scheme that fits an autoregression: Sieve, "
@@ -198,7 +203,8 @@ class Bootstrap(Simulated):
             )
             raise OptionError(
                 f"{name} tests the {restricted} of the data, which {scheme!r} keeps, so it would "
-                f"hardly ever reject. Use resampling.{other}, or a function that imposes the null."
+                f"hardly ever reject. Use resampling.{other}, or a function that imposes the null. "
+                "Or name an estimate with output=, and test it with null_value=."
             )
 
     @property

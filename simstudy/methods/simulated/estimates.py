@@ -52,8 +52,8 @@ class Estimates:
     def centre(self, sampler: Sampler, world: World, rngs: Sequence[Any]) -> Floats:
         """The true value in each world.
 
-        Where no long draw can tell, as under a scheme of the user's, it is taken to be the
-        estimate. By default that must lie in the middle half of the draws, or else their median
+        Where no long draw can tell, as for a sum or under a scheme of the user's, it is taken to be
+        the estimate. By default that must lie in the middle half of the draws, or else their median
         is taken: a gap between the two that is no bias would otherwise be counted twice.
         """
         truth, guess = sampler.truth(world, rngs, self.values, self.spread), self.values

@@ -106,8 +106,7 @@ class Sampler:
         """The value around which a world's draws vary, or NaN where no long draw can tell.
 
         It is the method's mean value on long draws, if they agree with each other and with shorter
-        ones, beside the `spread` at the data's length. If not, as for a date or a sum, it is the
-        estimate.
+        ones, beside the `spread` at the data's length. Those of a date or a sum do not.
         """
         times = min(max(_LONG_LENGTH // self.n, _FEWEST_TIMES), _MOST_TIMES)
         truth, closest = np.full(estimate.shape, np.nan), np.full(estimate.shape, np.inf)
@@ -122,9 +121,7 @@ class Sampler:
                 closest = np.fmin(gap, closest)
             # Many estimates are exactly the world's value, and so better than its simulation.
             alike = np.abs(truth - estimate) <= _WITHIN_ERROR * spread
-        return np.where(
-            alike | (np.isfinite(closest) & (closest > _SETTLED * spread)), estimate, truth
-        )
+        return np.where(alike, estimate, np.where(closest > _SETTLED * spread, np.nan, truth))
 
     def _on_longer(self, world: World, rngs: Sequence[Any], total: int, times: int) -> list[Floats]:
         """For each way of lengthening them, the values on draws of `total` lengths together."""

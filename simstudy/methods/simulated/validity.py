@@ -34,6 +34,8 @@ _FAR_OFF = (
     "keeps it, such as Sieve(d=0) for the autocorrelation of a stationary series"
 )
 
+_NO_LEVEL = "its draws are random walks, which have no such value. Use Sieve(d=0) or Blocks(d=0)"
+
 _PROBE_DRAWS, _PAIRED_DRAWS = 20, 5
 
 
@@ -49,10 +51,12 @@ def declared_fault(method: Any, output: str, scheme: Scheme, batch: Batch = ()) 
         or (name == "AR" and inner.order != 0)
         or (name == "ARIMA" and re.fullmatch(r"s?(ar|ma)\d+", output))
     )
+    if name == "AR" and inner.order == 1 and output == "ar1" and scheme.d == 1 and not differences:
+        return "its draws always have a root of 1. Use Sieve(d=0), or ADF to test for a unit root"
     if of_dependence and resamples and "autocorrelation" not in scheme.keeps:
         return "its draws lose the autocorrelation that is estimated. Use Sieve or ResidualBlocks"
     if name in _OF_STATIONARY_LEVELS and scheme.d == 1 and not differences:
-        return "its draws are random walks, which have no such value. Use Sieve(d=0) or Blocks(d=0)"
+        return _NO_LEVEL
     if (
         name in _OF_COINTEGRATION
         and resamples
@@ -89,6 +93,8 @@ def shown_fault(
         far_off = not built_ins(sampler.method) and (np.median(distances, axis=1) > 3).any()
     if far_off:
         return _FAR_OFF
+    if scheme.d == 1 and _is_a_level(sampler, world, rngs):
+        return _NO_LEVEL
     return _FIXED_SPREAD if _leaves_spread_out(sampler, world, rngs) else None
 
 
@@ -103,6 +109,20 @@ def _distances(estimates: Estimates) -> Floats:
     largest = np.fmax.reduce(estimates.spread, axis=1, keepdims=True) + (values % 1 == 0)
     limit = (5.5 + 80 / estimates.count) * largest + 1e-9 * np.abs(values)
     return np.nan_to_num(np.abs(values - estimates.mean) / limit)
+
+
+def _is_a_level(sampler: Sampler, world: World, rngs: Sequence[Any]) -> bool:
+    """Whether some estimate moves one for one with the data, as a mean or a quantile does."""
+    if not isinstance(world, Fitted):
+        return False
+    shift = np.abs(world.u).max(axis=(1, 2))[:, None, None]
+
+    def values(path: Floats) -> Floats:
+        same = [np.random.default_rng(0) for _ in rngs]
+        return sampler.draws(replace(world, path=path), same, 1)[0]
+
+    moves = values(world.path + shift) - values(world.path)
+    return bool((np.abs(moves - shift) < 1e-9 * shift).any())  # the same, but for rounding
 
 
 def _leaves_spread_out(sampler: Sampler, world: World, rngs: Sequence[Any]) -> bool:
