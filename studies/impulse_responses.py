@@ -5,13 +5,26 @@ process is a VAR(1), so two lags are enough. In the other the first series acts 
 steps, which the fitted VAR leaves out. Each estimator gets its usual 95% interval and a bootstrap
 one: Kilian's (1998) for the VAR, and percentile-t for the projection.
 
-The third process is the AR(1) of Montiel Olea and Plagborg-Møller (2021), with 90% intervals. Their
-wild bootstrap also corrects its autoregression for bias, which matters near a unit root.
+The third process is the AR(1) of Montiel Olea and Plagborg-Møller (2021), with 90% intervals. Its
+bootstrap is theirs, written as a scheme of one's own, with 199 draws for their 2,000. The delta
+method has ordinary standard errors for their robust ones, which estimate the same variance here.
 """
 
 import numpy as np
+import scipy
 
-from simstudy import Grid, Published, Study, dgp, measures, methods, plots, resampling, shipped
+from simstudy import (
+    Grid,
+    Published,
+    Study,
+    batched,
+    dgp,
+    measures,
+    methods,
+    plots,
+    resampling,
+    shipped,
+)
 
 FIRST_LAG, NOTHING = np.array([[0.8, 0], [0.3, 0.5]]), np.zeros((2, 2))
 FOURTH_LAG = np.array([[0, 0], [0.4, 0]])
@@ -36,12 +49,34 @@ OF_TWO = {
     "LP, bootstrap": bootstrap(LP, resampling.Sieve(d=0)),
 }
 
+
+def wild_ar1(data):
+    """A fitted AR(1) with Pope's bias correction, on normal weights, from a random observation."""
+    y = data[:, 0]
+    fit = methods.AR(1)(y)
+    root, constant = fit["ar1"], fit["constant"]
+    residuals = y[1:] - constant - root * y[:-1]
+    if abs(root) < 1:  # as much of the correction as leaves it stationary
+        roots = root + np.linspace(1, 0, 101) * (1 + 3 * root) / len(y)
+        root = roots[np.abs(roots) < 1][0]
+
+    @batched
+    def process(rngs, n):
+        weights = np.array([rng.standard_normal(n) for rng in rngs])
+        pushes = constant + weights * np.resize(np.roll(residuals, 1), n)
+        pushes[:, 0] = [y[rng.integers(len(y))] for rng in rngs]
+        return scipy.signal.lfilter([1], [1, -root], pushes)[:, :, None]
+
+    return process
+
+
 PAPER = {"lags": 1, "horizon": 60, "level": 0.1}
-WILD = resampling.SieveWild(d=0, lags=1, weights="normal")
+PROJECTION = methods.LocalProjection(**PAPER)
+WILD = resampling.Parametric(wild_ar1)
 OF_ONE = {
     "AR(1): delta method": methods.VAR(impulse="unit", **PAPER),
-    "AR(1): LP": methods.LocalProjection(**PAPER),
-    "AR(1): LP, bootstrap": bootstrap(methods.LocalProjection(**PAPER), WILD),
+    "AR(1): LP": PROJECTION,
+    "AR(1): LP, bootstrap": bootstrap(PROJECTION, WILD, interval="studentized"),
 }
 ESTIMATORS, ENDS = ["VAR", "LP, lag-augmented"], ("unit_irf_lower", "unit_irf_upper")
 
