@@ -106,7 +106,7 @@ class Assembler:
             return Points(whole.to_numpy(), whole.index, attrs)
         at = index.searchsorted(whole.index[unasked.argmax()], side="right") - 1
         # Records of sales often have no row, or no value, for a day without one.
-        may_be_zero = spacing.unit in _OF_SALES and np.nanmin(y) > 0
+        may_be_zero = spacing.unit in _OF_SALES and bool(np.nanmin(y) > 0)
         raise self._refusal(values, rows, absent, spacing, mendable, at, may_be_zero)
 
     def _refusal(
