@@ -12,7 +12,8 @@ from simstudy.methods.forecasting.base import Forecaster
 from simstudy.methods.forecasting.ets.model import ETS, MAX_PERIOD
 from simstudy.methods.forecasting.fits import Fits, Forecasts, describe_estimates, normal_intervals
 from simstudy.methods.forecasting.trend_season import TrendSeason
-from simstudy.methods.transforms.filters import convolve, interpolated
+from simstudy.methods.transforms.filters import convolve, interpolate, interpolated
+from simstudy.numerics.compiling import kernel
 from simstudy.numerics.correlations import autocorrelations
 from simstudy.numerics.exponentials import expm1, log1p
 
@@ -100,11 +101,27 @@ def _season_of(rows: Floats, period: int) -> _Season:
     # A straight line across a gap lacks the season, so it is drawn again through adjusted values.
     again = gappy & seasonal
     for _ in range(_REFILLS if again.any() else 0):
-        factor, shift = (part[again] for part in season.at(np.arange(rows.shape[1])))
-        filled = interpolated((rows[again] - shift) / factor) * factor + shift
+        filled = _refilled(rows, np.flatnonzero(again), *season)
         better = _indices(filled, period, seasonal[again], positive[again])
         season.factor[again], season.shift[again] = better
     return season
+
+
+@kernel
+def _refilled(rows: Floats, chosen: Integers, factor: Floats, shift: Floats) -> Floats:
+    """The chosen rows, with each gap filled by a line through the adjusted values."""
+    n, period = rows.shape[1], factor.shape[1]
+    filled = np.empty((len(chosen), n))
+    for place, row in enumerate(chosen):
+        y = filled[place]
+        for first in range(period):
+            for t in range(first, n, period):
+                y[t] = (rows[row, t] - shift[row, first]) / factor[row, first]
+        interpolate(y)
+        for first in range(period):
+            for t in range(first, n, period):
+                y[t] = y[t] * factor[row, first] + shift[row, first]
+    return filled
 
 
 def _is_seasonal(rows: Floats, period: int, observed: int | Integers) -> Booleans:
@@ -136,7 +153,8 @@ def _indices(rows: Floats, period: int, seasonal: Booleans, positive: Booleans) 
         return np.column_stack([values[:, first::period].mean(axis=1) for first in firsts])
 
     if (chosen := seasonal & positive).any():
-        ratios = by_season(middle[chosen] / trend[chosen])
+        np.divide(middle, trend, out=trend, where=chosen[:, None])  # copies would cost more
+        ratios = by_season(trend)[chosen]
         season.factor[chosen] = ratios / ratios.mean(axis=1, keepdims=True)
     if (chosen := seasonal & ~positive).any():
         gaps = by_season(middle[chosen] - trend[chosen])

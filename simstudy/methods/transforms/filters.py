@@ -46,16 +46,22 @@ def interpolated(rows: Floats) -> Floats:
     """With a straight line across each gap, and the nearest value in a gap at either end."""
     filled = rows.copy()
     for y in filled:
-        last = -1
-        for t in range(len(y)):
-            if not math.isnan(y[t]):
-                start = y[last] if last >= 0 else y[t]
-                for s in range(last + 1, t):
-                    y[s] = start + (y[t] - start) * (s - last) / (t - last)
-                last = t
-        for s in range(last + 1, len(y)):
-            y[s] = y[last]
+        interpolate(y)
     return filled
+
+
+@subroutine
+def interpolate(y: Floats) -> None:
+    """`interpolated`, for one series and in place."""
+    last = -1
+    for t in range(len(y)):
+        if not math.isnan(y[t]):
+            start = y[last] if last >= 0 else y[t]
+            for s in range(last + 1, t):
+                y[s] = start + (y[t] - start) * (s - last) / (t - last)
+            last = t
+    for s in range(last + 1, len(y)):
+        y[s] = y[last]
 
 
 @kernel
