@@ -218,6 +218,14 @@ def test_an_invalid_pair_is_refused_unless_it_is_the_subject(method, output, sch
     assert np.all(found[f"{output}_lower"] <= found[f"{output}_upper"])
 
 
+def test_a_cointegrating_slope_is_not_refused_under_a_wild_sieve():
+    x = dgp.random_walk(generators(1000, 2), 200)
+    data = np.stack([2 * x + dgp.ar(generators(1000, 3), 200, phi=0.5), x], axis=2)
+    method = methods.EngleGranger(lags=0)
+    bootstrap = Bootstrap(method, SieveWild(d=0), 39, output="slope", level=0.1)
+    assert covered(bootstrap, data, 2).mean() == pytest.approx(0.9, abs=0.06)
+
+
 def test_what_a_random_walk_has_is_not_refused():
     walk = 100 + dgp.random_walk(np.random.default_rng(6), n=200, mu=0.2)
     for growth in (lambda y: y[-1] - y[0], lambda y: 100 * np.diff(np.log(y)).mean()):

@@ -95,6 +95,8 @@ def shown_fault(
         return _FAR_OFF
     if scheme.d == 1 and _is_a_level(sampler, world, rngs):
         return _NO_LEVEL
+    if any(type(each).__name__ in _OF_COINTEGRATION for each in built_ins(sampler.method)):
+        return None  # the probe's limit is for estimates that err by 1 / sqrt(n), and not by 1 / n
     return _FIXED_SPREAD if _leaves_spread_out(sampler, world, rngs) else None
 
 
