@@ -86,7 +86,7 @@ def _reduced(x: float) -> tuple[float, float, float]:
 
 
 @inlined
-def _two_to(power: int) -> float:
+def _two_to(power: np.int64) -> float:
     return np.int64((1023 + power) << 52).view(np.float64)
 
 
