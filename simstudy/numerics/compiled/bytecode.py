@@ -14,6 +14,7 @@ _STARS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 _ENDS = ("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE")
 _JUMPS = ("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT")
 _HAS_FORMAT = 4  # the argument of FORMAT_VALUE, up to Python 3.12
+_EXIT = 1  # the argument of LOAD_SPECIAL for `__exit__`, from Python 3.14
 _MOST_CONSTANTS = 256  # that one instruction can name
 
 Import = Callable[[str, Any, int], Any]
@@ -37,6 +38,11 @@ def nested(code: CodeType) -> Iterator[CodeType]:
 def steps(code: CodeType) -> Iterator[dis.Instruction]:
     """The instructions of the code, and of the functions inside it."""
     return (step for part in nested(code) for step in dis.get_instructions(part))
+
+
+def catches(code: CodeType) -> bool:
+    """A handler starts with this step. A generator has an exception table without one."""
+    return any(step.opname == "PUSH_EXC_INFO" for step in dis.get_instructions(code))
 
 
 def assigns_outside(code: CodeType) -> bool:
@@ -117,8 +123,8 @@ def simplified(code: CodeType, imported: Import, cuts: dict[int, type]) -> CodeT
         has_format = step.opname == "FORMAT_VALUE" and step.arg == _HAS_FORMAT
         if has_format or step.opname == "FORMAT_WITH_SPEC":
             editor.write(step, "BUILD_SLICE", 2)  # as it takes two values; see `calls`
-        elif step.opname == "BEFORE_WITH":
-            editor.load(step, None)  # the manager stays in the place of its __exit__
+        elif step.opname == "BEFORE_WITH" or (step.opname == "LOAD_SPECIAL" and step.arg == _EXIT):
+            editor.skip_entering(step)
     for line, error in cuts.items():
         editor.cut(line, error)
     return editor.finished()
@@ -162,8 +168,9 @@ class _Editor:
         self.units, self.constants = bytearray(code.co_code), list(code.co_consts)
 
     def finished(self) -> CodeType:
+        table = b"" if catches(self.code) else self.code.co_exceptiontable
         return self.code.replace(
-            co_code=bytes(self.units), co_consts=tuple(self.constants), co_exceptiontable=b""
+            co_code=bytes(self.units), co_consts=tuple(self.constants), co_exceptiontable=table
         )
 
     def write(self, step: dis.Instruction, name: str, argument: int = 0) -> None:
@@ -191,6 +198,15 @@ class _Editor:
                 self.load(step, Named(member := getattr(module, step.argval)))
                 is_dotted = self.steps[self.steps.index(step) + 1].opname == "SWAP"
                 module = member if is_dotted else module  # as in `import a.b.c as d`
+
+    def skip_entering(self, step: dis.Instruction) -> None:
+        """A context manager stays in the place of its `__exit__`, for `calls` to judge."""
+        if step.opname == "LOAD_SPECIAL":
+            place = self.steps.index(step)
+            self.write(self.steps[place - 1], "PUSH_NULL")
+            for later in self.steps[place + 1 : place + 5]:  # which find `__enter__` and call it
+                self.write(later, "NOP")
+        self.load(step, None)
 
     def cut(self, line: int, error: type) -> None:
         """Raise wherever the code comes to this line from another."""

@@ -355,8 +355,6 @@ class AddChecks(Rewriter):
             node.rhs = self.typed_call(safe, operands, kinds, kinds[1])
         elif self.state.exact and self.are(_REAL, *operands):
             self.check_arithmetic(operation, operands, are_whole)
-        if in_place and self.are(types.Array, node.lhs) and self.loses_fractions(operation, node):
-            self.refuse("It puts floats into an array of integers, which NumPy does not allow.")
 
     def check_arithmetic(self, operation: Any, operands: list[Any], are_whole: bool) -> None:
         if self.are(types.Boolean, *operands) and operation in (operator.add, operator.sub):
@@ -375,11 +373,6 @@ class AddChecks(Rewriter):
     def is_small(self, variable: Any) -> bool:
         node = self.definition(variable)
         return isinstance(node, ir.Const) and abs(node.value) < _SMALL_INTEGER
-
-    def loses_fractions(self, operation: Any, node: Any) -> bool:
-        target, operand = (getattr(k, "dtype", k) for k in map(self.type_of, (node.lhs, node.rhs)))
-        has_fractions = operation is operator.truediv or isinstance(operand, types.Float)
-        return has_fractions and isinstance(target, types.Integer | types.Boolean)
 
     def typed_literal(self, value: float) -> Any:
         variable = self.literal(value)

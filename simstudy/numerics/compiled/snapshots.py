@@ -83,7 +83,7 @@ class Snapshot:
             elif id(value) in reach.changeable:
                 self._watch_contents(value)
         codes = [part for each in self.functions for part in bytecode.nested(each.__code__)]
-        self.catches = any(map(_catches, codes))
+        self.catches = any(map(bytecode.catches, codes))
         names = reach.names | {
             getattr(each, "__name__", "") for each in filter(callable, self.reached)
         }
@@ -150,11 +150,6 @@ def _contents(value: Any) -> list[Any]:
     if isinstance(value, dict):
         return [*value, *value.values()]
     return [*value] if isinstance(value, list) else [getattr(value, n, None) for n in fields(value)]
-
-
-def _catches(code: CodeType) -> bool:
-    """A handler starts with this step. A generator has an exception table without one."""
-    return any(step.opname == "PUSH_EXC_INFO" for step in dis.get_instructions(code))
 
 
 def _names_random(code: CodeType) -> bool:
