@@ -129,6 +129,7 @@ def own_draws(rng, n):
     seeded, old = np.random.default_rng(n), np.random.RandomState(n)
     return (
         rng.integers(n) + rng.integers(n, size=3) + rng.choice([1, 5], p=[0.5, 0.5]),
+        rng.choice(n, 3, replace=False) + rng.choice(n, size=3, replace=True),
         rng.multivariate_normal(np.zeros(2), [[1, 0.5], [0.5, 2]]),
         stats.norm.rvs(1, 2, random_state=rng) + stats.t.rvs(4, size=3, random_state=rng),
         stats.chi2.rvs(3, scale=2, random_state=rng)
@@ -194,6 +195,14 @@ def doubtful(y, rng, case, k):
 
 def test_python_answers_where_machine_code_could_be_wrong():
     assert agrees(doubtful, *((Y, RNG, case, 1) for case in range(12))) == 12
+
+
+def awkward_data(y):
+    return np.histogram(y[:3], 5)[0], sorted(y)[2], np.nanmean(y), np.argsort(y)
+
+
+def test_constant_data_ties_and_nan_are_treated_as_in_python():
+    assert agrees(awkward_data, (np.ones(40),), (np.r_[Y[:3], np.nan, Y],)) == 1
 
 
 def with_a_list(values, grow):

@@ -157,6 +157,10 @@ class AsInPython(Rewriter):
         if library.can_call(callee) or attribute == "astype":
             node.args = [self.as_dtype(each) for each in node.args]
         node.kws = [(n, self.as_dtype(each) if n == "dtype" else each) for n, each in node.kws]
+        if attribute == "choice":  # which is compiled only with its default of replacement
+            node.kws = [
+                (n, v) for n, v in node.kws if n != "replace" or self.constant(v) is not True
+            ]
         if maker := _maker_of(callee):
             if callee.__name__ == "from_product" and node.args:
                 self.list_to_tuple(node.args[0])
@@ -210,7 +214,7 @@ class AsInPython(Rewriter):
         home = library.home_of(callee).removeprefix("_")
         for package, instead in _INSTEAD.items():
             if f"{home}.".startswith(f"{package}.") and not is_jitted(callee):
-                self.refuse(f"{package} cannot be compiled: {instead}.")
+                self.refuse(f"The module {package} cannot be compiled: {instead}.")
 
     def as_dtype(self, variable: Any) -> Any:
         """Numba takes np.int64 for a dtype, and not int."""

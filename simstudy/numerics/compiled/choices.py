@@ -26,13 +26,23 @@ from simstudy.numerics.compiled.substitutes import (  # noqa: F401, as importing
 )
 from simstudy.numerics.compiled.substitutes.table import Method
 
-_LEFT_TO_NUMPY = (
-    *(np.argsort, Method("argsort"), np.sort, np.partition, np.argpartition),  # ties, and speed
-    *(np.median, np.percentile, np.quantile, np.nanmedian, np.clip, Method("clip")),
-    *(np.linalg.eigvals, np.linalg.eig, np.roots, np.emath.sqrt),  # which may be complex
-    *(np.convolve, np.correlate, np.unique),
+_PLAIN_IN_NUMBA = frozenset(
+    """
+    zeros ones empty full zeros_like ones_like empty_like full_like eye identity arange linspace
+    array asarray ascontiguousarray asfortranarray copy reshape ravel transpose expand_dims
+    atleast_1d atleast_2d diag trace tril triu outer kron dot vdot concatenate hstack vstack stack
+    column_stack append repeat tile flip flipud fliplr roll take delete fill_diagonal where nonzero
+    flatnonzero count_nonzero searchsorted shape size ndim real imag round around cumsum cumprod diff
+    sum prod mean var std min max amin amax argmin argmax ptp any all cov corrcoef ndindex
+    ndenumerate sliding_window_view inv solve det slogdet cholesky qr svd pinv eigh eigvalsh lstsq
+    norm matrix_power
+    """.split()  # noqa: SIM905
 )
-"""Numba's own forms of these give other results, or are slower than the library's."""
+"""The functions of NumPy whose form in Numba a user's code gets.
+
+The others have cases of their own, such as ties, NaN or constant data, and are left to NumPy.
+"""
+_METHODS_LEFT_TO_NUMPY = (Method("argsort"), Method("clip"))
 
 Named = tuple[tuple[str, Any], ...]
 
@@ -121,9 +131,11 @@ class _PendingType(types.Callable):
 
 
 def _is_left_to_numpy(callee: Any) -> bool:
-    return any(
-        callee is each or (isinstance(callee, Method) and callee == each) for each in _LEFT_TO_NUMPY
-    )
+    if isinstance(callee, Method):
+        return callee in _METHODS_LEFT_TO_NUMPY
+    is_function = library.can_call(callee) and not isinstance(callee, type | np.ufunc)
+    is_numpys = is_function and library.home_of(callee).startswith("numpy")
+    return is_numpys and getattr(callee, "__name__", "") not in _PLAIN_IN_NUMBA
 
 
 def _readings(kinds: tuple[Any, ...], named: dict[str, Any]) -> Iterator[tuple[Any, Any, Any]]:

@@ -18,6 +18,7 @@ from simstudy.numerics.compiled.verdicts import NeedsRows, OnlyInPython
 _SECONDS_FOR_NEW_CELLS, _SHARE_FOR_NEW_CELLS = 0.5, 0.05
 """Each new cell's first replicate is checked, while that has taken less than these together."""
 _MOST_SITUATIONS = 100_000
+_MANY_DOUBTS = 200  # calls handed back to Python, at which the user is told
 
 
 class Dispatcher:
@@ -30,6 +31,7 @@ class Dispatcher:
         self._is_ours = is_ours(function)
         self._mixture: Mixture | None = None
         self._told: set[str] = set()
+        self._doubts = 0
         self._situations: set[Hashable] = set()
         self._began = time.perf_counter()
 
@@ -166,6 +168,12 @@ class Dispatcher:
                 entry,
                 values,
                 f"{self.name} runs in Python whenever it comes to one line, because {doubt.reason}",
+            )
+        self._doubts += 1
+        if self._doubts == _MANY_DOUBTS:
+            self._tell(
+                f"{self.name} often meets a case that only Python can answer, such as an exception "
+                "or a sum of booleans. Those calls are no faster than plain ones."
             )
         if doubt.args and not self._told:
             self._tell(f"{self.name} ran in Python for some data, because {doubt}.")

@@ -1,5 +1,7 @@
 """Type inference that mends what Numba cannot type, or would type so as to lose a fraction."""
 
+import functools
+import operator
 import re
 import sys
 from collections.abc import Iterator
@@ -111,7 +113,12 @@ class InferTypes(Rewriter):
                 self.widen(statement.target)
         elif is_op(node, "build_list"):
             self.match_rows(node)
-        elif is_op(node, "call", "binop", "inplace_binop") and node in self.state.calltypes:
+        elif is_op(node, "inplace_binop") and isinstance(self.type_of(node.lhs), types.Array):
+            floats = _BY_WIDTH.index(types.Float)
+            widest = floats if node.fn is operator.itruediv else _width(self.type_of(node.rhs))
+            if _width(self.type_of(node.lhs)) < widest:
+                self.refuse("NumPy does not allow that on this kind of array. Use one of floats.")
+        elif is_op(node, "call", "binop", "inplace_binop") and self.state.calltypes.get(node):
             given = node.args if node.op == "call" else [node.lhs, node.rhs]
             owner = node.lhs if node.op == "inplace_binop" else self.receiver(node)
             if given and self.is_narrower(owner, given[-1]):
@@ -190,10 +197,7 @@ class InferTypes(Rewriter):
         if choice.in_python:
             everything = self.tuple_of([*node.args, *(value for _, value in node.kws)])
             statement.value = self.call(choice.target, everything)
-            print(
-                f"  Line {self.loc.line}: {pending.name} will run at its usual speed.",
-                file=sys.stderr,
-            )
+            _announce(self.loc.filename, self.loc.line, pending.name)
         elif choice.target is None and isinstance(pending.callee, Method):
             node.func = self.add(ir.Expr.getattr(node.args.pop(0), pending.name, self.loc))
         else:
@@ -209,6 +213,11 @@ class InferTypes(Rewriter):
             return bool(callee and context.resolve_function_type(callee, tuple(kinds), named))
         except NumbaError:
             return False
+
+
+@functools.cache  # so that it is said once
+def _announce(file: str, line: int, name: str) -> None:
+    print(f"  Line {line}: {name} will run at its usual speed.", file=sys.stderr)
 
 
 def _width(kind: Any) -> int:

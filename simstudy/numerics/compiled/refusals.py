@@ -93,6 +93,8 @@ class Obstacle(NamedTuple):
 
     def __str__(self) -> str:
         """It is kept with machine code, which outlives a line's number."""
+        if not self.line:
+            return f"the compiler could not follow it. {self.cause}"
         source = linecache.getline(self.file, self.line).strip()
         return f"of {f'`{source}`' if source else f'line {self.line}'}. {self.cause}"
 
@@ -120,9 +122,7 @@ def obstacles(
         if (file := full.get(os.path.realpath(found[1] or found[3])))
     ]
     cause = _cause(text)
-    return [
-        Obstacle(*place, cause) for place in places or [(code.co_filename, code.co_firstlineno)]
-    ]
+    return [Obstacle(*place, cause) for place in places or [(code.co_filename, 0)]]
 
 
 def _cause(text: str) -> str:

@@ -265,7 +265,7 @@ def _(a: Any) -> Any:
     return (lambda a: np.arange(a)) if is_whole(a) else (lambda a: a)
 
 
-def _can_choose(rng: Any, a: Any, size: Any = None, replace: Any = True, p: Any = None) -> bool:
+def _can_choose(rng: Any, a: Any, size: Any = None, *, p: Any = None) -> bool:
     is_population = is_whole(a) or is_array(a, 1)
     return _takes_bounds(rng, 0, None, size) and is_population and (is_none(p) or is_array(p, 1))
 
@@ -291,9 +291,7 @@ def _(rng: Any, values: Any, size: Any, p: Any) -> Any:
 
 
 @substitute("choice", when=_can_choose)
-def _(rng: Any, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
-    if not replace:
-        raise OnlyInPython("a choice without replacement is not compiled")
+def _(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
     return _chosen(rng, _population(a), size, p)
 
 

@@ -140,6 +140,25 @@ def _(a: Any) -> float:
     return (values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2
 
 
+def _is_floats_or_list(a: Any) -> bool:
+    return is_floats(a, 1) or (isinstance(a, types.List) and a.dtype == types.float64)
+
+
+@subroutine
+def _without_nan(values: Any) -> Any:
+    """With one, the order that Python gives depends on every step of its sort."""
+    for value in values:
+        if math.isnan(value):
+            raise OnlyInPython
+    return values
+
+
+substitute(sorted, when=_is_floats_or_list)(lambda a: sorted(_without_nan(a)))
+substitute("sort", when=lambda a: _is_floats_or_list(a) and isinstance(a, types.List))(
+    lambda a: _without_nan(a).sort()
+)
+
+
 @subroutine
 def _quantile(values: Floats, q: float) -> float:
     if not 0 <= q <= 1:
