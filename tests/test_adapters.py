@@ -79,3 +79,19 @@ def test_no_other_module_names_a_private_part_of_these_libraries():
     )
     files = (f for f in Path(simstudy.__path__[0]).rglob("*.py") if f.parent.name != "adapters")
     assert [file.name for file in files if private.search(file.read_text("utf-8"))] == []
+
+
+def test_numpys_spare_normal_and_global_state_are_found():
+    assert for_numpy.spare_offset()
+    for_numpy.GLOBAL_GENERATOR.normal()
+    kept = [(at, ctypes.string_at(at, size)) for at, size in for_numpy.global_state_places()]
+    first = for_numpy.GLOBAL_GENERATOR.normal(size=1000)
+    for at, contents in kept:
+        ctypes.memmove(at, contents, len(contents))
+    assert (for_numpy.GLOBAL_GENERATOR.normal(size=1000) == first).all()
+
+
+def test_only_its_adapter_imports_numbas_private_modules():
+    files = Path(simstudy.__file__).parent.rglob("*.py")
+    private = re.compile(r"(from|import) numba\.(core|np|cpython)")
+    assert [f.name for f in files if private.search(f.read_text("utf-8"))] == ["for_numba.py"]

@@ -15,8 +15,8 @@ import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.extending import intrinsic
-from numba.np.random import _constants as ziggurat
 
+from simstudy.core.adapters.for_numba import ziggurat
 from simstudy.core.arrays import Floats, Integers
 from simstudy.core.streams import Consecutive, Generators
 from simstudy.numerics.compiling import kernel, subroutine

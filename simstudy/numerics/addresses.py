@@ -7,8 +7,6 @@ calls, that code is much of what there is to compile. Only kernels can use these
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, imputils
-from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
     intrinsic,
@@ -16,6 +14,8 @@ from numba.extending import (
     models,
     register_model,
 )
+
+from simstudy.core.adapters.for_numba import AttributeTemplate, cgutils, imputils
 
 
 class _Address(types.Type):

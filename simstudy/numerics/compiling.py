@@ -17,13 +17,22 @@ from typing import Any, TypeVar, overload
 import numba
 import numpy as np
 from llvmlite import binding
-from numba.core import caching, codegen, compiler, errors, registry, serialize, sigutils, types
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.imputils import lower_constant
-from numba.core.runtime import rtsys
+from numba import types
 from numba.extending import models, register_model
 
 from simstudy.core import code_cache, sources
+from simstudy.core.adapters.for_numba import (
+    caching,
+    codegen,
+    compiler,
+    errors,
+    global_compiler_lock,
+    lower_constant,
+    registry,
+    rtsys,
+    serialize,
+    sigutils,
+)
 from simstudy.core.code_cache import CompilerFault
 from simstudy.numerics import special
 

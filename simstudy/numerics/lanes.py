@@ -16,9 +16,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from simstudy.core.adapters.for_numba import cgutils, codegen
 from simstudy.numerics.compiling import subroutine
 
 borrowing = functools.partial(subroutine, _nrt=False)

@@ -9,9 +9,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, errors
 from numba.extending import intrinsic
 
+from simstudy.core.adapters.for_numba import cgutils, errors
 from simstudy.numerics.lanes import _Lanes
 
 LINE = 8

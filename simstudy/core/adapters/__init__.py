@@ -1,4 +1,4 @@
-"""Every use of a private part of NumPy, pandas, scikit-learn or cloudpickle, a module for each.
+"""Every use of a private part of another library, with a module for each library.
 
-None of these libraries has an upper bound, so `tests/test_adapters.py` fails when a part moves.
+Only Numba has an upper bound, so `tests/test_adapters.py` fails when a part moves.
 """

@@ -10,16 +10,14 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import ir
-from numba.core.compiler_machinery import register_pass
-from numba.core.errors import TypingError
 from numba.extending import is_jitted
 
+from simstudy.core.adapters.for_numba import TypingError, ir, register_pass
+from simstudy.core.adapters.for_numpy import GLOBAL_GENERATOR
 from simstudy.core.protocol import Sample
 from simstudy.numerics.compiled import bytecode, choices, dicts, library, objects
 from simstudy.numerics.compiled.choices import Pending
 from simstudy.numerics.compiled.collecting import Deferred, WithKeywords
-from simstudy.numerics.compiled.generators import GLOBAL_GENERATOR
 from simstudy.numerics.compiled.refusals import UNPACKS_WITH_STAR
 from simstudy.numerics.compiled.rewriting import UNKNOWN, Rewriter, assigned_by, attribute_of, is_op
 from simstudy.numerics.compiled.substitutes import algebra, draws
@@ -144,7 +142,8 @@ class AsInPython(Rewriter):
         # `bytecode` writes an f-string's format as a slice. Numba's str gives "<object type:...>".
         is_format = callee is slice and len(given) == 2 and type(self.constant(given[1])) is str
         if is_format or callee in (str, repr):
-            text = objects.in_python(format if is_format else callee, types.unicode_type)
+            making: Any = format if is_format else callee
+            text = objects.in_python(making, types.unicode_type)
             return self.call(text, self.tuple_of(given))
         if callee is zip and self.constant(named.get("strict", node.func)) is False:
             node.kws = []

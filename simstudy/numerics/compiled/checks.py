@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import analysis, ir
-from numba.core.compiler_machinery import register_pass
 from numba.extending import intrinsic
 
+from simstudy.core.adapters.for_numba import analysis, ir, register_pass
 from simstudy.numerics.compiled import library, passing, rows
 from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, attribute_of, is_op, read_by
 from simstudy.numerics.compiled.verdicts import OnlyInPython

@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.core import typing
-from numba.core.errors import NumbaError, TypingError
-from numba.core.registry import cpu_target
 
+from simstudy.core.adapters.for_numba import NumbaError, TypingError, cpu_target, typing
 from simstudy.numerics.compiled import library
 from simstudy.numerics.compiled.collecting import WithKeywords
 from simstudy.numerics.compiled.substitutes import (  # noqa: F401, as importing them registers them
@@ -32,8 +30,8 @@ _PLAIN_IN_NUMBA = frozenset(
     array asarray ascontiguousarray asfortranarray copy reshape ravel transpose expand_dims
     atleast_1d atleast_2d diag trace tril triu outer kron dot vdot concatenate hstack vstack stack
     column_stack append repeat tile flip flipud fliplr roll take delete fill_diagonal where nonzero
-    flatnonzero count_nonzero searchsorted shape size ndim real imag round around cumsum cumprod diff
-    sum prod mean var std min max amin amax argmin argmax ptp any all cov corrcoef ndindex
+    flatnonzero count_nonzero searchsorted shape size ndim real imag round around cumsum cumprod
+    diff sum prod mean var std min max amin amax argmin argmax ptp any all cov corrcoef ndindex
     ndenumerate sliding_window_view inv solve det slogdet cholesky qr svd pinv eigh eigvalsh lstsq
     norm matrix_power
     """.split()  # noqa: SIM905

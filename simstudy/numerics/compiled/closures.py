@@ -10,11 +10,9 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from numba import types
-from numba.core import ir, typing
-from numba.core.compiler_machinery import register_pass
-from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
+from simstudy.core.adapters.for_numba import impl_ret_borrowed, ir, register_pass, typing
 from simstudy.numerics.compiled import bytecode
 from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, is_op, read_by
 

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simstudy.core.adapters.for_numpy import GLOBAL_GENERATOR
 from simstudy.core.protocol import Sample
 from simstudy.numerics.compiled import generators, verdicts
-from simstudy.numerics.compiled.generators import GLOBAL_GENERATOR
 
 _RELATIVE, _ABSOLUTE = 1e-9, 1e-13  # a difference below these is rounding, with no further test
 _RELATIVE_IN_SINGLE_PRECISION = 1e-4

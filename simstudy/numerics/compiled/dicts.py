@@ -5,14 +5,13 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.core.errors import TypingError
-from numba.core.registry import cpu_target
 from numba.extending import (
     intrinsic,
     overload,
     overload_method,
 )
 
+from simstudy.core.adapters.for_numba import TypingError, cpu_target
 from simstudy.numerics.compiled.objects import OURS, Dict, Emitter, common_type, in_python
 
 _ANY_KEY = None

@@ -8,10 +8,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from numba import types
-from numba.core import ir, typed_passes
-from numba.core.compiler_machinery import register_pass
-from numba.core.errors import NumbaError, TypingError
 
+from simstudy.core.adapters.for_numba import (
+    NumbaError,
+    TypingError,
+    ir,
+    register_pass,
+    typed_passes,
+)
 from simstudy.numerics.compiled import library
 from simstudy.numerics.compiled.choices import Pending
 from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, is_op, read_by

@@ -13,9 +13,9 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
+from simstudy.core.adapters.for_numba import TypingError
 from simstudy.numerics.compiled import objects
 
 _BUILT_INS = (all, any, format, max, min, sorted, sum)

@@ -9,10 +9,9 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.core import compiler
-from numba.core.errors import NumbaError
 
 from simstudy.core import sources
+from simstudy.core.adapters.for_numba import NumbaError, compiler
 from simstudy.core.code_cache import CompilerFault
 from simstudy.core.fingerprints.fingerprint import digest
 from simstudy.numerics import compiling

@@ -11,8 +11,6 @@ from typing import Any, NoReturn
 import numba
 import numpy as np
 from numba import types
-from numba.core.registry import cpu_target
-from numba.core.typeconv import Conversion
 from numba.extending import (
     NativeValue,
     box,
@@ -23,6 +21,7 @@ from numba.extending import (
     unbox,
 )
 
+from simstudy.core.adapters.for_numba import Conversion, cpu_target
 from simstudy.numerics.compiled import reclaiming
 from simstudy.numerics.compiled.verdicts import OnlyInPython
 

@@ -8,11 +8,17 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numba.core import compiler, ir, ir_utils, typed_passes, untyped_passes
-from numba.core.compiler_machinery import register_pass
-from numba.core.inline_closurecall import inline_closure_call
 from numba.extending import is_jitted
 
+from simstudy.core.adapters.for_numba import (
+    compiler,
+    inline_closure_call,
+    ir,
+    ir_utils,
+    register_pass,
+    typed_passes,
+    untyped_passes,
+)
 from simstudy.numerics import compiling
 from simstudy.numerics.compiled import bytecode, closures, objects, recording
 from simstudy.numerics.compiled.calls import AsInPython

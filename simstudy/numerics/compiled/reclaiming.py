@@ -14,8 +14,9 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils, codegen
 from numba.extending import intrinsic
+
+from simstudy.core.adapters.for_numba import cgutils, codegen
 
 _PREFIX = "simstudy_"
 _MOST_BLOCKS = 48  # each allocation looks through them; any more are left to Numba

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir as llvm
 from numba import types
-from numba.core import cgutils, ir
-from numba.core.compiler_machinery import register_pass
 from numba.extending import intrinsic, models, register_model
 
+from simstudy.core.adapters.for_numba import cgutils, ir, register_pass
 from simstudy.numerics.compiled import records
 from simstudy.numerics.compiled.objects import Emitter
 from simstudy.numerics.compiled.rewriting import Rewriter, assigned_by, is_op

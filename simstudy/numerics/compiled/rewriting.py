@@ -3,10 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
-from numba.core import ir, ir_utils
-from numba.core.compiler_machinery import FunctionPass
-from numba.core.errors import TypingError
-
+from simstudy.core.adapters.for_numba import FunctionPass, TypingError, ir, ir_utils
 from simstudy.numerics.compiled.objects import OURS
 
 UNKNOWN = object()

@@ -7,9 +7,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
+from simstudy.core.adapters.for_numba import cgutils
 from simstudy.numerics.compiled import objects, recording
 from simstudy.numerics.compiled.verdicts import OnlyInPython
 from simstudy.numerics.compiling import subroutine

@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from simstudy.core import sources
+from simstudy.core.adapters.for_numpy import GLOBAL_GENERATOR
 from simstudy.core.fingerprints import packages
 from simstudy.core.fingerprints.fingerprint import Fingerprint, digest
 from simstudy.numerics.compiled import bytecode, swapping
-from simstudy.numerics.compiled.generators import GLOBAL_GENERATOR
 
 _MAKE_GENERATORS = {"default_rng", "RandomState", "SeedSequence", "PCG64", "Philox", "MT19937"}
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.core.adapters.for_numpy import GLOBAL_GENERATOR
 from simstudy.core.fingerprints import packages, recipes
 from simstudy.numerics.compiled import bytecode, passes, snapshots, verdicts
 from simstudy.numerics.compiled.calls import Stored
 from simstudy.numerics.compiled.closures import Captured
-from simstudy.numerics.compiled.generators import GLOBAL_GENERATOR
 from simstudy.numerics.compiled.refusals import Obstacle
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, np.generic)

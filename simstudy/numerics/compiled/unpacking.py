@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from numba.core import interpreter, ir
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from simstudy.core.adapters.for_numba import FunctionPass, interpreter, ir, register_pass
 
 STARRED = object()
 """What the starred name is set to. A later pass drops it, or refuses it if it is used."""

@@ -9,9 +9,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import callconv, cgutils
 from numba.extending import intrinsic
 
+from simstudy.core.adapters.for_numba import callconv, cgutils
 from simstudy.core.arrays import Floats
 
 Objective = tuple[int, int]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.extending import intrinsic, overload
-from numba.np.numpy_support import as_dtype, from_dtype
 
+from simstudy.core.adapters.for_numba import as_dtype, from_dtype
 from simstudy.numerics.compiled import objects
 from simstudy.numerics.compiled.substitutes.table import is_array, is_floats, is_real, substitute
 from simstudy.numerics.compiled.verdicts import OnlyInPython

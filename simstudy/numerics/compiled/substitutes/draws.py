@@ -13,14 +13,14 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
 
-from simstudy.core.arrays import Floats
-from simstudy.numerics.compiled import objects, rows
-from simstudy.numerics.compiled.generators import (
+from simstudy.core.adapters.for_numpy import (
     BITS_BEFORE_SPARE,
     FLAG_BEFORE_SPARE,
     GLOBAL_GENERATOR,
     spare_offset,
 )
+from simstudy.core.arrays import Floats
+from simstudy.numerics.compiled import objects, rows
 from simstudy.numerics.compiled.substitutes.table import (
     is_array,
     is_none,
