@@ -5,7 +5,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from simstudy import compiled, load, numerics
+from simstudy import Grid, Study, compiled, load, numerics
 from simstudy.numerics.compiled import verdicts
 from simstudy.numerics.compiled.routines import Routine
 from tests.compiled.plain import Y
@@ -103,6 +103,23 @@ def test_a_difference_in_a_late_cell_recomputes_the_study_and_is_kept(project, m
     file.write_text(file.read_text().replace("@compiled", ""))
     run("another")
     pd.testing.assert_frame_equal(ours, load(project.folder / "results" / "late").replicates())
+
+
+@compiled
+def endless(y):
+    total = 0.0
+    while y[0] > 0 and total >= 0:
+        total += abs(np.sin(total + 1))
+    return total
+
+
+def test_a_check_does_not_lift_the_time_limit():
+    def signed(rng, n, sign):
+        return np.full(n, float(sign)) * rng.random()
+
+    study = Study(signed, Grid(n=3, sign=[1, -1]), {"m": endless}, replicates=1, time_limit=1)
+    failures = study.run(jobs=1, quiet=True).replicates()["failure"]
+    assert ["time limit" in str(cause) for cause in failures] == [True, False]
 
 
 def refusing(y):

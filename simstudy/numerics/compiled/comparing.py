@@ -50,8 +50,11 @@ class Comparison:
 
     def of(self, values: Sequence[Any]) -> tuple[Outcome, tuple[str, Any, Any] | None]:
         """The plain outcome; and what differs, with its plain and its other value, if anything."""
-        plain, machine = self.outcome(self._plain, values), self.outcome(self._machine, values)
-        gaps = {} if machine.is_handed_back else _gaps(plain.leaves, machine.leaves)
+        machine = self.outcome(self._machine, values)  # first, as it is under the time limit
+        if machine.is_handed_back:
+            return machine, None
+        plain = self.outcome(self._plain, values)
+        gaps = _gaps(plain.leaves, machine.leaves)
         for trial in range(1, _TRIALS + 1):
             if not gaps:
                 return plain, None
@@ -66,9 +69,10 @@ class Comparison:
         kinds = {each.dtype.kind for each in _arrays(values)}
         only_counts = bool(kinds) and "f" not in kinds
         moved = _copied(values, {}, lambda value: _jittered(value, trial, only_counts))
-        plain = self.outcome(self._plain, moved)
         other = machine if only_counts else self.outcome(self._machine, moved)
-        return gaps if other.is_handed_back else _lasting(gaps, _gaps(plain.leaves, other.leaves))
+        if other.is_handed_back:
+            return gaps
+        return _lasting(gaps, _gaps(self.outcome(self._plain, moved).leaves, other.leaves))
 
     def outcome(self, call: Call, values: Sequence[Any]) -> Outcome:
         copies = _copied(values, {}, lambda value: value)

@@ -9,6 +9,7 @@ import numpy as np
 
 from simstudy.core.errors import CompileError
 from simstudy.numerics.compiled import bytecode, collecting, generators, passing, verdicts
+from simstudy.numerics.compiled.comparing import Comparison
 from simstudy.numerics.compiled.mixing import Mixture
 from simstudy.numerics.compiled.passing import Passed
 from simstudy.numerics.compiled.routines import Entry, Routine, situation
@@ -189,7 +190,12 @@ class Dispatcher:
 
     def _of_both_readings(self, entry: Entry, values: Sequence[Any], arrays: Sequence[Any]) -> Any:
         """What makes the call on arrays, unless it is to be made on the pandas objects."""
-        comparison = self.routine.comparison(entry, lambda given: self.plain(_as_arrays(given)))
+        comparison = Comparison(
+            self.plain,
+            lambda given: self.plain(_as_arrays(given)),
+            self.routine.names,
+            entry.snapshot.draws_globally,
+        )
         on_pandas, found = comparison.of(values)
         if found and not (on_pandas.raised or found[0] == "the outcome"):
             where, as_pandas, as_array = found

@@ -135,8 +135,7 @@ class Routine:
             entry.due = began + _REST_AFTER_A_CHECK * _SLOW_CHECK_SECONDS
             return True
         used, compiled = time.process_time(), len(code_cache.compiled_here)
-        with code_cache.off_the_clock():
-            plain, found = self.comparison(entry).of(values)
+        plain, found = self._comparison(entry).of(values)
         if found:
             where, expected, got = found
             name = f"In {self.function.__name__}, " if self.is_helper else ""
@@ -154,14 +153,18 @@ class Routine:
         entry.due = 0.0 if is_new else time.perf_counter() + _REST_AFTER_A_CHECK * spent
         return True
 
-    def comparison(self, entry: Entry, machine: Any = None) -> Comparison:
+    def _comparison(self, entry: Entry) -> Comparison:
+        def plain(values: Sequence[Any]) -> Any:
+            with code_cache.off_the_clock():
+                return self.plain(values)
+
         def run(values: Sequence[Any]) -> Any:
             passed = self.passed(values)
             if self.entries.get(passed.form) is not entry:
                 raise verdicts.OnlyInPython
             return collecting.finished(entry.run(passed))
 
-        return Comparison(self.plain, machine or run, self.names, entry.snapshot.draws_globally)
+        return Comparison(plain, run, self.names, entry.snapshot.draws_globally)
 
 
 def situation(values: Sequence[Any]) -> Hashable:
