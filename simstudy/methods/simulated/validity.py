@@ -86,11 +86,11 @@ def shown_fault(
     """Why any estimate is invalid, where the draws of some replicate plainly show it."""
     distances = _distances(estimates)
     if scheme.d != 0 or "autocorrelation" not in scheme.keeps:
-        far_off = (distances > 1).any()
+        far_off = bool((distances > 1).any())
     else:
         # Such a scheme keeps all that a built-in estimates. And near a unit root, the far steps of
         # a valid response can lie many spreads from their draws.
-        far_off = not built_ins(sampler.method) and (np.median(distances, axis=1) > 3).any()
+        far_off = not built_ins(sampler.method) and bool((np.median(distances, axis=1) > 3).any())
     if far_off:
         return _FAR_OFF
     if scheme.d == 1 and _is_a_level(sampler, world, rngs):
