@@ -56,22 +56,17 @@ class Dispatcher:
 
     def note_cell(self, values: Sequence[Any]) -> None:
         """Have a study's first replicate in each cell checked."""
-        if (cell := situation(values)) not in self._situations and len(
-            self._situations
-        ) < _MOST_SITUATIONS:
-            self._situations.add(cell)
-            routines = [
-                self.routine,
-                *(h.routine for h in (self._mixture.helpers.values() if self._mixture else ())),
-            ]
-            spent = sum(
-                entry.seconds_checking for each in routines for entry in each.entries.values()
-            )
-            if spent < _SECONDS_FOR_NEW_CELLS + _SHARE_FOR_NEW_CELLS * (
-                time.perf_counter() - self._began
-            ):
-                for each in routines:
-                    each.check_soon()
+        cell = situation(values)
+        if cell in self._situations or len(self._situations) > _MOST_SITUATIONS:
+            return
+        self._situations.add(cell)
+        helpers = self._mixture.helpers.values() if self._mixture else ()
+        routines = [self.routine, *(helper.routine for helper in helpers)]
+        spent = sum(entry.seconds_checking for each in routines for entry in each.entries.values())
+        elapsed = time.perf_counter() - self._began
+        if spent < _SECONDS_FOR_NEW_CELLS + _SHARE_FOR_NEW_CELLS * elapsed:
+            for each in routines:
+                each.check_soon()
 
     def batch(
         self,
@@ -182,7 +177,7 @@ class Dispatcher:
 
     def _without_machine_code(self, entry: Entry, passed: Passed, values: Sequence[Any]) -> Any:
         if any(form.kind == "pandas" for form in passing.walk(passed.form)):
-            as_arrays = self.routine.passed(arrays := _as_arrays(values))
+            as_arrays = self.routine.passed(arrays := _as_arrays(tuple(values)))
             other = self.routine.current_entry(as_arrays) or self.routine.new_entry(as_arrays)
             if other.loop and (found := self._of_both_readings(other, values, arrays)):
                 return found()
@@ -192,7 +187,7 @@ class Dispatcher:
         """What makes the call on arrays, unless it is to be made on the pandas objects."""
         comparison = Comparison(
             self.plain,
-            lambda given: self.plain(_as_arrays(given)),
+            lambda given: self.plain(_as_arrays(tuple(given))),
             self.routine.names,
             entry.snapshot.draws_globally,
         )
@@ -211,9 +206,8 @@ class Dispatcher:
         if not hasattr(entry, "snapshot"):
             self._tell(note)
             return self.plain(values)
-        mixture = self._mixture = self._mixture or Mixture(
-            self.function, entry.snapshot, self._differs
-        )
+        mixture = self._mixture or Mixture(self.function, entry.snapshot, self._differs)
+        self._mixture = mixture
         undo = tuple if verdicts.STUDY.get() else self.routine.passed(values).saved(entry.snapshot)
         try:
             result = mixture(values)
@@ -230,12 +224,8 @@ class Dispatcher:
         return self.plain(values)
 
 
-def _as_arrays(values: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple(
-        _as_arrays(each)
-        if type(each) is tuple
-        else np.array(each, order="C")
-        if hasattr(each, "iloc")
-        else each
-        for each in values
-    )
+def _as_arrays(value: Any) -> Any:
+    """The values of a call, or one of them, with each pandas object as its array."""
+    if type(value) is tuple:
+        return tuple(map(_as_arrays, value))
+    return np.array(value, order="C") if hasattr(value, "iloc") else value

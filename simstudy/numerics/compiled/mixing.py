@@ -30,7 +30,8 @@ class Mixture:
     def __init__(
         self, function: FunctionType, snapshot: Snapshot, differs: Callable[[str], None]
     ) -> None:
-        self.snapshot, self.differs, self._function = snapshot, differs, function
+        self.snapshot, self._differs, self._function = snapshot, differs, function
+        self.has_differed = False
         self.helpers: dict[tuple[CodeType, int], _Helper] = {}
         self.is_stale, self._retakes = False, 0
         self._functions = [] if snapshot.libraries & _LOOK_AT_CODE else snapshot.functions
@@ -48,6 +49,10 @@ class Mixture:
                 self._swaps.append(swapping.Swap(each, own, other))
         code = swapping.original(function)
         self._code = bytecode.positional(self.with_helpers(code, function.__globals__))
+
+    def differs(self, sentence: str) -> None:
+        self.has_differed = True
+        self._differs(sentence)
 
     def give_up(self, code: CodeType) -> None:
         """From the next call on, spare this helper the cost of trying."""
@@ -127,7 +132,7 @@ class _Helper:
         self.routine = Routine(function, self._call_plain, mixture.differs, self._free)
 
     def __call__(self, arguments: tuple[Any, ...], cells: tuple[CellType, ...]) -> Any:
-        if _running.get() is not None and not verdicts.IS_PLAIN.get():
+        if _running.get() and not (verdicts.IS_PLAIN.get() or self._mixture.has_differed):
             try:
                 return self._call_machine_code(arguments, cells)
             except verdicts.OnlyInPython:
