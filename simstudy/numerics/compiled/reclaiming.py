@@ -34,6 +34,11 @@ _NEW_OTHER = {
 _TO_PYTHON = "NRT_adapt_ndarray_to_python_acqref"
 
 
+# Numba also makes machine code of a function on its own, outside any loop, and must find this.
+_NOTHING = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda block: None)
+binding.add_symbol(f"{_PREFIX}note", ctypes.cast(_NOTHING, ctypes.c_void_p).value)
+
+
 class Library(codegen.JITCodeLibrary):
     """A loop's code, in which every allocation goes through the table."""
 
