@@ -191,7 +191,9 @@ def test_a_test_sees_the_transformed_series_and_failures_stay_in_their_rows():
     rows = prices(4, 90)
     rows[1, 7], rows[2] = -2, 3
     batch = Log().then(Difference()).then(ADF())(rows)
-    assert batch["statistic"][3] == ADF()(np.diff(np.log(rows[3])))["statistic"]
+    logs = Log()(rows[3])  # its logarithm may differ from NumPy's in the last bit
+    np.testing.assert_allclose(logs, np.log(rows[3]), rtol=5e-16)
+    assert batch["statistic"][3] == ADF()(np.diff(logs))["statistic"]
     assert "-2 at position 7 (counting from 0): give a shift above 2" in batch["failure"][1]
     assert "after Difference(), the series is constant" in batch["failure"][2]
     forecasts = Log().then(Difference()).then(Mean()).forecast(rows, 2)
@@ -301,7 +303,7 @@ def test_then_takes_what_its_last_step_declares():
     assert growth.then(OLS())((y, X[:, 0]))["slope"] == pytest.approx(
         np.polyfit(np.diff(np.log(X[:, 0])), np.diff(np.log(y)), 1)[0]
     )
-    assert growth.then(DieboldMariano())(X) == DieboldMariano()(np.diff(np.log(X), axis=0))
+    assert growth.then(DieboldMariano())(X) == DieboldMariano()(np.diff(Log()(X), axis=0))
     with pytest.raises(UnusableSeriesError, match="in column 1, a logarithm needs"):
         growth.then(OLS())((y, X * [1, -1]))
     tested = growth.then(KPSS())
