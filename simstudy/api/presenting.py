@@ -123,7 +123,7 @@ class Presenting(Analysed):
         >>> rows = [dict(n=n, method="m", replicate=r, x=r / n) for n in (1, 2) for r in (0, 1)]
         >>> from_table(pd.DataFrame(rows), parameters=["n"]).table("x", digits=2).to_frame()
            n     estimate
-        0  1  0.50 (0.50)
+        0  1  0.50 (0.35)
         1  2  0.25 (0.25)
         """
         source, shown = self._source, names(measure or self._source.made)

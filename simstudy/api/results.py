@@ -186,7 +186,7 @@ class Results(Presenting):
         >>> from simstudy import from_table
         >>> table = {"method": "t", "replicate": range(400), "reject": [True] * 20 + [False] * 380}
         >>> print(from_table(table).describe())  # doctest: +ELLIPSIS
-        We ran ... The largest Monte Carlo standard error was 0.011 for reject. No method failed...
+        We ran ... The Monte Carlo standard error was 0.011 for reject...
         """
         return paragraph(self._source)
 

@@ -122,6 +122,19 @@ def test_a_check_does_not_lift_the_time_limit():
     assert ["time limit" in str(cause) for cause in failures] == [True, False]
 
 
+def test_compiling_and_checking_are_not_taken_for_global_draws(project):
+    project.write("""
+        from simstudy import compiled
+
+        @compiled
+        def shaken(y, rng):
+            return y[0] + rng.normal()
+
+        study = Study(compiled(noise), Grid(n=30), {"own": shaken, "kpss": methods.KPSS()}, 50)
+    """)
+    assert "global" not in project.command("check", "demo", "--jobs", 1)
+
+
 def refusing(y):
     if y[0] > 0:
         raise ValueError("too high")

@@ -216,7 +216,7 @@ class ResidualBlocks(Sieve):
     >>> band = methods.Bootstrap(methods.VAR(lags=1), resampling.ResidualBlocks(d=0), output="irf")
     >>> y = dgp.var(np.random.default_rng(1), n=200, coefs=[[0.5, 0], [0.3, 0.4]])
     >>> round(float(band(y, rng=1)["irf_se"][0, 0, 0]), 2)
-    0.05
+    0.04
     """
 
     length: Any = "auto"

@@ -8,6 +8,7 @@ One that comes from rounding then comes and goes. A real one stays.
 import contextlib
 import copy
 import io
+import random
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -68,14 +69,16 @@ class Comparison:
         """Counts that were moved would need other machine code, so only Python gets those."""
         kinds = {each.dtype.kind for each in _arrays(values)}
         only_counts = bool(kinds) and "f" not in kinds
-        moved = _copied(values, {}, lambda value: _jittered(value, trial, only_counts))
+        with keeping_pythons_generator():
+            moved = _copied(values, {}, lambda value: _jittered(value, trial, only_counts))
         other = machine if only_counts else self.outcome(self._machine, moved)
         if other.is_handed_back:
             return gaps
         return _lasting(gaps, _gaps(self.outcome(self._plain, moved).leaves, other.leaves))
 
     def outcome(self, call: Call, values: Sequence[Any]) -> Outcome:
-        copies = _copied(values, {}, lambda value: value)
+        with keeping_pythons_generator():
+            copies = _copied(values, {}, lambda value: value)
         with _quietly(self._globally):
             try:
                 result = call(copies)
@@ -88,6 +91,19 @@ class Comparison:
             if self._globally:
                 leaves |= _leaves(GLOBAL_GENERATOR, "np.random")
         return Outcome(result, False, leaves)
+
+
+@contextlib.contextmanager
+def keeping_pythons_generator() -> Iterator[None]:
+    """In a study, making or copying a generator takes a seed from `random`.
+
+    The runner would then take the function for one that draws globally, and give it no batches.
+    """
+    state = random.getstate()
+    try:
+        yield
+    finally:
+        random.setstate(state)
 
 
 @contextlib.contextmanager
@@ -111,7 +127,8 @@ def _is_pandas(value: Any) -> bool:
 
 def _arrays(values: Sequence[Any]) -> list[Any]:
     found: list[Any] = []
-    _copied(values, {}, lambda value: found.append(value) or value)  # type: ignore[func-returns-value]
+    with keeping_pythons_generator():
+        _copied(values, {}, lambda value: found.append(value) or value)  # type: ignore[func-returns-value]
     return [each for each in found if isinstance(each, np.ndarray)]
 
 

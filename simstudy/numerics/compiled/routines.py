@@ -12,7 +12,7 @@ from simstudy.core import code_cache
 from simstudy.core.errors import SimstudyError
 from simstudy.core.fingerprints.fingerprint import digest
 from simstudy.numerics.compiled import bytecode, collecting, passing, verdicts
-from simstudy.numerics.compiled.comparing import Comparison
+from simstudy.numerics.compiled.comparing import Comparison, keeping_pythons_generator
 from simstudy.numerics.compiled.loops import Loop
 from simstudy.numerics.compiled.passing import Passed
 from simstudy.numerics.compiled.refusals import Refused
@@ -109,7 +109,7 @@ class Routine:
     def new_entry(self, passed: Passed, compiling: bool = True) -> Entry:
         if len(self.entries) > _MOST_ENTRIES:
             self.entries.clear()
-        with code_cache.off_the_clock():
+        with code_cache.off_the_clock(), keeping_pythons_generator():
             entry = self.entries[passed.form] = Entry(self.function, passed, self._free, compiling)
         return entry
 
