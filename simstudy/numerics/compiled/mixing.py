@@ -3,7 +3,6 @@
 Which are compiled depends on their code alone, never on timings, so that every run rounds alike.
 """
 
-import dis
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from types import CellType, CodeType, FunctionType
@@ -109,15 +108,10 @@ class Mixture:
         compiled = dict.fromkeys(name for name, entry in entries if entry.loop)
         left = {name: entry.reason for name, entry in entries if name not in compiled}
         said = [f"Of what it calls, {', '.join(compiled)} ran as machine code."] if compiled else []
-        return " ".join(
-            [
-                *said,
-                *(
-                    f"{name} stays in Python too, because {why}"
-                    for name, why in [*left.items()][:1]
-                ),
-            ]
-        )
+        if left:
+            name, reason = next(iter(left.items()))
+            said.append(f"{name} stays in Python too, because {reason}")
+        return " ".join(said)
 
 
 class _Helper:
@@ -178,9 +172,7 @@ def _worth_compiling(functions: Sequence[FunctionType]) -> set[CodeType]:
 
 
 def _has_much_to_do(code: CodeType) -> bool:
-    steps = [
-        step for step in bytecode.steps(code) if step.opcode in dis.hasjrel or "CALL" in step.opname
-    ]
-    calls = sum(step.opname in ("CALL", "CALL_KW") for step in steps)
-    has_loop = any("BACKWARD" in step.opname for step in steps)
+    operations = [step.opname for step in bytecode.steps(code)]
+    calls = sum(each in ("CALL", "CALL_KW") for each in operations)
+    has_loop = any("BACKWARD" in each for each in operations)
     return has_loop or calls >= _WORTH_COMPILING or bool(_SLOW_IN_PYTHON & set(code.co_names))
