@@ -10,6 +10,7 @@ from simstudy import __version__
 from simstudy.cli import assess, race, results, studies
 from simstudy.core.code_cache import CompilerFault
 from simstudy.core.errors import SimstudyError
+from simstudy.core.interrupts import insisting_on_ctrl_c
 from simstudy.core.terminal import printable
 
 app = typer.Typer(
@@ -35,6 +36,7 @@ def options(version: bool = typer.Option(False, "--version", help="Show the vers
         raise typer.Exit
 
 
+@insisting_on_ctrl_c()
 def main() -> None:
     # Searching the libraries' objects for cycles, as they load and at exit, is slow and futile.
     gc.set_threshold(100_000)

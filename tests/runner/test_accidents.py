@@ -1,6 +1,7 @@
 import errno
 import os
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,6 +14,7 @@ import simstudy
 from simstudy.core import options
 from simstudy.core.code_cache import CompilerFault
 from simstudy.core.errors import StoreError
+from simstudy.core.forks import CAN_FORK
 from simstudy.runner.worker.notes import Notes
 from tests.runner.helpers import fresh, make
 
@@ -76,6 +78,28 @@ def test_a_second_run_is_refused_and_ctrl_c_stops_the_first_cleanly(project):
     assert "the same command carries on" in output
     assert "Traceback" not in output
     assert len(project.replicates())
+
+
+@pytest.mark.skipif(not CAN_FORK, reason="needs a fork")
+@pytest.mark.parametrize("from_python", [False, True])
+def test_ctrl_c_is_not_lost_when_it_comes_during_a_callback(project, from_python):
+    project.write(SLOW_STUDY)
+    way = "runpy.run_path('studies/demo.py')['study'].run()" if from_python else "main()"
+    program = f"""if True:
+        import os, runpy, signal
+        from simstudy.cli.main import main
+        os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))
+        {way}
+    """
+    ended = subprocess.run(
+        [sys.executable, "-c", program, "run", "demo"],
+        cwd=project.folder,
+        env=os.environ | {"PAUSE": "0.02"},
+        capture_output=True,
+        text=True,
+    )
+    assert ended.returncode == (-signal.SIGINT if from_python else 130), ended.stderr
+    assert "Exception ignored" not in ended.stderr
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import StudyError
+from simstudy.core.interrupts import insisting_on_ctrl_c
 from simstudy.core.phrases import counted
 from simstudy.numerics.compiled import verdicts
 from simstudy.runner.planning.design import spread_over
@@ -89,6 +90,10 @@ class Execution(ExitStack):
         self.callback(progress.close)
         self._told: set[str] = set()
         self._tell(set(plan.in_python.values()))
+
+    def __enter__(self) -> Self:
+        self.enter_context(insisting_on_ctrl_c())
+        return self
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> Any:
         if isinstance(error, DiffersError):
