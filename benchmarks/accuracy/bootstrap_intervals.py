@@ -1,8 +1,9 @@
 """The coverage of the default 90% interval, for every estimator by every scheme.
 
-Each scheme gets data that it suits. A pair is judged by its worst label, less two Monte Carlo
-errors. The default interval mostly adjusts for each replicate's own bias, which warp speed cannot
-follow, so every replicate has a full bootstrap of 199 draws.
+Each scheme gets data that it suits. A pair is judged by its worst label. Replicates are added until
+that lies two Monte Carlo errors from its bound, on either side, or there have been eight rounds.
+The default interval mostly adjusts for each replicate's own bias, which warp speed cannot follow,
+so every replicate has a full bootstrap of 199 draws.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +19,8 @@ from simstudy.core.errors import InvalidSchemeError
 
 LEVEL, DRAWS = 0.1, 199
 ALLOWED = {200: 0.06, 1000: 0.03}
-REPLICATES = {200: 1000, 1000: 600}
+REPLICATES = {200: 1000, 1000: 600}  # in a round
+MOST_ROUNDS = 8
 COEFS, COV = [[0.5, 0], [0.3, 0.4]], [[1, 0.3], [0.3, 1]]
 STEPS = [0, 1, 3, 6]
 
@@ -97,8 +99,20 @@ def by_lag(name, formula):
     return lambda phi: {name: pd.Series({lag: formula(phi, lag) for lag in (1, 3, 6)})}
 
 
+def second_of_the_first_vector(phi):
+    return {"beta": pd.Series({(0, 1): -2.0}).rename_axis(["r", "variable"])}
+
+
 def arima(phi):
     return methods.ARIMA(order=(1, 0, 0))
+
+
+def drifting(phi):
+    return methods.ARIMA(order=(1, 1, 0), constant=True)
+
+
+def smoothing(phi):
+    return methods.ETS(model="ANN")
 
 
 def var(phi):
@@ -124,26 +138,20 @@ CASES = {
     "PACF": Case(methods.PACF(6), series, by_lag("pacf", lambda phi, lag: phi * (lag == 1)), arima),
     "TrendSeason": Case(methods.TrendSeason(), trending, lambda phi: {"slope": 0.02}, none),
     "MannKendall": Case(
-        methods.MannKendall(), trending, lambda phi: {"slope": 0.02}, none, share=0.1
+        methods.MannKendall(), trending, lambda phi: {"slope": 0.02}, none, share=0.2
     ),
-    "Drift": Case(
-        methods.Drift(),
-        walks,
-        lambda phi: {"slope": 0.2},
-        lambda phi: methods.ARIMA(order=(1, 1, 0), constant=True),
-        d=1,
+    "TrendTest": Case(methods.TrendTest(), trending, lambda phi: {"slope": 0.02}, none, share=0.2),
+    "Vogelsang": Case(methods.Vogelsang(), trending, lambda phi: {"slope": 0.02}, none),
+    "Drift": Case(methods.Drift(), walks, lambda phi: {"slope": 0.2}, drifting, d=1),
+    "DriftTest": Case(methods.DriftTest(), walks, lambda phi: {"mean_step": 0.2}, drifting, d=1),
+    "VarianceRatio": Case(
+        methods.VarianceRatio(lags=2), walks, lambda phi: {"ratio": 1 + phi}, drifting, d=1
     ),
     "ARIMA": Case(
-        methods.ARIMA(order=(1, 0, 0)), series, lambda phi: {"ar1": phi}, arima, share=0.1
+        methods.ARIMA(order=(1, 0, 0)), series, lambda phi: {"ar1": phi}, arima, share=0.4
     ),
-    "ETS": Case(
-        methods.ETS(model="ANN"),
-        smoothed,
-        lambda phi: {"alpha": 0.5},
-        lambda phi: methods.ETS(model="ANN"),
-        d=1,
-        share=0.1,
-    ),
+    "ETS": Case(smoothing(0), smoothed, lambda phi: {"alpha": 0.5}, smoothing, d=1, share=0.4),
+    "Theta": Case(methods.Theta(), smoothed, lambda phi: {"alpha": 0.5}, smoothing, d=1, share=0.4),
     "VAR's coef": Case(
         methods.VAR(lags=1, horizon=0), system, of_system("coef", lag=1, equation=1), var
     ),
@@ -152,9 +160,13 @@ CASES = {
         methods.LocalProjection(lags=1, **RESPONSE), system, of_system("unit_irf", **PLACE), var
     ),
     "OLS": Case(methods.OLS(), regression, lambda phi: {"slope": 2}, none),
-    "LAD": Case(methods.LAD(), regression, lambda phi: {"slope": 2}, none, share=0.2),
+    "LAD": Case(methods.LAD(), regression, lambda phi: {"slope": 2}, none, share=0.4),
     "TLS": Case(methods.TLS(), noisy_regressor, lambda phi: {"slope": 2}, none),
     "EngleGranger": Case(methods.EngleGranger(lags=0), cointegrated, lambda phi: {"slope": 2}, var),
+    "Johansen": Case(methods.Johansen(lags=0), cointegrated, second_of_the_first_vector, var),
+    "PhillipsOuliaris": Case(
+        methods.PhillipsOuliaris(), cointegrated, lambda phi: {"slope": 2}, var
+    ),
 }
 SCHEMES = ["Sieve", "SieveWild", "Wild", "Blocks", "ResidualBlocks", "Parametric"]
 
@@ -185,21 +197,39 @@ def pair(case: Case, name: str, n: int, replicates: int, **options) -> np.ndarra
     return coverage(case.method, scheme, data, case.truth(phi), **options)
 
 
+def worst_rate(case: Case, name: str, n: int) -> tuple[float, int] | None:
+    """The coverage of the label that is furthest from the level, and the replicates behind it."""
+    rounds = []
+    while len(rounds) < MOST_ROUNDS:
+        if (covered := pair(case, name, n, int(REPLICATES[n] * case.share))) is None:
+            return None
+        rounds.append(covered)
+        worst, count = max(np.vstack(rounds).mean(axis=0), key=miss), sum(map(len, rounds))
+        if abs(miss(worst) - ALLOWED[n]) > 2 * np.sqrt(LEVEL * (1 - LEVEL) / count):
+            break
+    return worst, count
+
+
+def miss(rate: float) -> float:
+    return abs(rate - (1 - LEVEL))
+
+
+def row(title: str, n: int) -> Figure:
+    largest, details = 0.0, []
+    for name in SCHEMES:
+        try:
+            found = worst_rate(CASES[title], name, n)
+        except InvalidSchemeError:
+            details.append(f"{name} refused")
+            continue
+        if found:
+            largest = max(largest, miss(found[0]))
+            details.append(f"{name} {found[0]:.1%} of {found[1]:,}")
+    heading = f"{title}, n = {n}: largest miss of 90%"
+    return Figure(heading, largest, at_most=ALLOWED[n], form="{:.1%}", detail=", ".join(details))
+
+
 def measure() -> Iterator[Figure]:
-    for title, case in CASES.items():
-        for n, allowed in ALLOWED.items():
-            replicates, beyond, details = int(REPLICATES[n] * case.share), 0.0, []
-            error = np.sqrt(LEVEL * (1 - LEVEL) / replicates)
-            for name in SCHEMES:
-                try:
-                    covered = pair(case, name, n, replicates)
-                except InvalidSchemeError:
-                    details.append(f"{name} refused")
-                    continue
-                if covered is not None:
-                    worst = max(covered.mean(axis=0), key=lambda rate: abs(rate - 1 + LEVEL))
-                    beyond = max(beyond, abs(worst - 1 + LEVEL) - 2 * error)
-                    details.append(f"{name} {worst:.1%}")
-            detail = f"{', '.join(details)}; error {error:.1%}"
-            title_n = f"{title}, n = {n}: largest miss of 90%, beyond error"
-            yield Figure(title_n, beyond, at_most=allowed, form="{:.1%}", detail=detail)
+    for n in ALLOWED:
+        for title in CASES:
+            yield row(title, n)
