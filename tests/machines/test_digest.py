@@ -27,7 +27,8 @@ def test_every_built_in_has_a_case():
         for name, kind in ((name, getattr(face, name)) for name in face.__all__):
             if inspect.isclass(kind) and issubclass(kind, methods.Method | methods.Transform):
                 wanted |= set() if inspect.isabstract(kind) else {name}
-    assert not wanted - set(re.findall(r"\w+", " ".join(CASES)))
+    lacking = wanted - set(re.findall(r"\w+", " ".join(CASES)))
+    assert not lacking, f"Add {sorted(lacking)} to tests/machines/cases.py, and run `make digest`."
 
 
 def test_the_last_bit_counts_except_in_a_pvalue(monkeypatch):

@@ -11,6 +11,7 @@ import simstudy
 from simstudy import evaluation, methods
 from simstudy.core.binding import Binding, name_of
 from simstudy.core.errors import UnusableSeriesError
+from simstudy.methods.hypothesis.base import TabulatedTest
 
 N = 90
 # The methods that cannot be made without options.
@@ -203,3 +204,16 @@ def test_without_rng_each_series_has_its_own_repeatable_draws():
 def test_data_given_in_place_of_options_are_named_as_such():
     with pytest.raises(ValueError, match=r"ADF\(\.\.\.\)\(y\)"):
         methods.ADF(np.arange(30.0))
+
+
+@pytest.mark.parametrize(("n", "count"), [(37, 3000), (1200, 300)])
+@pytest.mark.parametrize("kind", [k for k in public_methods() if issubclass(k, TabulatedTest)])
+def test_shipped_pvalues_are_uniform_under_the_null(kind, n, count):
+    """This fails for a table that is out of date, and for a statistic without a limit."""
+    test = kind()
+    shape = (count, n) if "series" in test.takes else (count, n, 2)
+    data = np.random.default_rng(n).normal(size=shape)
+    pvalues = test.on_batch(data.cumsum(axis=1) if test.null_differences else data)["pvalue"]
+    for level in (0.05, 0.5):
+        error = np.sqrt(level * (1 - level) / count)
+        assert np.mean(pvalues < level) == pytest.approx(level, abs=3.5 * error)
