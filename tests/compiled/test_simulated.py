@@ -84,7 +84,14 @@ def test_the_automatic_block_length_is_near_the_best_for_an_autoregression(stati
     phi, n = 0.5, 20_000
     y = dgp.ar(np.random.default_rng(2), n=n, phi=phi)
     best = ((1 if stationary else 1.5) * n * (2 * phi / (1 - phi**2)) ** 2) ** (1 / 3)
-    assert fitting.block_length(y - y.mean(), stationary) == pytest.approx(best, rel=0.15)
+    assert fitting.block_length(y - y.mean(), stationary, False) == pytest.approx(best, rel=0.15)
+
+
+@pytest.mark.parametrize(("phi", "factor"), [(0.5, 2), (-0.5, 1)])
+def test_an_interval_gets_longer_blocks_only_where_short_ones_would_narrow_it(phi, factor):
+    y = dgp.ar(np.random.default_rng(2), n=2000, phi=phi)
+    usual, for_interval = (fitting.block_length(y - y.mean(), False, way) for way in (False, True))
+    assert for_interval == factor * usual
 
 
 def test_a_pair_keeps_its_regressors_or_is_drawn_by_rows():

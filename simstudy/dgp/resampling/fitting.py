@@ -137,15 +137,15 @@ def _with_steady_variance(u: Floats) -> Floats:
 
 
 @compiled
-def longest_block(u: Floats, stationary: bool) -> float:
+def longest_block(u: Floats, stationary: bool, for_interval: bool) -> float:
     """The block length for the column that needs the longest."""
     length = 1.0
     for j in range(u.shape[1]):
-        length = max(length, block_length(detrend(u[:, j], "c"), stationary))
+        length = max(length, block_length(detrend(u[:, j], "c"), stationary, for_interval))
     return length
 
 
-def block_length(x: Floats, stationary: bool) -> float:
+def block_length(x: Floats, stationary: bool, for_interval: bool) -> float:
     """Politis and White's (2004) rule, as Patton, Politis and White (2009) corrected it.
 
     `x` has a mean of zero.
@@ -169,4 +169,7 @@ def block_length(x: Floats, stationary: bool) -> float:
     if slope == 0:
         return 1.0
     best = ((1.0 if stationary else 1.5) * n * (slope / spectrum) ** 2) ** (1 / 3)
-    return min(best, 3 * math.sqrt(n), n / 3)
+    # That length balances the bias of a variance against its noise. An interval can allow for the
+    # noise, but not for a variance that is too small, as it is under positive autocorrelation.
+    factor = 2 if for_interval and slope > 0 else 1
+    return min(factor * min(best, 3 * math.sqrt(n)), n / 3)

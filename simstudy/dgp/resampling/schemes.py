@@ -18,9 +18,6 @@ _WEIGHTS = {"rademacher": draws.RADEMACHER, "normal": draws.NORMAL, "mammen": dr
 _ALWAYS_KEPT = ("distribution", "coefficients")
 _KEPT_IN_BLOCKS = ("autocorrelation", "variance")
 _FEWEST_POINTS = 4
-# Politis and White's length balances the bias of a variance against its noise. An interval can
-# allow for the noise, and not for the bias.
-_LONGER_FOR_INTERVALS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,10 +90,10 @@ def _check_length(length: Any, check: Any = options.whole_number) -> None:
         check("length", length, 1)
 
 
-def _lengths(length: Any, u: Floats, stationary: bool = False) -> Floats:
+def _lengths(length: Any, u: Floats, purpose: Purpose, stationary: bool = False) -> Floats:
     """The block length of each row: the one given, or else the one that suits u."""
     if length == "auto":
-        return fitting.longest_block.on_batch(np.nan_to_num(u), stationary)
+        return fitting.longest_block.on_batch(np.nan_to_num(u), stationary, purpose.estimate)
     if length > u.shape[1] / 2:
         raise UnusableSeriesError(
             f"the series is too short: {u.shape[1]} points hold no two blocks of {length:g}"
@@ -201,8 +198,8 @@ class ResidualBlocks(Sieve):
         As for `Sieve`.
     length : int or "auto"
         The length of a block. `"auto"` is Politis and White's rule for the squared residuals, of
-        the series that needs most. For an estimate it is twice that, and at least the square root
-        of n.
+        the series that needs most. For an estimate it is doubled as in `Blocks`, and is at least
+        the square root of n.
 
     References
     ----------
@@ -237,11 +234,11 @@ class ResidualBlocks(Sieve):
         found = super().model(u, purpose)
         e = found["residuals"]
         largest = np.abs(e).max(axis=1, keepdims=True)
-        length = _lengths(self.length, (e / np.where(largest > 0, largest, 1)) ** 2)
+        length = _lengths(self.length, (e / np.where(largest > 0, largest, 1)) ** 2, purpose)
         if purpose.estimate and self.length == "auto":
             # Volatility can last far longer than the weak autocorrelations of squares show.
             m = u.shape[1]
-            length = np.minimum(np.maximum(_LONGER_FOR_INTERVALS * length, m**0.5), m / 3)
+            length = np.minimum(np.maximum(length, m**0.5), m / 3)
         return found | {"length": length}
 
 
@@ -331,7 +328,7 @@ class Blocks(_OfData):
         As for `Sieve`.
     length : int or "auto"
         The length of a block. `"auto"` is Politis and White's rule, for the series that needs most,
-        and twice that for an estimate.
+        and twice that for an estimate if its autocorrelation is positive.
     stationary : bool
         Whether lengths are geometric with that mean, as in Politis and Romano (1994).
 
@@ -373,14 +370,11 @@ class Blocks(_OfData):
         return draws.STATIONARY if self.stationary else draws.CIRCULAR
 
     def model(self, u: Floats, purpose: Purpose) -> Outputs:
-        rows, m, k = u.shape
-        length = _lengths(self.length, u, bool(self.stationary))
-        if purpose.estimate and self.length == "auto":
-            length = np.minimum(_LONGER_FOR_INTERVALS * length, m / 3)
+        rows, _, k = u.shape
         return {
             "coefs": np.zeros((rows, 0, k, k)),
             "order": np.zeros(rows),
             "residuals": u,
-            "length": length,
+            "length": _lengths(self.length, u, purpose, bool(self.stationary)),
             "failure": np.full(rows, None),
         }
