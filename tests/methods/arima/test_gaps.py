@@ -72,6 +72,22 @@ def test_the_likelihood_and_forecasts_are_the_exact_gaussian_ones(model, places)
     assert_allclose(forecast["upper_95"] - forecast["mean"], 1.959964 * deviations[-6:], rtol=1e-4)
 
 
+@pytest.mark.parametrize("n", [99, 100])
+@pytest.mark.parametrize("places", [[70], [3, 50, 51, 52, 97], range(20, 90, 2)])
+@pytest.mark.parametrize("orders", [((0, 0, 1), (0, 1, 1)), ((2, 0, 0), (2, 1, 0))])
+def test_long_lags_have_the_exact_likelihood_with_few_gaps_or_many(orders, places, n):
+    y = without(walk(n) + np.resize(walk(12, 2), n), *places)
+    fit = ARIMA(orders[0], seasonal_order=orders[1], period=12, constant=True).fit(y)
+    assert fit.outputs["loglik"] == pytest.approx(dense(fit, y)[0], abs=1e-6)
+
+
+def test_a_gap_that_dwarfs_the_noise_costs_the_likelihood_no_digits():
+    noise, model = np.random.default_rng(1).normal(size=(100, 80)), ARIMA((4, 0, 0), constant=False)
+    rows = without(1e5 * np.sin(0.3 * np.arange(80)) + noise, 40)
+    # A stationary Gaussian series is as likely backwards as forwards.
+    assert np.median(abs(model(rows)["loglik"] - model(rows[:, ::-1])["loglik"])) < 0.003
+
+
 def test_it_chooses_and_forecasts_as_r_does():
     sample, agreed = [r for r in r_gaps()[::3] if len(r["y"]) <= 150], 0
     for r in sample:

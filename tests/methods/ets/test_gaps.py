@@ -80,8 +80,9 @@ def test_with_a_season_the_likelihood_is_close_to_the_exact_one():
 
 
 @pytest.mark.parametrize("model", ["AAdN", "MAdN", "AAdA", "MAdA", "MAdM"])
-def test_a_general_optimiser_cannot_improve_on_ml(model):
-    y = without(sample(model, n=40, seed=3, beta=0.15, gamma=0.3), *GAPS[:6])
+@pytest.mark.parametrize("missing", [3, 6])  # with few, the search starts on the filled series
+def test_a_general_optimiser_cannot_improve_on_ml(model, missing):
+    y = without(sample(model, n=40, seed=3, beta=0.15, gamma=0.3), *GAPS[:missing])
     fit = ETS(4, model=model).fit(y)
     found, names = fit.fits.parameters(), ("alpha", "beta", "gamma", "phi", "level", "slope")
     first, *others = found.get("seasons", (0,))

@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.forecasting.arima.gaps import SCORED, Gaps
+from simstudy.methods.forecasting.arima.gaps import SCORED, Gaps, triangle
 from simstudy.methods.forecasting.arima.kalman import (
     OBJECTIVE,
     VARIANCE,
@@ -34,12 +34,6 @@ class _Tally(NamedTuple):
     lowest: Lanes
 
 
-@inlined
-def _row(i: int) -> int:
-    """Where a row of the covariance starts."""
-    return (i * (i + 1)) >> 1
-
-
 @borrowing
 def open_filter(kalman: Filter, gaps: Gaps, p: int, q: int) -> int:
     """Start from the stationary distribution. Returns how many states are uncertain.
@@ -51,13 +45,13 @@ def open_filter(kalman: Filter, gaps: Gaps, p: int, q: int) -> int:
     r = max(p + gaps.shapes.shape[1] - 1, q, 2)
     for j in range(active, r + 1):
         phi[j] = kalman.state[j] = 0.0
-    for entry in range(_row(active), _row(r + 1)):
+    for entry in range(triangle(active), triangle(r + 1)):
         covariance[entry] = 0.0
     for i in range(active - 1, -1, -1):
         with_x = fma(variance, phi[i], gain[i])
         for j in range(i + 1):
-            later = covariance[_row(i + 1) + j + 1]
-            covariance[_row(i) + j] = fma(with_x, phi[j], fma(phi[i], gain[j], later))
+            later = covariance[triangle(i + 1) + j + 1]
+            covariance[triangle(i) + j] = fma(with_x, phi[j], fma(phi[i], gain[j], later))
     for lag in range(r + 1):
         kalman.gamma[lag] = theta[lag - 1] if 0 < lag <= q else broadcast(lag == 0, WIDTH)
         for j in range(q - lag):
@@ -77,15 +71,15 @@ def take_in(
     error, variance = x - state[0], covariance[0] + kalman.gamma[0]
     weight, after = 1.0 / variance, max(q, active - 1)
     for i in range(after):
-        with_error[i] = covariance[_row(i + 1)] + kalman.gamma[i + 1]
+        with_error[i] = covariance[triangle(i + 1)] + kalman.gamma[i + 1]
         gain[i] = with_error[i] * weight
     for i in range(max(p, active)):
         state[i] = fma(kalman.phi[i], x, state[i + 1])
     for i in range(after):
-        state[i], fall, row = fma(gain[i], error, state[i]), -with_error[i], _row(i)
+        state[i], fall, row = fma(gain[i], error, state[i]), -with_error[i], triangle(i)
         for j in range(i + 1):
             covariance[row + j] = fma(fall, gain[j], covariance[row + i + 2 + j])
-    for entry in range(_row(after), _row(active)):
+    for entry in range(triangle(after), triangle(active)):
         covariance[entry] = 0.0
     if shape == SCORED:
         return error, variance, after
@@ -103,7 +97,7 @@ def take_in(
             for j in range(p):
                 excess[lag + j] = fma(-size, kalman.phi[j], excess[lag + j])
     for i in range(active):
-        state[i], rise, row = fma(excess[i], error, state[i]), excess[i] * variance, _row(i)
+        state[i], rise, row = fma(excess[i], error, state[i]), excess[i] * variance, triangle(i)
         for j in range(i + 1):
             covariance[row + j] = fma(rise, excess[j], covariance[row + j])
     return error, variance, active

@@ -14,9 +14,10 @@ import numpy as np
 from simstudy.core.arrays import Booleans, Floats, Integers
 from simstudy.methods.forecasting.arima.kalman import WIDTH, Order
 from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.lanes import Table, borrowing, new_table
+from simstudy.numerics.lanes import Table, borrowing, inlined, new_table
 
 SCORED = -1
+MOST_DUMMIES = 64  # the products of more would outgrow the cache
 _CANCELLED = 1e-9  # the shapes hold ratios of small whole numbers, so less is rounding error
 
 
@@ -25,9 +26,17 @@ class Gaps(NamedTuple):
 
     shape_at: Integers  # for each difference, the shape of the unknown that starts there, or SCORED
     shapes: Floats  # each starts with 1; the first is the differencing polynomial
+    starts: Integers  # the differences at which one starts
     known: Booleans  # the differences that no unknown reaches
     identified: bool  # False if nothing pins down a gap among the points that differencing uses up
     covariance: Table  # room for the filter's, as a lower triangle row by row
+    dummies: Table  # room for `gap_dummies`, whose `_Layout` says what it holds
+
+
+@inlined
+def triangle(rows: int) -> int:
+    """The entries in so many rows of a lower triangle, and so where the next row starts."""
+    return (rows * (rows + 1)) >> 1
 
 
 @subroutine
@@ -61,7 +70,13 @@ def find_gaps(
             row += 1
             identified &= _place_early_gap(shapes[0, lost - t :], shape_at, shapes, row)
     r = max(largest.p + period * largest.P + lost, largest.q + period * largest.Q, 2)
-    return Gaps(shape_at, shapes, known, identified, new_table((r + 1) * (r + 2) // 2, WIDTH))
+    starts, k = np.empty(n + 1, np.int64), 0
+    for t in range(n):
+        starts[k] = t
+        k += shape_at[t] != SCORED
+    room = triangle(k) + (k + len(shapes)) * (r + 5) if k <= MOST_DUMMIES else 1
+    covariance, dummies = new_table(triangle(r + 1), WIDTH), new_table(room, WIDTH)
+    return Gaps(shape_at, shapes, starts[:k], known, identified, covariance, dummies)
 
 
 @subroutine

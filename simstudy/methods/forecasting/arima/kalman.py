@@ -144,14 +144,25 @@ def start(kalman: Filter, p: int, q: int) -> Lanes:
 
 
 @inlined
-def advance(kalman: Filter, r: int, x: Lanes, weighted_error: Lanes, variance: Lanes) -> Lanes:
-    """Take in x, given its error over that error's variance. Returns the next variance."""
+def advance(
+    kalman: Filter,
+    r: int,
+    x: Lanes,
+    weighted_error: Lanes,
+    variance: Lanes,
+    gains: Table,
+    next_gains: Table,
+) -> Lanes:
+    """Take in x, given its error over that error's variance. Returns the next variance.
+
+    The next gains may overwrite these.
+    """
     leading = kalman.change[0]
     partial = leading * (1.0 / variance)
     for j in range(r):
-        gain, change = kalman.gain[j], kalman.change[j + 1]
+        gain, change = gains[j], kalman.change[j + 1]
         kalman.state[j] = fma(gain, weighted_error, fma(kalman.phi[j], x, kalman.state[j + 1]))
-        kalman.gain[j] = fma(-partial, change, gain)
+        next_gains[j] = fma(-partial, change, gain)
         kalman.change[j] = fma(-partial, gain, change)
     return fma(-leading * leading, 1.0 / variance, variance)
 

@@ -1,10 +1,12 @@
 """The conditional and the exact likelihood of a differenced series, at a point in each lane."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from simstudy.core.arrays import Floats
+from simstudy.methods.forecasting.arima.gap_dummies import dummies_are_quicker, sums_beside_dummies
 from simstudy.methods.forecasting.arima.gap_filter import sums_through_gaps
 from simstudy.methods.forecasting.arima.gaps import Gaps
 from simstudy.methods.forecasting.arima.kalman import (
@@ -21,10 +23,11 @@ from simstudy.methods.forecasting.arima.squares import conditional_squares, exac
 from simstudy.numerics.addresses import contents
 from simstudy.numerics.arma import levinson_step
 from simstudy.numerics.elementary import log, tanh
-from simstudy.numerics.lanes import Lanes, borrowing, broadcast, fma, inlined
+from simstudy.numerics.lanes import Lanes, as_set, borrowing, broadcast, fma, inlined, where
 
 _LARGEST_PARTIAL = 1 - 1e-11  # tanh itself rounds to 1
 _LEAST_VARIANCE = 1e-30  # keeps the likelihood of a perfect fit finite
+_EVERY_LANE = 2**WIDTH - 1
 
 
 class Series(NamedTuple):
@@ -102,8 +105,24 @@ def _sums(
             return (*exact_sums(kalman, p, q, u), scored)
         return conditional_squares(kalman, p, q, u, None), zero, max(scored - p, 0)
     if exact:
-        return (*sums_through_gaps(kalman, gaps, p, q, u), scored)
+        return (*_exact_with_gaps(kalman, gaps, p, q, u), scored)
     count = 0
     for t in range(p, len(u.w)):
         count += gaps.known[np.uint64(t)]
     return conditional_squares(kalman, p, q, u, gaps.known), zero, count
+
+
+@inlined
+def _exact_with_gaps(
+    kalman: Filter, gaps: Gaps, p: int, q: int, u: Disturbances
+) -> tuple[Lanes, Lanes]:
+    """By dummies if they are quicker, and by the filter in each lane where they are not sound."""
+    squares = logs = broadcast(math.nan, WIDTH)
+    if dummies_are_quicker(gaps, p, q):
+        squares, logs = sums_beside_dummies(kalman, gaps, p, q, u)
+        if as_set(squares > 0) == _EVERY_LANE:
+            return squares, logs
+        for j in range(max(p, q)):
+            kalman.state[j] = 0.0
+    filtered = sums_through_gaps(kalman, gaps, p, q, u)
+    return where(squares > 0, squares, filtered[0]), where(squares > 0, logs, filtered[1])

@@ -70,7 +70,9 @@ def _filter(
         if t < len(x) - h:
             value, x[t] = broadcast(x[t], WIDTH), x[t] - kalman.state[0, 0]
             kalman.results[VARIANCE] = variance
-            variance = advance(kalman, r, value, x[t] / variance, variance)
+            variance = advance(
+                kalman, r, value, x[t] / variance, variance, kalman.gain, kalman.gain
+            )
             if standardise:
                 x[t] /= math.sqrt(kalman.results[VARIANCE, 0])
             settle(kalman.change, r)
@@ -161,7 +163,8 @@ def propagate(y: Floats, estimates: Estimates, period: int, shocks: Floats) -> N
                 error[0, path] = paths[path, t] * math.sqrt(variance[0, 0])
                 paths[path, t] = kalman.state[0, path] + error[0, path]
             x = kalman.state[0] + error[0]
-            variance[0] = advance(kalman, r, x, error[0] / variance[0], variance[0])
+            weighted = error[0] / variance[0]
+            variance[0] = advance(kalman, r, x, weighted, variance[0], kalman.gain, kalman.gain)
             settle(kalman.change, r)
     for path in range(len(shocks)):
         integrate(shocks[path], model)

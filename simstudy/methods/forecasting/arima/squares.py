@@ -102,7 +102,7 @@ def exact_sums(kalman: Filter, p: int, q: int, u: Disturbances) -> tuple[Lanes, 
                 weighted_error = error * (1.0 / variance)
                 squares = fma(error, weighted_error, squares)
                 longer *= variance
-                variance = advance(kalman, r, x, weighted_error, variance)
+                variance = advance(kalman, r, x, weighted_error, variance, kalman.gain, kalman.gain)
                 lowest = where(lowest < variance, lowest, variance)
         product, power = split_exponent(where(changing, longer, product))
         doublings += power

@@ -25,7 +25,7 @@ RESPONSE, ONES, EXTRA_COLUMNS = range(3)
 class Task(NamedTuple):
     """A series, and what the forms in the lanes have in common. `size` counts the coordinates."""
 
-    y: Floats  # with any finite numbers in its gaps
+    y: Floats  # with lines drawn across its gaps
     relative: bool
     seasonality: int
     period: Any  # an int, or None if no candidate has a season

@@ -58,17 +58,32 @@ def _without_season(
     y: Floats, seen: Floats | None, point: Table, first: int, relative: bool, products: Table
 ) -> Sums:
     """Each call with constants becomes a loop of its own."""
-    if first == LEVEL and relative:
-        return plain_sweep(y, seen, point, False, True, products)
-    if first == LEVEL:
+    if first != LEVEL and relative:
+        return _by_register(y, seen, point, True, True, products)
+    if first != LEVEL:
+        return _by_register(y, seen, point, True, False, products)
+    if seen is None:  # this loop alone has registers for all the lanes
+        if relative:
+            return plain_sweep(y, seen, point, False, True, products)
         return plain_sweep(y, seen, point, False, False, products)
+    if relative:
+        return _by_register(y, seen, point, False, True, products)
+    return _by_register(y, seen, point, False, False, products)
+
+
+@inlined
+def _by_register(
+    y: Floats,
+    seen: Floats | None,
+    point: Table,
+    with_smoothing: bool,
+    relative: bool,
+    products: Table,
+) -> Sums:
     sums = local_table(3, WIDTH)
     for lane in range(0, WIDTH, ONE_REGISTER):
         at, out = some_lanes(point, lane, ONE_REGISTER), some_lanes(products, lane, ONE_REGISTER)
-        if relative:
-            found = plain_sweep(y, seen, at, True, True, out)
-        else:
-            found = plain_sweep(y, seen, at, True, False, out)
+        found = plain_sweep(y, seen, at, with_smoothing, relative, out)
         part = some_lanes(sums, lane, ONE_REGISTER)
         part[0], part[1], part[2] = found
     return Sums(sums[0], sums[1], sums[2])

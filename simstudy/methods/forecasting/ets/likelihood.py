@@ -69,6 +69,12 @@ def add_error(sums: Sums, error: Lanes, divisor: Lanes, relative: bool) -> Sums:
 
 
 @inlined
+def add_divisor(sums: Sums, divisor: Lanes) -> Sums:
+    """Count a divisor without its error."""
+    return Sums(sums.squares, *add_error(sums, divisor, divisor, True)[1:])
+
+
+@inlined
 def deviance(sums: Sums, n: int, relative: bool) -> Lanes:
     value = n * log(sums.squares + _LEAST_SQUARES)
     if relative:

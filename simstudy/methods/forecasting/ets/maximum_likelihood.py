@@ -57,6 +57,8 @@ margin is what two more parameters cost in AIC.
 """
 FAR_OFF = 0.2
 """With a promise above this for each observation, a climb is too far from its peak to judge."""
+FEW_MISSING = 0.1
+"""Below this share, filling the gaps leads to a lower peak for about one series in a thousand."""
 
 # A step is judged by the share of its promised fall that it delivers. After a good one the damping
 # eases, and after a poor one it doubles and gains a little, so that it can rise from zero.
@@ -141,6 +143,9 @@ def _search(
             relative = problem.relative[forms[team, 0]]
             task = Task(y, relative, problem.seasonality, period, size, *observed)
             _scan(task, scans[team], start, climb)
+            if seen is not None:  # noqa: SIM102 (so that Numba can drop the branch)
+                if period is None:  # a line across a gap would lack the season
+                    _approach(task, penalties[0], problem.perfect[row], climb)
             reached[0] = _climb(task, penalties[0], to_win, problem.perfect[row], climb)
             for lane in range(WIDTH):
                 form, value = forms[team, lane], reached[0, lane]
@@ -198,6 +203,20 @@ def _profile(task: Task, point: Table, relative: bool, climb: Climb) -> tuple[La
             point[coordinate] += climb.step[coordinate]
     least = LEAST_RELATIVE_LEFT if relative else LEAST_LEFT
     return value + n * log(clip(left, least, 1)), n * variance
+
+
+@borrowing
+def _approach(task: Task, penalty: Lanes, perfect: float, climb: Climb) -> None:
+    """Move `climb.trial` to a peak of the series with its gaps filled, where a step is far quicker.
+
+    Not with relative errors, for which a point that is valid there may not be so across a gap.
+    """
+    n = len(task.y)
+    if not task.relative and n - task.n < FEW_MISSING * n:
+        filled = Task(task.y, False, task.seasonality, task.period, task.size, None, n)
+        _climb(filled, penalty, math.inf, perfect, climb)
+        for coordinate in range(task.size):
+            climb.trial[coordinate] = climb.point[coordinate]
 
 
 @borrowing

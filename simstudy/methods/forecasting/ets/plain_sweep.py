@@ -3,16 +3,8 @@
 Each sweep is compiled for constant options, and what it does not store is then not computed.
 """
 
-from typing import NamedTuple
-
 from simstudy.core.arrays import Floats
-from simstudy.methods.forecasting.ets.columns import (
-    NUDGE,
-    ONES,
-    in_each_lane,
-    weigh,
-    weigh_beside_gaps,
-)
+from simstudy.methods.forecasting.ets.columns import NUDGE, ONES, in_each_lane, weigh
 from simstudy.methods.forecasting.ets.likelihood import (
     ALPHA,
     BETA,
@@ -21,24 +13,19 @@ from simstudy.methods.forecasting.ets.likelihood import (
     SEASON,
     SLOPE,
     Sums,
+    add_divisor,
     add_error,
     smoothing_of,
 )
-from simstudy.numerics.ets.doubt import Doubt, weigh_in
+from simstudy.methods.forecasting.ets.plain_gaps import Ratios, Tangent, follow, observe, skip
+from simstudy.numerics.ets.doubt import Doubt
 from simstudy.numerics.ets.equations import NO_SEASON, Smoothing, State, predict, update
-from simstudy.numerics.lanes import Lanes, Table, fma, inlined
+from simstudy.numerics.lanes import Lanes, Table, fma, inlined, sqrt
 
 Five = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
 """One for each of alpha, beta, phi, level and slope."""
 Totals = tuple[Five, Five, Five, Five, Five, Five, Five]
 """The products with those five columns of each of them, of the response and of the ones."""
-
-
-class _Tangent(NamedTuple):
-    """The derivatives of the states and of the doubt along one smoothing parameter."""
-
-    state: State
-    doubt: Doubt
 
 
 @inlined
@@ -90,7 +77,7 @@ def _complete(
         sums = add_error(sums, error * weight, divisor, relative)
         by_slopes, d_phi = _respond(smoothing, by_slopes, later_slopes, state.slope)
         row = _times((d_alpha, d_beta, d_phi, d_level, d_slope), weight)
-        totals = _add_products(totals, row, response, ones)
+        totals = _add_products(totals, row, row, response, ones)
         d_alpha, d_beta = _respond(smoothing, d_alpha, d_beta, error + nudge)
         d_level, d_slope = _respond(smoothing, d_level, d_slope, zero + NUDGE)
         d_beta, d_slope, later_slopes = phi * d_beta, phi * d_slope, phi * d_phi
@@ -118,87 +105,42 @@ def _through_gaps(
     totals: Totals,
 ) -> tuple[Sums, Totals]:
     """The gains change with time, so the states' derivatives along each coordinate are carried."""
-    zero, nudge = state.season, NUDGE * state.level
-    doubt = Doubt(zero, zero, zero, zero)
-    alpha = beta = phi = _Tangent(State(zero, zero, zero), doubt)
-    by_level, by_slope = State(zero + 1, zero, zero), State(zero, zero + 1, zero)
+    zero = state.season
+    doubt, certain = Ratios(zero, zero, zero, zero, zero + 1), Doubt(zero, zero, zero, zero)
+    alpha = beta = Tangent(zero, zero, certain)
+    phi, level = Tangent(state.slope, state.slope, certain), Tangent(zero + 1, zero, certain)
+    slope = Tangent(smoothing.phi, smoothing.phi, certain)
     for t in range(len(y)):
-        gains, variance, doubt = weigh_in(smoothing, doubt, seen[t])
-        prediction = predict(gains, state, NO_SEASON)
+        prediction = predict(smoothing, state, NO_SEASON)
         error = y[t] - prediction.forecast
-        weight, response, ones, divisor = weigh_beside_gaps(
-            error, prediction.forecast, relative, variance, seen[t]
-        )
-        sums = add_error(sums, error * weight, divisor, True)
-        precision = seen[t] / variance
-        now = smoothing, gains, doubt, error * precision
-        wider = alpha.doubt.trend, beta.doubt.trend, phi.doubt.trend, zero, zero
-        d_alpha, alpha = _follow(ALPHA, alpha, nudge, *now)
-        d_beta, beta = _follow(BETA, beta, nudge, *now)
-        d_phi, phi = _follow(PHI, phi, state.slope, *now)
-        d_level, by_level = _carry(gains, by_level, zero + NUDGE)
-        d_slope, by_slope = _carry(gains, by_slope, zero + NUDGE)
-        row = _times((d_alpha, d_beta, d_phi, d_level, d_slope), weight)
-        a, b, c, d, e, responses, all_ones = _add_products(totals, row, response, ones)
+        weight, response, ones, divisor = weigh(error, prediction.forecast, relative)
+        if seen[t]:
+            step = observe(smoothing, doubt)
+            if relative:
+                sums = add_divisor(sums, divisor)
+        else:
+            sums = add_divisor(sums, sqrt(doubt.variances))
+            step, ones = skip(smoothing, doubt), zero
+        scaled, doubt = error * weight, step.doubt
+        weighted = scaled * step.precision
+        sums = Sums(fma(weighted, scaled, sums.squares), sums.fraction, sums.exponent)
+
+        row = alpha.forecast, beta.forecast, phi.forecast, level.forecast, slope.forecast
+        row = _times(row, weight)
+        precise = _times(row, step.precision)
+        a, b, c, d, e, responses, _ = _add_products(totals, row, precise, response, ones)
+        all_ones = _add_row(totals[6], ones, row) if relative else totals[6]
         # A wider variance raises the log of the error's deviation by half its share.
-        scaled, share = error * weight, 0.5 * precision
-        responses = _add_row(responses, scaled * scaled * share, wider)
-        totals = a, b, c, d, e, responses, _add_row(all_ones, share, wider)
-        state = update(gains, state, prediction, error, NO_SEASON)
-    return sums, totals
+        wider = alpha.doubt.trend, beta.doubt.trend, phi.doubt.trend
+        responses = _add_three(responses, 0.5 * weighted * weighted, wider)
+        totals = a, b, c, d, e, responses, _add_three(all_ones, 0.5 * step.precision, wider)
 
-
-@inlined
-def _follow(
-    coordinate: int,
-    tangent: _Tangent,
-    push: Lanes,
-    smoothing: Smoothing,
-    gains: Smoothing,
-    next_doubt: Doubt,
-    weighted_error: Lanes,
-) -> tuple[Lanes, _Tangent]:
-    """The forecast's derivative along a smoothing parameter, and the tangent a step on.
-
-    The gains minimise the next doubt, so their own derivatives drop out of its.
-    """
-    d_forecast, state = _carry(gains, tangent.state, push)
-    (trend, cross, growth, zero), phi = tangent.doubt, smoothing.phi
-    # The derivatives of the two gains, times the error's variance.
-    of_level, of_slope = (1 - gains.alpha) * trend, fma(-gains.beta, trend, cross)
-    level, with_slope = (1 - gains.alpha) * of_level, (1 - gains.alpha) * of_slope
-    slope = fma(-gains.beta, cross + of_slope, growth)
-    alpha_left, beta_left = smoothing.alpha - gains.alpha, smoothing.beta - gains.beta
-    if coordinate == ALPHA:
-        of_level, level, with_slope = (
-            of_level + 1,
-            fma(2, alpha_left, level),
-            with_slope + beta_left,
-        )
-    if coordinate == BETA:
-        of_slope, slope, with_slope = (
-            of_slope + 1,
-            fma(2, beta_left, slope),
-            with_slope + alpha_left,
-        )
-    with_growth, growth = phi * with_slope, fma(phi * phi, slope, NUDGE)
-    if coordinate == PHI:
-        with_growth = fma(next_doubt.cross - next_doubt.growth, 1 / phi, with_growth)
-        growth = fma(next_doubt.growth, 2 / phi, growth)
-    cross = with_growth + growth
-    state = State(
-        fma(of_level, weighted_error, state.level), fma(of_slope, weighted_error, state.slope), zero
-    )
-    return d_forecast, _Tangent(state, Doubt(level + with_growth + cross, cross, growth, zero))
-
-
-@inlined
-def _carry(smoothing: Smoothing, tangent: State, push: Lanes) -> tuple[Lanes, State]:
-    """The derivative of this forecast and of the next states, with `push` added to the growth's."""
-    d_growth = fma(smoothing.phi, tangent.slope, push)
-    d_forecast = tangent.level + d_growth
-    d_level = fma(-smoothing.alpha, d_forecast, d_forecast)
-    return d_forecast, State(d_level, fma(-smoothing.beta, d_forecast, d_growth), tangent.season)
+        state = update(step.gains, state, prediction, error, NO_SEASON)
+        now = smoothing, step, error, state.slope
+        alpha, beta = follow(ALPHA, alpha, *now), follow(BETA, beta, *now)
+        phi, level = follow(PHI, phi, *now), follow(LEVEL, level, *now)
+        slope = follow(SLOPE, slope, *now)
+    return add_divisor(sums, sqrt(doubt.variances)), totals
 
 
 @inlined
@@ -207,16 +149,25 @@ def _times(row: Five, factor: Lanes) -> Five:
 
 
 @inlined
-def _add_products(totals: Totals, row: Five, response: Lanes, ones: Lanes) -> Totals:
+def _add_products(totals: Totals, row: Five, precise: Five, response: Lanes, ones: Lanes) -> Totals:
+    """`precise` is the row over the error's variance."""
     return (
-        _add_row(totals[0], row[0], row),
-        _add_row(totals[1], row[1], row),
-        _add_row(totals[2], row[2], row),
-        _add_row(totals[3], row[3], row),
-        _add_row(totals[4], row[4], row),
-        _add_row(totals[5], response, row),
+        _add_row(totals[0], row[0], precise),
+        _add_row(totals[1], row[1], precise),
+        _add_row(totals[2], row[2], precise),
+        _add_row(totals[3], row[3], precise),
+        _add_row(totals[4], row[4], precise),
+        _add_row(totals[5], response, precise),
         _add_row(totals[6], ones, row),
     )
+
+
+@inlined
+def _add_three(totals: Five, factor: Lanes, row: tuple[Lanes, Lanes, Lanes]) -> Five:
+    """For a row that is zero in the states' columns."""
+    alpha, beta, phi, level, slope = totals
+    alpha, beta = fma(factor, row[0], alpha), fma(factor, row[1], beta)
+    return alpha, beta, fma(factor, row[2], phi), level, slope
 
 
 @inlined
