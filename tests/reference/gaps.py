@@ -17,10 +17,23 @@ import numpy as np
 from tests.reference import FOLDER
 
 
-@functools.cache
 def r_gaps():
     """One dict for each series, with the series itself as the array `y`."""
-    with gzip.open(FOLDER / "r_gaps.jsonl.gz", "rt") as lines:
+    return _read("r_gaps.jsonl.gz")
+
+
+def r_long_gaps():
+    """210 more of those without a season, of 160 to 400 points, each with 60 `future` points.
+
+    `default` and `exact` hold the model that `auto.arima` chose with and without its approximation.
+    Their `mse` is that of its one-step forecasts of the last 50 future points.
+    """
+    return _read("r_long_gaps.jsonl.gz")
+
+
+@functools.cache
+def _read(name):
+    with gzip.open(FOLDER / name, "rt") as lines:
         fits = [json.loads(line) for line in lines]
     for fit in fits:
         fit["y"] = np.array(fit["y"], dtype=float)
