@@ -226,6 +226,12 @@ def test_a_cointegrating_slope_is_not_refused_under_a_wild_sieve():
     assert covered(bootstrap, data, 2).mean() == pytest.approx(0.9, abs=0.06)
 
 
+@pytest.mark.parametrize("scheme", [Parametric(VAR(lags=1)), Sieve(d=1), Blocks(d=0)], ids=str)
+def test_a_cointegrating_slope_is_sent_to_the_scheme_that_covers_it(scheme):
+    with pytest.raises(InvalidSchemeError, match=r"Use Sieve\(d=0\)"):
+        Bootstrap(methods.EngleGranger(), scheme, output="slope")
+
+
 def test_what_a_random_walk_has_is_not_refused():
     walk = 100 + dgp.random_walk(np.random.default_rng(6), n=200, mu=0.2)
     for growth in (lambda y: y[-1] - y[0], lambda y: 100 * np.diff(np.log(y)).mean()):

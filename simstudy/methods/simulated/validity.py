@@ -34,6 +34,10 @@ _FAR_OFF = (
     "keeps it, such as Sieve(d=0) for the autocorrelation of a stationary series"
 )
 
+_WANDERS_TOO_LITTLE = (
+    "a fitted VAR's largest root is below 1, so its draws wander less than the data and the "
+    "interval is too wide at any length. Use Sieve(d=0), which keeps the data's own line too"
+)
 _NO_LEVEL = "its draws are random walks, which have no such value. Use Sieve(d=0) or Blocks(d=0)"
 
 _PROBE_DRAWS, _PAIRED_DRAWS = 20, 5
@@ -57,12 +61,11 @@ def declared_fault(method: Any, output: str, scheme: Scheme, batch: Batch = ()) 
         return "its draws lose the autocorrelation that is estimated. Use Sieve or ResidualBlocks"
     if name in _OF_STATIONARY_LEVELS and scheme.d == 1 and not differences:
         return _NO_LEVEL
-    if (
-        name in _OF_COINTEGRATION
-        and resamples
-        and (scheme.d == 1 or not scheme.fits_autoregression)
-    ):
-        return "its draws lose the cointegration. Use Parametric(methods.VAR(...))"
+    if name in _OF_COINTEGRATION:
+        if resamples and (scheme.d == 1 or not scheme.fits_autoregression):
+            return "its draws lose the cointegration. Use Sieve(d=0)"
+        if not resamples and scheme.fits_autoregression:
+            return _WANDERS_TOO_LITTLE
     if resamples and scheme.fixes_regressors:  # type: ignore[attr-defined]
         if name == "TLS" or output in ("r2", "adjusted_r2"):
             return "it keeps X fixed, and this estimate also varies with X's size. Use Blocks(d=0)"
