@@ -27,6 +27,7 @@ from simstudy.api.results import Results
 from simstudy.core import sources
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import packages
+from simstudy.core.terminal import command_line, quoted
 from simstudy.runner.provenance import inputs
 from simstudy.store import parts
 from simstudy.store.folder import MANIFEST
@@ -117,7 +118,7 @@ class _Package:
             manifest,
             parts=names,
             study_file=self.file,
-            command=last.command.replace(shlex.quote(last.study_file), shlex.quote(self.file), 1),
+            command=self._command(last),
             origin=Path(os.path.relpath(to / self.start / self.file, folder)).as_posix(),
         )
         copy = StoredRun(manifest, folder, store)
@@ -125,6 +126,13 @@ class _Package:
         written = Results.of_run(copy, self.study.analysis).write()
         manifest.written = [path.relative_to(folder).as_posix() for path in written]
         (folder / MANIFEST).write_bytes(manifest.to_json())
+
+    def _command(self, last: Manifest) -> str:
+        """The last run's command, with the package's copy of the study file."""
+        if not last.study_file:
+            return last.command
+        words = shlex.split(last.command)
+        return command_line(self.file if word == last.study_file else word for word in words)
 
     def readme(self, manifest: Manifest) -> str:
         import jinja2
@@ -134,8 +142,8 @@ class _Package:
         return jinja2.Template(template, trim_blocks=True, keep_trailing_newline=True).render(
             manifest=manifest,
             python=platform.python_version(),
-            start=shlex.quote(self.start.as_posix()) if self.start.parts else "",
-            file=shlex.quote(self.file),
+            start=quoted(self.start.as_posix()) if self.start.parts else "",
+            file=quoted(self.file),
             results=self.results.as_posix(),
             took=timedelta(seconds=math.ceil(manifest.timings.get("total", sum(seconds)))),
             variables=self.variables,

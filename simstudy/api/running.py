@@ -4,7 +4,6 @@ import importlib
 import math
 import os
 import platform
-import shlex
 import time
 import warnings
 from contextlib import nullcontext
@@ -23,6 +22,7 @@ from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import packages
 from simstudy.core.fingerprints.fingerprint import Fingerprint, digest
 from simstudy.core.phrases import counted
+from simstudy.core.terminal import command_line
 from simstudy.runner.planning.changes import changes
 from simstudy.runner.planning.design import Design
 from simstudy.runner.planning.plan import Plan
@@ -62,7 +62,8 @@ class Request:
         if self.study.file:
             words = ["simstudy", "run", self.study.file, *self.study.settings]
             words += [f"--method={method}" for method in methods]
-            return shlex.join([*words, f"--replicates={self.override}"] if self.override else words)
+            words += [f"--replicates={self.override}"] if self.override else []
+            return command_line(words)
         given = {"methods": methods, "replicates": self.override}
         return f"study.run({', '.join(f'{name}={v}' for name, v in given.items() if v)})"
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import runpy
-import shlex
 from typing import Any
 
 import pandas as pd
@@ -15,6 +14,7 @@ from simstudy.apps.pictures import saved
 from simstudy.apps.prose import Account, amount, each, extent, p_value, percent
 from simstudy.apps.trust import FITTED, LITTLE, NAMES, TARGET, UNUSUAL, Verdict, unrated, verdicts
 from simstudy.core.phrases import counted, joined
+from simstudy.core.terminal import command_line
 from simstudy.evaluation.seasons import season_names
 from simstudy.reporting.html.page import Cell, Listing, Picture, render
 
@@ -63,7 +63,7 @@ def run_assessment(
         rated=rated,
         pictures=pictures,
         checks=_checks(found),
-        command=shlex.join(["simstudy", "run", str(path)]),
+        command=command_line(["simstudy", "run", str(path)]),
     )
     folder.write("report.html", page.encode())
     return account

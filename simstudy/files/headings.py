@@ -1,12 +1,12 @@
 """A table with its headings, and what each of its columns is for."""
 
-import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from simstudy.core.errors import DataFileError, suggest
+from simstudy.core.terminal import quoted
 from simstudy.files.cells import DATE, NUMBER, TEXT, Cells, Column, tidy
 
 
@@ -62,7 +62,7 @@ class Table:
         if self.named(name) != [column] or "=" in name:
             name = str(self.cells.columns[column])
         value = "" if row is None else f"={self.cells.row(row)[column]}"
-        return f"{flag} {shlex.quote(name + value)}"
+        return f"{flag} {quoted(name + value)}"
 
     def keep(self, name: Any, value: Any) -> None:
         """Leave only the rows with this value in this column."""

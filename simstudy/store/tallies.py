@@ -1,11 +1,11 @@
 """Failures and warnings, counted by cause, method and cell, each with the line that replays it."""
 
-import shlex
 from collections.abc import Mapping
 
 import pandas as pd
 
 from simstudy.core.grid import Cell, cell_frame
+from simstudy.core.terminal import command_line, inert_literal
 from simstudy.store.gathering import MethodReader
 from simstudy.store.manifest import Manifest
 
@@ -51,13 +51,15 @@ def replay_line(manifest: Manifest, method: str, cell: Cell, replicate: int) -> 
         return f"study.replay({method!r}, {replicate}{values})"
     words = ["simstudy", "replay", manifest.study_file, *manifest.settings, f"--method={method}"]
     words += [f"--replicate={replicate}", *(f"--at={n}={_typed(v)}" for n, v in cell.items())]
-    return shlex.join(words)
+    return command_line(words)
 
 
 def _typed(value: object) -> str:
     """As one would type it: a word needs no quotes, unless it would be read as something else."""
-    is_word = isinstance(value, str) and value.isidentifier()
-    return str(value) if is_word and value not in ("True", "False", "None", "inf") else repr(value)
+    if not isinstance(value, str):
+        return repr(value)
+    is_word = value.isidentifier() and value not in ("True", "False", "None", "inf", "nan")
+    return value if is_word else inert_literal(value)
 
 
 def by_cause(tallies: pd.DataFrame) -> pd.DataFrame:

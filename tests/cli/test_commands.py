@@ -1,12 +1,15 @@
+import ast
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import simstudy
 from simstudy import shipped
+from simstudy.core.terminal import command_line, inert_literal
 
 PICKY = """
     def picky(y, label):
@@ -25,7 +28,7 @@ def test_a_new_study_checks_runs_and_reports_again_without_its_file(project):
     assert "demo " in project.command("list")
     output = project.run("--replicates", 40)
     written = [line.split()[0] for line in output.split("Wrote:\n")[1].splitlines()]
-    assert {"summary.csv", "report.html"} < {name.rpartition("demo/")[2] for name in written}
+    assert {"summary.csv", "report.html"} < {Path(name).name for name in written}
     assert all((project.folder / name).stat().st_size for name in written)
     summary = pd.read_csv(project.results / "summary.csv")
     assert len(summary) == 24
@@ -49,6 +52,18 @@ def test_the_printed_replay_line_reproduces_the_failure(project):
         assert "in picky" in replayed
         assert "(Pdb) np.True_" in replayed
     assert "Problem: picky failed" in project.command("check", "demo", fails=True)
+
+
+@pytest.mark.parametrize(
+    "text", ["errors in x", "it's $(exit) `exit`", 'a "b" & c | d > e!', "\\\\host\\a\\", "5%\n“b”"]
+)
+def test_a_printed_line_means_the_same_to_this_systems_shell(text, tmp_path):
+    words = ["my studies\\demo.py", "--method=OLS (HAC) & more", inert_literal(text)]
+    line = command_line([sys.executable, "-c", "import sys; print(ascii(sys.argv[1:]))", *words])
+    printed = subprocess.check_output(line, shell=True, text=True, cwd=tmp_path)
+    assert ast.literal_eval(printed) == words
+    assert ast.literal_eval(words[-1]) == text
+    assert " '" not in command_line(words).replace("\"'", "")  # no quotes that cmd.exe lacks
 
 
 def test_clean_says_what_it_removes_and_keeps_methods_that_the_last_run_left_out(project):
