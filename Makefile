@@ -68,7 +68,8 @@ test-no-fma: .venv/.dev ## Check the digest on an imitated x86 processor without
 	GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F,-AVX2,-FMA,-FMA4 $(BIN)/pytest $(SPREAD) tests/machines
 
 test-arm: .venv-arm/.ready ## Check the digest on 64-bit ARM, under QEMU
-	.venv-arm/python -m pytest -q tests/machines
+	.venv-arm/python -m pytest -q tests/machines \
+		-p tests.machines.cross_compiling --host-python=$(BIN)/python
 
 test-windows: .venv-windows/.ready ## Test the digest, the runner and the commands under Wine
 	.venv-windows/python -m pytest -q tests/machines tests/cli tests/runner tests/series/test_commands.py

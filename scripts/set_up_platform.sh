@@ -19,6 +19,8 @@ debian_packages() {
 foreign_python() {
     micromamba create --quiet --yes --no-pyc --platform "$1" --prefix "$home/conda" \
         -c conda-forge "python=$version"
+    # Bytecode suits any platform. Without it, every worker would compile the standard library.
+    .venv/bin/python -m compileall -qq -x /lib2to3/ "$home/conda"
 }
 
 # The first argument is the foreign site-packages, and the others go to pip.
@@ -33,11 +35,17 @@ wheels() {
 windows() {
     debian_packages wine wine64 binutils-mingw-w64-x86-64
     foreign_python win-64
+    local packages=$home/conda/Lib/site-packages
     # pip reads markers as on Linux, so it must be told of colorama.
-    wheels "$home/conda/Lib/site-packages" --platform win_amd64 \
+    wheels "$packages" --platform win_amd64 \
         colorama dask distributed h5py ipykernel nbclient openpyxl pip
     # Wine 8 cannot answer this module's queries, and Python does without it.
     rm -f "$home/conda/DLLs/_wmi.pyd"
+    # Wine 8 loses empty messages in a pipe, with which loky wakes a thread, so runs would hang.
+    sed -i 's/send_bytes(b"")/send_bytes(b".")/' \
+        "$packages/joblib/externals/loky/process_executor.py"
+    # Dask would wait for ever for the coarse clock of Windows, where Wine has a fine one.
+    sed -i 's/^if WINDOWS and sys.version_info.*/if False:/' "$packages/distributed/metrics.py"
     # Extensions written in Rust get random bytes from a library that Wine 8 lacks.
     printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$home/random.def"
     x86_64-w64-mingw32-ld --shared --entry 0 -o "$home/conda/bcryptprimitives.dll" "$home/random.def"
@@ -46,7 +54,8 @@ windows() {
 set -o pipefail
 home=$(dirname "$(realpath "$0")")
 # Python's own C runtime, which is Microsoft's, and no prompts to install Mono or Gecko.
-export WINEPREFIX=$home/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml="
+# Wine would ask its mount manager about every file, which makes imports three times slower.
+export WINEPREFIX=$home/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,mountmgr.sys="
 # Under Wine, Python cannot start with a file for its input or output.
 : | wine "$home/conda/python.exe" "$@" 2>&1 | cat
 SCRIPT
