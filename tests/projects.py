@@ -1,5 +1,6 @@
 """Throwaway projects, driven through the command line as a user would."""
 
+import signal
 import subprocess
 import sys
 import textwrap
@@ -20,6 +21,27 @@ def log(name):
 def noise(rng, n, mu=0.0):
     return rng.normal(mu, 1, n)
 """
+
+
+WINDOWS = sys.platform == "win32"
+_PRESS_CTRL_C = """
+import ctypes, sys
+windows = ctypes.windll.kernel32
+windows.FreeConsole()
+assert windows.AttachConsole(int(sys.argv[1]))
+windows.SetConsoleCtrlHandler(None, True)
+assert windows.GenerateConsoleCtrlEvent(0, 0)
+"""
+OWN_CONSOLE = {"creationflags": subprocess.CREATE_NO_WINDOW} if WINDOWS else {}
+"""The options for starting a process that `press_ctrl_c` is to stop."""
+
+
+def press_ctrl_c(process):
+    """Windows sends it to every process on the console, workers too."""
+    if WINDOWS:
+        subprocess.run([sys.executable, "-c", _PRESS_CTRL_C, str(process.pid)], check=True)
+    else:
+        process.send_signal(signal.SIGINT)
 
 
 class Project:

@@ -93,7 +93,12 @@ class _Package:
             sys.base_prefix: "<python>",
         }
         places |= {Path(simstudy.__file__).parent: "simstudy", Path.home(): "~"}
-        self._places = {str(p): short for p, short in places.items() if len(Path(p).parts) > 1}
+        self._places = {
+            spelling: short
+            for place, short in places.items()
+            if len(Path(place).parts) > 1
+            for spelling in _spellings(Path(place))
+        }
 
     def copy_files(self, to: Path) -> None:
         for file in self.files:
@@ -101,13 +106,17 @@ class _Package:
             target.parent.mkdir(parents=True, exist_ok=True)
             if file.is_dir():
                 shutil.copytree(file, target, dirs_exist_ok=True)
-            elif file.suffix == ".py" and str(self.root) in file.read_text(errors="replace"):
+            elif file.suffix == ".py" and self._names_its_root(file):
                 raise StudyError(
                     f"{file} names {self.root}, which no other machine has. Start the path from "
                     "Path(__file__).parent."
                 )
             else:
                 shutil.copy(file, target)
+
+    def _names_its_root(self, file: Path) -> bool:
+        source = file.read_text("utf-8", errors="replace")
+        return any(spelling in source for spelling in _spellings(self.root))
 
     def copy_results(self, stored: StoredRun, old: Store, to: Path) -> None:
         folder = to / self.results
@@ -174,6 +183,12 @@ class _Package:
         longest_first = sorted(self._places, key=len, reverse=True)
         pattern = rf"(?<![\w.>])(?:{'|'.join(map(re.escape, longest_first))})(?![\w-])"
         return re.sub(pattern, lambda place: self._places[place[0]], text)
+
+
+def _spellings(path: Path) -> set[str]:
+    """JSON and Python's literals double the backslashes of Windows, and may escape letters."""
+    escaped = (repr(str(path))[1:-1], json.dumps(str(path))[1:-1])
+    return {str(path), path.as_posix(), *escaped, *(json.dumps(each)[1:-1] for each in escaped)}
 
 
 def _paths(kind: str, name: str) -> list[str]:

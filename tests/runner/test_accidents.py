@@ -16,6 +16,7 @@ from simstudy.core.code_cache import CompilerFault
 from simstudy.core.errors import StoreError
 from simstudy.core.forks import CAN_FORK
 from simstudy.runner.worker.notes import Notes
+from tests.projects import OWN_CONSOLE, press_ctrl_c
 from tests.runner.helpers import fresh, make
 
 SLOW_STUDY = """
@@ -33,10 +34,10 @@ def count_parts(project):
 def start_slowly(project):
     """A run that has stored something new, and is far from its end."""
     before = count_parts(project)
-    process = project.start("run", "demo", env=os.environ | {"PAUSE": "0.05"})
+    process = project.start("run", "demo", env=os.environ | {"PAUSE": "0.05"}, **OWN_CONSOLE)
     while count_parts(project) == before:
         assert process.poll() is None, process.stdout.read()
-        time.sleep(0.005)
+        time.sleep(0.02)
     return process
 
 
@@ -65,14 +66,13 @@ def test_runs_killed_at_random_moments_resume_to_the_same_result(project):
     assert summaries[0].read_bytes() == summaries[1].read_bytes()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_a_second_run_is_refused_and_ctrl_c_stops_the_first_cleanly(project):
     project.write(SLOW_STUDY)
     process = start_slowly(project)
     try:
         assert "Another run is using" in project.run(fails=True)
     finally:
-        process.send_signal(signal.SIGINT)
+        press_ctrl_c(process)
     output = process.communicate(timeout=60)[0]
     assert process.returncode == 130
     assert "the same command carries on" in output

@@ -17,6 +17,7 @@ from simstudy import Grid, batched, dgp, methods
 from simstudy.core.errors import StudyError
 from simstudy.core.forks import CAN_FORK
 from simstudy.runner.scheduling import backends
+from tests.projects import WINDOWS
 from tests.runner.helpers import fresh, make, rows
 
 
@@ -71,14 +72,13 @@ def test_a_cache_that_lacks_a_parameter_in_its_key_is_refused():
 
 def test_pure_caches_and_real_timings_are_accepted():
     critical = functools.cache(lambda n: np.random.default_rng(n).normal())
+    varying = "echo %RANDOM%" if WINDOWS else "echo $$"
     given = {
         "cache": lambda y: y.mean() > critical(len(y)),
         "clock": lambda y: {"fit_time": time.perf_counter()},
         "renamed_clock": lambda y: {"seconds": now()},
         "library": lambda y: {"seconds": timeit.Timer().timeit(1)},
-        "program": lambda y: {
-            "solver_seconds": int(subprocess.check_output(["sh", "-c", "echo $$"]))
-        },
+        "program": lambda y: {"solver_seconds": int(subprocess.check_output(varying, shell=True))},
         "rounding": batched(lambda y: y @ np.linspace(0, 1, y.shape[1])),
     }
     assert rows(methods=given, replicates=10)["failure"].isna().all()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -16,6 +15,7 @@ import simstudy
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import releases
 from simstudy.store.store import Store
+from tests.projects import OWN_CONSOLE, press_ctrl_c
 from tests.runner.helpers import ANOTHER_MACHINE, fresh, make
 
 WORKER = """
@@ -120,7 +120,6 @@ def test_a_cluster_may_have_two_kinds_of_machine(cluster, tmp_path):
     assert fresh(study, out=tmp_path).manifest.parts == results.manifest.parts
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_stops_a_fit_that_is_running_on_the_cluster(project, cluster):
     file = cluster[2] / "pid"
     project.write("""
@@ -128,11 +127,11 @@ def test_ctrl_c_stops_a_fit_that_is_running_on_the_cluster(project, cluster):
             Path("new").write_text(str(os.getpid())), os.rename("new", "pid"), time.sleep(600)
         study = Study(noise, Grid(n=3), endless, replicates=1, plots=[])
     """)
-    run = project.start("run", "demo", "--scheduler", cluster[0])
+    run = project.start("run", "demo", "--scheduler", cluster[0], **OWN_CONSOLE)
     while not file.exists():
         assert run.poll() is None, run.stdout.read()
         time.sleep(0.05)
     fit = psutil.Process(int(file.read_text()))
-    run.send_signal(signal.SIGINT)
+    press_ctrl_c(run)
     assert "the same command carries on" in run.communicate(timeout=60)[0]
     fit.wait(timeout=30)

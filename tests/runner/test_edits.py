@@ -10,13 +10,13 @@ from pathlib import Path
 
 import h5py
 import pandas as pd
-import pytest
 
 import simstudy
 from simstudy import methods
 from simstudy.core import sources
 from simstudy.core.fingerprints import releases
 from simstudy.core.fingerprints.fingerprint import Fingerprint
+from tests.projects import WINDOWS
 
 PRELUDE = """\
 import ctypes, dataclasses, enum, functools, glob, importlib, json, os, pickle, sqlite3
@@ -32,6 +32,7 @@ STUDY = """
     study = Study(noise, Grid(n=[3, 4]), found, replicates=2, plots=[], measures={{}})
 """
 PYTHON = "{sys.executable} -S"
+SHARED_MEMORY = "/dev/shm" if sys.platform == "linux" else None
 
 
 def table(path, value):
@@ -126,6 +127,11 @@ STALE = {
     "sqlite": returning(
         "sqlite3.connect(HERE / 'g.x').execute('select k from t').fetchone()[0]", g__x=table
     ),
+    "sqlite_uri": returning(
+        "sqlite3.connect(URI, uri=True).execute('select k from t').fetchone()[0]",
+        "URI = (HERE / 'g g.x').as_uri()",
+        **{"g g.x": table},
+    ),
     "open_connection": returning(
         "DB.execute('select k from t').fetchone()[0]",
         "DB = sqlite3.connect(HERE / 'h.x')",
@@ -151,7 +157,7 @@ STALE = {
         """,
         p__txt=second_time,
     ),
-    "system": returning(f"os.system(f'{PYTHON} studies/q.py') >> 8", q__py="raise SystemExit(§)"),
+    "system": returning(f"os.system(f'{PYTHON} studies/q.py') % 255", q__py="raise SystemExit(§)"),
     "quoted": runs(f"f'{PYTHON} \"studies/r r.py\"', shell=True", **{"r r.py": "print(§)"}),
     "imported_by_script": runs(
         "[sys.executable, '-SB', HERE / 's.py']", s__py="import t; print(t.K)", t__py="K = §"
@@ -177,6 +183,14 @@ STALE = {
     "beside_the_cache": returning("np.loadtxt(os.environ['SIMSTUDY_CACHE_DIR'] + '2/k.txt')"),
     "unseen": runs("['printenv', 'STUDY_K']"),
 }
+if WINDOWS:
+    STALE |= {
+        "named_in_command": runs(r"r'type studies\u.txt', shell=True", u__txt="§"),
+        "named_in_script": runs(r"[r'studies\v.bat']", v__bat=r"@type studies\w", w="§"),
+        "other_folder": runs("'cd /d studies && x.bat', shell=True", x__bat="@echo §"),
+        "variable_in_command": runs("'echo %STUDY_K%', shell=True"),
+        "unseen": returning("int(subprocess.check_output('set STUDY_K', shell=True)[8:])"),
+    }
 
 CHANGING_NOTHING = {
     "comment": ("K = 1  # a", "K = 1  # b"),
@@ -252,16 +266,15 @@ def write(project, cases, value=1):
     project.write(STUDY.format(names=list(cases)))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="uses a shell and /dev/shm")
 def test_no_edit_leaves_a_stale_number(project, monkeypatch, tmp_path_factory):
     cache = tmp_path_factory.mktemp("cache") / "code"
     monkeypatch.setenv("SIMSTUDY_CACHE_DIR", str(cache))
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+    with tempfile.TemporaryDirectory(dir=SHARED_MEMORY) as memory:
         monkeypatch.setenv("STUDY_MEMORY", memory)
         for value in (1, 2):
             write(project, STALE, value)
             monkeypatch.setenv("STUDY_K", str(value))
-            monkeypatch.setenv(f"STUDY_{value}", "")
+            monkeypatch.setenv(f"STUDY_{value}", "set")
             for folder in (Path(memory), Path(f"{cache}2")):
                 folder.mkdir(exist_ok=True)
                 (folder / "k.txt").write_text(str(value))
@@ -273,7 +286,6 @@ def test_no_edit_leaves_a_stale_number(project, monkeypatch, tmp_path_factory):
     assert causes["variable"] == "the environment variable STUDY_K changed."
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="uses a shell")
 def test_no_edit_that_changes_nothing_recomputes_anything(project, monkeypatch):
     def cases(edited):
         assert all(old in STEADY for old, _ in CHANGING_NOTHING.values())

@@ -1,8 +1,10 @@
 import importlib
+import os
 import sys
 import textwrap
 import threading
 from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,8 +13,10 @@ import pytest
 from simstudy import compiled, methods
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import releases
-from simstudy.core.fingerprints.fingerprint import Fingerprint
+from simstudy.core.fingerprints.fingerprint import Fingerprint, digest
+from simstudy.core.fingerprints.home import Home
 from simstudy.numerics.compiled.snapshots import digest_of
+from simstudy.runner.provenance.inputs import Inputs
 from tests.runner.helpers import rows
 
 SOURCE = """
@@ -230,3 +234,16 @@ def test_taken_roughly_it_ignores_the_last_bits_and_nothing_more(wrap):
         found = [Fingerprint(wrap(x), roughly=True).digest for x in (values, rounded, edited)]
         assert Fingerprint(wrap(values)).digest != Fingerprint(wrap(rounded)).digest
     assert found[0] == found[1] != found[2]
+
+
+def test_paths_are_spelt_alike_on_every_system(tmp_path):
+    home, file = Home.of(tmp_path / "studies"), tmp_path / "data" / "x.csv"
+    for text in (str(file), file.as_posix(), f"{tmp_path}/data{os.sep}x.csv"):
+        assert home.portable(f"a\\b '{text}' \\c") == "a\\b '<study>/../data/x.csv' \\c"
+    assert home.local("<study>/../data/x.csv") == str(file)
+    inputs = Inputs(home)
+    for path in (file, Path("data", "x.csv")):
+        inputs.looked("exists", str(path))
+    assert [*inputs.settled()] == ["exists:<study>/../data/x.csv", "exists:data/x.csv"]
+    as_on_linux = digest(digest(digest(("PosixPath", "'<study>/../data/x.csv'")), [], []), [])
+    assert Fingerprint(file, home).without_versions == as_on_linux

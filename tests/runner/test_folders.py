@@ -1,6 +1,8 @@
 """Results that are not shared unknowingly, never pose as current, and can go to a referee."""
 
 import errno
+import json
+import os
 import shutil
 import sys
 from dataclasses import replace
@@ -117,9 +119,9 @@ def test_a_package_stands_alone_and_verifies_until_its_data_change(tmp_path, mon
         *("README.md", "requirements.txt", "demo.py", "helpers.py", "top.txt", "late.txt"),
         f"simstudy-{simstudy.__version__}-py3-none-any.whl",
     }
-    for secret in (str(tmp_path), sys.prefix, "hush-hush"):
+    for secret in (tmp_path.name, sys.prefix, json.dumps(sys.prefix)[1:-1], "hush-hush"):
         assert [path.name for path in files if secret.encode() in path.read_bytes()] == []
-    assert set(referee.replicates()["failure"].dropna()) == {"ValueError: see ./data"}
+    assert set(referee.replicates()["failure"].dropna()) == {f"ValueError: see .{os.sep}data"}
     assert "simstudy verify studies/demo.py" in (referee.folder / "README.md").read_text()
     assert "\nnumpy==" in (referee.folder / "requirements.txt").read_text()
     assert "20 of 20 fits again: identical" in referee.command("verify", "studies/demo.py")

@@ -1,7 +1,6 @@
 """Signals, terminals and clusters as users' machines have them."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -16,12 +15,16 @@ from simstudy.runner.scheduling import backends, supervisor
 from simstudy.runner.worker import batches
 from tests.runner.helpers import fresh, make, rows
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and a shell")
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 STARTS_PROGRAMS = """
-    import re
+    import re, subprocess, sys
+    ORPHAN = (
+        "import subprocess as s, sys; wait = [sys.executable, '-c', 'import time; time.sleep(300)']"
+        "; print(s.Popen(wait, stdout=s.DEVNULL, stderr=s.DEVNULL).pid)"
+    )
     def method(y):
-        os.system("sleep 300 > /dev/null 2>&1 & echo $! > new; mv new pid")
+        Path("new").write_bytes(subprocess.check_output([sys.executable, "-Sc", ORPHAN]))
+        os.replace("new", "pid")
         {then}
     study = Study(noise, Grid(n=3), method, replicates=1, plots=[], time_limit={limit})
 """
@@ -41,24 +44,22 @@ def has_ended(pid):
         return True
 
 
-@posix
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("name", ["terminate", "kill"])
 def test_a_killed_run_leaves_no_program_behind(project, name):
     hang_in_native_code = 're.match("(a+)+$", "a" * 80 + "b")'
     project.write(STARTS_PROGRAMS.format(then=hang_in_native_code, limit=600))
     run = project.start("run", "demo", "--jobs", 1)
     wait_until((project.folder / "pid").exists)
     family = [each.pid for each in psutil.Process(run.pid).children(recursive=True)]
-    run.send_signal(getattr(signal, name))
+    getattr(run, name)()
     run.communicate(timeout=60)
     for pid in (*family, int((project.folder / "pid").read_text())):
         wait_until(lambda pid=pid: has_ended(pid), 30)
 
 
-@posix
 @pytest.mark.parametrize("then", ["time.sleep(600)", "os._exit(1)"])
 def test_an_accident_leaves_no_program_behind(project, then):
-    project.write(STARTS_PROGRAMS.format(then=then, limit=1))
+    project.write(STARTS_PROGRAMS.format(then=then, limit=3))
     project.start("run", "demo", "--jobs", 1).communicate(timeout=300)
     wait_until(lambda: has_ended(int((project.folder / "pid").read_text())), 30)
 

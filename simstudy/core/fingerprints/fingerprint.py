@@ -16,7 +16,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import PurePath
+from pathlib import PurePath, WindowsPath
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
@@ -151,6 +151,8 @@ class Fingerprint:
             return value.dtype.descr, value.shape, contents
         if isinstance(value, np.inexact):
             return kind.__name__, self._floats(value).tobytes()
+        if kind is WindowsPath:  # the same study makes the other kind on other systems
+            return "PosixPath", self._visit(value.as_posix())
         if isinstance(value, PurePath):
             return kind.__name__, self._visit(str(value))
         if isinstance(value, ModuleType):

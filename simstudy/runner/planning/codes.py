@@ -62,7 +62,7 @@ class Code:
             **(self.settings.deciding() if self.settings else {}),
         }
         listed = design.depends_on.get(name, [])
-        files = {f"the file {design.home.portable(str(p))}": _required_digest(p) for p in listed}
+        files = {f"the file {design.home.portable_path(p)}": _required_digest(p) for p in listed}
         self.as_written = digest(name, fingerprint.digest, [*files.values()], pieces)
         """Its digest, whichever of its `@compiled` functions run as plain Python."""
         self.compiled = [each for each in fingerprint.reached if isinstance(each, Compiled)]

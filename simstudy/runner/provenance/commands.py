@@ -12,11 +12,14 @@ from typing import Any
 from simstudy.core import sources
 from simstudy.runner.provenance.settings import WORKER_VARIABLES
 
-_SCRIPTS = (".r", ".py", ".jl", ".m", ".do", ".sh", ".gp", ".inp", ".ox", ".stan", ".js", ".pl")
+_SCRIPTS = (
+    *(".r", ".py", ".jl", ".m", ".do", ".gp", ".inp", ".ox", ".stan", ".js", ".pl"),
+    *(".sh", ".bat", ".cmd", ".ps1"),
+)
 _LARGEST_SCRIPT = 1_000_000
 _QUOTED = re.compile(r"""(?="([^"\n]+)"|'([^'\n]+)')""")
 _WORD = re.compile(r"""[^\s"'`;|&<>()=,]+""")
-_CHANGE_OF_FOLDER = re.compile(r"""\bcd +("[^"]+"|'[^']+'|\S+?) *(?:&&|;)""")
+_CHANGE_OF_FOLDER = re.compile(r"""\bcd +(?:/[dD] +)?("[^"]+"|'[^']+'|\S+?) *(?:&&|;)""")
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9_]*")
 _EXPANDED = re.compile(r"[$%]\{?(\w+)")
 _LOOKED_UP = re.compile(r"""(?:getenv|environ|environ\.get|ENV)[(\[]["'](\w+)""")
@@ -64,7 +67,8 @@ def _mentioned(script: Path, here: Path, modified: int) -> tuple[set[Path], set[
         return set(), set()
     text = source.decode(errors="replace")
     words = [w for w in _words(text) if len(w) < _LONGEST_PATH]
-    found = {folder / w for w in words if "." in w or "/" in w for folder in (script.parent, here)}
+    paths = [word for word in words if any(mark in word for mark in (".", "/", os.sep))]
+    found = {folder / path for path in paths for folder in (script.parent, here)}
     if script.suffix == ".py":
         with suppress(SyntaxError, ValueError):
             for name in sources.outline(source).imports:

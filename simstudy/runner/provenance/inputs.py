@@ -44,7 +44,7 @@ def observe(label: str, home: Home) -> str | None:
         if kind == "listing":
             return _hash(sorted({path.name for path in Path(name).iterdir()} - {"__pycache__"}))
         if kind == "pattern":
-            return _hash(sorted(map(home.portable, glob.glob(name, recursive=True))))  # noqa: PTH207
+            return _hash(sorted(map(home.portable_path, glob.glob(name, recursive=True))))  # noqa: PTH207
         if kind == "code":
             with suppress(SyntaxError):
                 return sources.outline(Path(name).read_bytes()).digest
@@ -155,7 +155,7 @@ class Inputs:
         return bool(self._scratch) and not self._scratch.isdisjoint(map(str, Path(name).parents))
 
     def _label(self, kind: str, name: str) -> str:
-        return f"{kind}:{self.home.portable(name)}"
+        return f"{kind}:{self.home.portable_path(name)}"
 
 
 def split(label: str, home: Home) -> tuple[str, str]:

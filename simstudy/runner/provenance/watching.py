@@ -228,7 +228,9 @@ def _handed_over(inputs: Inputs, *arguments: Any) -> None:
 
 def _connected(inputs: Inputs, database: Any) -> None:
     if (name := os.fsdecode(database)).startswith("file:"):
-        name = urllib.parse.unquote(urllib.parse.urlparse(name).path)
+        from urllib.request import url2pathname  # slow to load
+
+        name = url2pathname(urllib.parse.urlparse(name).path)
     if name not in ("", ":memory:"):
         _handed_over(inputs, [name, f"{name}-wal"])
 
