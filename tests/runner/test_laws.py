@@ -14,6 +14,7 @@ from simstudy.api import cleaning
 from simstudy.core.errors import StudyError
 from simstudy.methods import Calibrated
 from simstudy.store.store import Store
+from tests.projects import WINDOWS
 from tests.runner.helpers import fresh, make, noise, rows
 
 
@@ -57,7 +58,7 @@ def test_wherever_the_test_stands_a_study_gives_what_a_direct_call_does():
 
 def test_a_law_is_spread_over_workers_shown_and_stored_once(tmp_path, capsys):
     def slow(y):
-        time.sleep(0.004)
+        time.sleep(0.03 if WINDOWS else 0.004)  # long enough for a second worker to start
         with (tmp_path / f"{os.getpid()}.worker").open("a") as file:
             file.write(".")
         return y.mean()

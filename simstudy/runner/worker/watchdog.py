@@ -34,8 +34,7 @@ def _start_a_job() -> None:
 
     It alone holds the job's handle, which closes when it ends.
     """
-    assert sys.platform == "win32"
-    windows, handle = ctypes.WinDLL("kernel32"), ctypes.c_void_p
+    windows, handle = ctypes.WinDLL("kernel32"), ctypes.c_void_p  # type: ignore[attr-defined]
     windows.SetConsoleCtrlHandler(None, True)
     windows.CreateJobObjectW.restype = windows.GetCurrentProcess.restype = handle
     job = handle(windows.CreateJobObjectW(None, None))
