@@ -48,26 +48,44 @@ def _apply(function: int, values: Floats) -> None:
             values[i] = exp_of(values[i])
     elif function == _EXPM1:
         for i in range(len(values)):
-            excess, half, rest = _reduced(values[i])
-            # Past 2^60 the 1 is lost in rounding, and the power of two alone might overflow.
-            large, scale = (1 + excess) * half * rest, half * rest
-            values[i] = where(scale > 2.0**60, large, excess * scale + (scale - 1))
+            values[i] = expm1_of(values[i])
     elif function == _LOG:
         for i in range(len(values)):
-            values[i] = _log_of(values[i])
+            values[i] = log_of(values[i])
     else:
         for i in range(len(values)):
-            x = values[i]
-            rounded = 1 + x
-            lost = where((rounded > 0) & (rounded < math.inf), (x - (rounded - 1)) / rounded, 0)
-            values[i] = _log_of(rounded) + lost
+            values[i] = log1p_of(values[i])
 
 
 @inlined
 def exp_of(x: float) -> float:
-    """For kernels."""
+    """This and the three below take one number, for compiled code."""
     excess, half, rest = _reduced(x)
     return (1 + excess) * half * rest
+
+
+@inlined
+def expm1_of(x: float) -> float:
+    excess, half, rest = _reduced(x)
+    # Past 2^60 the 1 is lost in rounding, and the power of two alone might overflow.
+    large, scale = (1 + excess) * half * rest, half * rest
+    return where(scale > 2.0**60, large, excess * scale + (scale - 1))
+
+
+@inlined
+def log_of(x: Lanes) -> Lanes:
+    """`elementary.log`, extended to 0, denormal numbers and infinity."""
+    denormal = x < _LEAST_NORMAL
+    usual = elementary.log(where(denormal, x * 2.0**54, x))
+    usual -= where(denormal, 54 * elementary.LOG_2, 0)
+    return where(x == 0, -math.inf, where(x == math.inf, x, usual))
+
+
+@inlined
+def log1p_of(x: float) -> float:
+    rounded = 1 + x
+    lost = where((rounded > 0) & (rounded < math.inf), (x - (rounded - 1)) / rounded, 0)
+    return log_of(rounded) + lost
 
 
 @inlined
@@ -88,12 +106,3 @@ def _reduced(x: float) -> tuple[float, float, float]:
 @inlined
 def _two_to(power: np.int64) -> float:
     return np.int64((1023 + power) << 52).view(np.float64)
-
-
-@inlined
-def _log_of(x: Lanes) -> Lanes:
-    """`elementary.log`, extended to 0, denormal numbers and infinity."""
-    denormal = x < _LEAST_NORMAL
-    usual = elementary.log(where(denormal, x * 2.0**54, x))
-    usual -= where(denormal, 54 * elementary.LOG_2, 0)
-    return where(x == 0, -math.inf, where(x == math.inf, x, usual))

@@ -1,4 +1,3 @@
-import math
 import os
 import subprocess
 import sys
@@ -9,16 +8,10 @@ from scipy import special, stats
 
 from simstudy.methods.hypothesis.trend import portable
 
-SIZES = np.geomspace(1e-300, 700, 2000)
-
 
 @pytest.mark.parametrize(
     ("ours", "truth", "points", "error"),
     [
-        (portable.exp, np.exp, [*np.linspace(-700, 700, 999), -np.inf, np.inf, -800], 1e-15),
-        (portable.log, np.log, [*SIZES, *np.linspace(0.5, 2, 999), 1e308, np.inf], 1e-15),
-        (portable.log1p, np.log1p, [*SIZES, *-np.geomspace(1e-20, 0.999, 999)], 1e-15),
-        (portable.expm1, np.expm1, [*SIZES, *-SIZES, -np.inf], 1e-15),
         (portable.normal_score, stats.norm.isf, np.geomspace(1e-300, 0.49, 999), 1e-13),
         (
             lambda z: portable.normal_tail_and_density(z)[0],
@@ -32,10 +25,6 @@ def test_each_function_is_right_to_rounding(ours, truth, points, error):
     assert [ours(float(x)) for x in points] == pytest.approx(
         truth(np.array(points)), rel=error, abs=0
     )
-
-
-def test_a_missing_value_stays_missing():
-    assert math.isnan(portable.exp(math.nan)) and math.isnan(portable.log(-1.0))
 
 
 def test_statistics_and_slopes_do_not_depend_on_the_maths_library():

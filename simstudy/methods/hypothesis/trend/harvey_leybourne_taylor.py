@@ -11,7 +11,6 @@ from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.methods.failures import or_later, require_length
 from simstudy.methods.hypothesis.base import SidedTest
-from simstudy.methods.hypothesis.trend.portable import exp
 from simstudy.methods.hypothesis.unit_root.dickey_fuller import DFGLS
 from simstudy.numerics import (
     differences,
@@ -22,6 +21,7 @@ from simstudy.numerics import (
     standardize,
     trend_terms,
 )
+from simstudy.numerics.exponentials import exp_of as exp
 
 _SHARPNESS = 0.00025  # the paper's g
 _MIN_POINTS = 8  # the fewest in which DF-GLS can search over lags

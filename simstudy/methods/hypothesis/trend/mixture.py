@@ -9,7 +9,10 @@ import math
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.methods.hypothesis.trend.portable import exp, expm1, log, normal_tail_and_density
+from simstudy.methods.hypothesis.trend.portable import normal_tail_and_density
+from simstudy.numerics.exponentials import exp_of as exp
+from simstudy.numerics.exponentials import expm1_of as expm1
+from simstudy.numerics.exponentials import log_of as log
 
 _MOST_STEPS = 200  # enough for bisection alone to reach the last bit
 _CLOSE = 3e-4  # in the log of the area; one more Newton step then leaves about its square

@@ -16,7 +16,7 @@ import numpy as np
 from simstudy import compiled
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
-from simstudy.methods.hypothesis.trend.portable import log
+from simstudy.numerics.exponentials import log_of as log
 
 _ROUNDING = 1e-14  # in a series of size 1, a smaller departure from a line is no noise
 _FACTORS = 24  # so many variances can be multiplied without overflow, before a log is taken

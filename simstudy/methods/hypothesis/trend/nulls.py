@@ -11,14 +11,11 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.methods.hypothesis.trend.noise import Noises
-from simstudy.methods.hypothesis.trend.portable import (
-    exp,
-    expm1,
-    log,
-    log1p,
-    normal_score,
-    normal_tail_and_density,
-)
+from simstudy.methods.hypothesis.trend.portable import normal_score, normal_tail_and_density
+from simstudy.numerics.exponentials import exp_of as exp
+from simstudy.numerics.exponentials import expm1_of as expm1
+from simstudy.numerics.exponentials import log1p_of as log1p
+from simstudy.numerics.exponentials import log_of as log
 
 STATIONARY, WALKS, PERSISTENT = range(3)
 

@@ -10,8 +10,8 @@ from simstudy.core.arrays import Floats, Outputs
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.methods.failures import require_length
 from simstudy.methods.hypothesis.base import SidedTest
-from simstudy.methods.hypothesis.trend.portable import exp
 from simstudy.numerics import nested_ols, ols, partial_sums, standardize
+from simstudy.numerics.exponentials import exp_of as exp
 
 _DEGREE = 9  # the paper's m, for which its constants b were simulated
 _TABLE = {0.1: (1.331, 0.494), 0.05: (1.720, 0.716), 0.025: (2.152, 0.995), 0.01: (2.647, 1.501)}
