@@ -1,3 +1,6 @@
+import statistics
+from fractions import Fraction
+
 import numpy as np
 import pytest
 import tsecon
@@ -46,6 +49,15 @@ def test_sup_wald_equals_tsecon_wherever_the_break_is(n, slopes, trim):
         theirs = tsecon.sup_f_test(y, np.column_stack([np.ones(n), x]), trim=trim)
         found = methods.SupWald(trim=trim)((y, x) if slopes else y)
         assert found["statistic"] == pytest.approx(max(theirs["f_path"]), rel=1e-8)
+
+
+@pytest.mark.parametrize("size", [10, 1e3, 1e6])
+def test_sup_wald_keeps_its_digits_after_a_vast_break(size):
+    y = np.random.default_rng(1).normal(size=100) + size * (np.arange(100) >= 40)
+    before, after = ([*map(Fraction, part)] for part in (y[:40], y[40:]))
+    explained = 24 * (statistics.mean(after) - statistics.mean(before)) ** 2
+    ssr = 40 * statistics.pvariance(before) + 60 * statistics.pvariance(after)
+    assert methods.SupWald()(y)["statistic"] == pytest.approx(98 * explained / ssr, rel=1e-10)
 
 
 def test_ones_given_as_a_regressor_are_the_mean():

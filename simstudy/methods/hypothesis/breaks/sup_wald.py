@@ -30,7 +30,12 @@ def in_mean(y: Floats, regime: int) -> Outputs:
         explained = T * S[date - 1] ** 2 / (date * (T - date))
         if explained > most:
             most, best = explained, date
-    return {"statistic": (T - 2) * most / max(numerics.dot(e, e) - most, 0.0), "date": best}
+    ssr = numerics.dot(e, e) - most
+    if ssr < 1e-3 * most:  # after so vast a break, that difference has lost three digits or more
+        before, after, ssr = S[best - 1] / best, (S[-1] - S[best - 1]) / (T - best), 0.0
+        for t in range(len(e)):
+            ssr += (e[t] - (before if t < best else after)) ** 2
+    return {"statistic": (T - 2) * most / ssr, "date": best}
 
 
 @compiled
