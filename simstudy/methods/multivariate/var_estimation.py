@@ -46,6 +46,8 @@ def estimate_var(
 def _response_errors(fit: Any, irf: Floats, impulse: int) -> Floats:
     """The delta method of Lütkepohl (1990), without its Kronecker products.
 
+    Without orthogonal shocks, it is equation 3.7.5 of his book of 2005.
+
     An error dA in the coefficients moves the response at step h by the sum over a < h of
     Phi(a) dA x(h - 1 - a), where x(t) stacks the responses at steps t, t - 1 and so on. As
     cov(dA) is cov(e) times F F', each pair (a, b) adds a product of two inner products.

@@ -16,7 +16,7 @@ def adf(y: Floats, trend: str, lags: int, search: str, min_lags: int, tau: bool)
     """dy(t) = trend + gamma y(t-1) + phi(1) dy(t-1) + ... + phi(k) dy(t-k) + e(t)."""
     fit = numerics.dickey_fuller(y, trend, lags, search, min_lags)
     # In short samples the phi can sum to over 1, which must not flip the sign.
-    rho = (len(y) - fit.lags) * fit.gamma / abs(1 - fit.phi_sum)
+    rho = (len(y) - fit.lags) * fit.gamma / abs(1 - fit.phi_sum)  # Hamilton (1994), 17.7.35
     return {"statistic": fit.t if tau else rho, "lags": fit.lags, "root": 1 + fit.gamma}
 
 

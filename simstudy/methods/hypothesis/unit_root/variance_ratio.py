@@ -19,7 +19,7 @@ from simstudy.numerics.conventions import (
 
 @compiled
 def variance_ratio(y: Floats, q: int, robust: bool) -> Outputs:
-    """z(q), or z*(q) if it is robust. The paper's nq steps are n here."""
+    """z(q), or z*(q) if it is robust: the paper's equations 12, 19 and 20. Its nq is n here."""
     X, _ = numerics.standardize(y, "n")
     n = len(X) - 1.0
     mu = (X[-1] - X[0]) / n
