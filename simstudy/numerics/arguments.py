@@ -17,13 +17,18 @@ from simstudy.core import options
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import OptionError, UnusableSeriesError
 from simstudy.numerics.compiling import subroutine
+from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.raw_memory import (
     LINE,
     adjacent,
     aligned_rows,
+    arrays_in,
     as_one_row,
+    as_tables,
     borrowed,
     finder,
+    holds_floats,
+    never_inline,
     transpose_tile,
 )
 from simstudy.numerics.sums import CAUSES, NOT_FINITE
@@ -45,8 +50,12 @@ def public(function: F) -> F:
     return function
 
 
-def chooser(option: str, names: Sequence[str]) -> Callable[[Any], int]:
-    """A function that gives the position of an option's value among `names`."""
+def chooser(option: str, names: Sequence[str], plain: str = "") -> Callable[[Any], int]:
+    """A function that gives the position of an option's value among `names`.
+
+    Where compiled code spells out the `plain` value, it gets None. A test for None is settled when
+    compiling, so that it does not wait for the code of the other values.
+    """
     names, find = tuple(names), finder(names)
     refusal = f"{option} must be one of {', '.join(map(repr, names))}."
 
@@ -57,6 +66,8 @@ def chooser(option: str, names: Sequence[str]) -> Callable[[Any], int]:
     @overload(position, prefer_literal=True, strict=False)
     def _(value: Any) -> Any:
         if isinstance(value, types.StringLiteral) and value.literal_value in names:
+            if value.literal_value == plain:
+                return lambda value: None
             known = names.index(value.literal_value)
             return lambda value: np.int64(known)
 
@@ -144,10 +155,6 @@ def is_series(data: Any) -> bool:
     return _blocks(data)[0] is data and np.ndim(data) == 1
 
 
-def _length(data: Any) -> int:
-    raise NotImplementedError("for compiled code only")
-
-
 def only_read(data: Any) -> Any:
     """An argument of which no view is kept. Compiled code need not count references to it."""
     return data
@@ -163,65 +170,90 @@ def _(data: Any) -> Any:
     return (lambda data: borrowed(data)) if isinstance(data, types.Array) else only_read
 
 
-@overload(_length, strict=False, jit_options={"_nrt": False})
-def _(data: Any) -> Any:
-    in_blocks = isinstance(data, types.BaseTuple)
-    return (lambda data: _length(data[0])) if in_blocks else (lambda data: len(data))
-
-
 @overload(count_columns, strict=False, jit_options={"_nrt": False})
 def _(X: Any, n: Any) -> Any:
-    if isinstance(X, types.BaseTuple):
-        if len(X) == 1:
-            return lambda X, n: count_columns(X[0], n)
-        return lambda X, n: count_columns(X[0], n) + count_columns(X[1:], n)
     real = (types.Integer, types.Float, types.Boolean)
-    if not (isinstance(X, types.Array) and X.ndim in (1, 2) and isinstance(X.dtype, real)):
-        raise numba.TypingError(_WRONG_SHAPE)
-    several = X.ndim == 2
-
-    def count(X: Any, n: int) -> int:
-        if X.shape[0] != n:
-            raise UnusableSeriesError(_LENGTHS_DIFFER)
-        return X.shape[-1] if several else np.int64(1)  # type: ignore[return-value]
-
-    return count
+    for block in arrays_in(X):
+        if not (
+            isinstance(block, types.Array)
+            and block.ndim in (1, 2)
+            and isinstance(block.dtype, real)
+        ):
+            raise numba.TypingError(_WRONG_SHAPE)
+    if _is_of_one_dtype(X):
+        return _count_tables
+    if len(X) == 1:
+        return lambda X, n: count_columns(X[0], n)
+    return lambda X, n: count_columns(X[0], n) + count_columns(X[1:], n)
 
 
 @overload(_copy_columns, strict=False, jit_options={"_nrt": False})
 def _(data: Any, rows: Any, first: Any) -> Any:
-    if isinstance(data, types.BaseTuple):
-        if len(data) == 1:
-            return lambda data, rows, first: _copy_columns(data[0], rows, first)
-        return lambda data, rows, first: _copy_columns(
-            data[1:], rows, _copy_columns(data[0], rows, first)
-        )
-    size, in_tiles = np.dtype(data.dtype.name).itemsize, data.dtype == types.float64
+    if getattr(data, "ndim", 2) == 1:
+        return lambda data, rows, first: _copy_column(as_tables(data)[0], 0, rows, first)
+    if _is_of_one_dtype(data):
+        return _copy_tables
+    if len(data) == 1:
+        return lambda data, rows, first: _copy_columns(data[0], rows, first)
+    return lambda data, rows, first: _copy_columns(
+        data[1:], rows, _copy_columns(data[0], rows, first)
+    )
 
-    def series(data: Any, rows: Floats, first: int) -> int:
-        if data.strides[0] == size:
-            source = adjacent(data)
-            for t in range(len(data)):
-                rows[first, t] = source[t]
-        else:
-            for t in range(len(data)):
-                rows[first, t] = data[t]
-        return first + 1
 
-    def several(data: Any, rows: Floats, first: int) -> int:
-        n, k = data.shape
-        if in_tiles and n >= LINE and k >= 2 and data.strides[1] == size:
-            for pair in range((k + 1) // 2):
-                j = 2 * pair - (2 * pair + 1 == k)  # the last tile may overlap the one before
-                for line in range(n // LINE):
-                    transpose_tile(data, LINE * line, j, rows, first + j)
-                transpose_tile(data, n - LINE, j, rows, first + j)
-        else:
-            for j in range(k):
-                _copy_columns(data[:, j], rows, first + j)
-        return first + k
+def _is_of_one_dtype(data: Any) -> bool:
+    return len({block.dtype for block in arrays_in(data)}) == 1
 
-    return series if data.ndim == 1 else several
+
+def _count_tables(X: Any, n: int) -> int:
+    count = 0
+    for table in as_tables(X):
+        if len(table) != n:
+            raise UnusableSeriesError(_LENGTHS_DIFFER)
+        count += table.shape[1]
+    return count
+
+
+def _copy_tables(data: Any, rows: Floats, first: int) -> int:
+    for table in as_tables(data):
+        _copy_table(table, rows, first)
+        first += table.shape[1]
+    return first
+
+
+@borrowing
+def _copy_table(table: Any, rows: Floats, first: int) -> None:
+    never_inline()
+    n, k = table.shape
+    if n < LINE or k < 2 or table.strides[1] != table.itemsize or not holds_floats(table):
+        for j in range(k):
+            _copy_column(table, j, rows, first + j)
+        return
+    j = 0
+    while j < k:
+        wide = k - j > 2 and k >= 4
+        # The last tile in either direction may overlap the one before.
+        stop = j + 2 + 2 * wide if j + 2 + 2 * wide < k else k
+        for line in range(0, n, LINE):
+            t = line if line + LINE < n else n - LINE
+            if wide:
+                transpose_tile(table, t, stop - 4, rows, first + stop - 4, 4)
+            else:
+                transpose_tile(table, t, stop - 2, rows, first + stop - 2, 2)
+        j = stop
+
+
+@borrowing
+def _copy_column(table: Any, j: int, rows: Floats, row: int) -> int:
+    never_inline()
+    column = table[:, j]
+    if column.strides[0] == column.itemsize:
+        source = adjacent(column)
+        for t in range(len(column)):
+            rows[row, t] = source[t]
+    else:
+        for t in range(len(column)):
+            rows[row, t] = column[t]
+    return row + 1
 
 
 @overload(as_rows, strict=False)
@@ -251,7 +283,7 @@ def _(y: Any) -> Any:
 @overload(stack_rows, strict=False)
 def _(X: Any, y: Any) -> Any:
     def compiled(X: Any, y: Any) -> tuple[Floats, int, int]:
-        n = _length(y)
+        n = len(as_tables(y)[0])
         size, padded = count_columns(X, n) + count_columns(y, n), n + -n % LINE
         rows = aligned_rows(size, padded)
         for j in range(size if padded > n else 0):

@@ -12,6 +12,7 @@ from simstudy.numerics.arguments import count_columns, public, stack_rows
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.factors import solve_lower, solve_upper, triangular_factor
 from simstudy.numerics.least_squares import refuse
+from simstudy.numerics.raw_memory import short_loops
 from simstudy.numerics.sums import WORKED
 from simstudy.numerics.svd import singular_values
 
@@ -67,6 +68,7 @@ def _reduce(rows: Floats, first: int, last: int, n: int) -> ReducedRank:
     A singular value s of B C^-1 gives the eigenvalue s^2 / (1 + s^2), and its vector u the
     combination A^-1 u.
     """
+    short_loops()
     size, k, m = len(rows), len(rows) - last, last - first
     if m < k:
         raise UnusableSeriesError("X must have at least as many columns as Y")

@@ -16,14 +16,12 @@ from typing import Any, TypeVar, overload
 
 import numba
 import numpy as np
-from llvmlite import binding
 from numba import types
 from numba.extending import models, register_model
 
 from simstudy.core import code_cache, sources
 from simstudy.core.adapters.for_numba import (
     caching,
-    codegen,
     compiler,
     errors,
     global_compiler_lock,
@@ -34,7 +32,7 @@ from simstudy.core.adapters.for_numba import (
     sigutils,
 )
 from simstudy.core.code_cache import CompilerFault
-from simstudy.numerics import special
+from simstudy.numerics import linking, special
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -66,49 +64,7 @@ def kernel(function: F) -> F:
 
     The code is kept under a digest of every simstudy module that the function's file imports.
     """
-    return _kernel(function)
-
-
-def _kernel(function: Callable[..., Any], **options: Any) -> Any:
-    family = function.__module__.split(".")[:4][-1]
-    title = f"{family}: {function.__name__.strip('_')}"
-    return Cached(function, sources.digest(function.__module__), title, nogil=True, **options)
-
-
-class _ForLinking(codegen.JITCodeLibrary):
-    """Code that is left as it is until a kernel takes it in.
-
-    Numba would optimise each function with all that it calls, and make machine code of that, again
-    at every level of calls. Only the kernel's copy ever runs.
-    """
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-        # Numba would build the passes anew for every function that is merely declared.
-        for function in module.functions:
-            if not function.is_declaration:
-                passes, builder = self._codegen._function_pass_manager()
-                passes.run(function, builder)
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        # Numba goes on to store the address of the function's environment in one of these.
-        variables = self._final_module.global_variables
-        environments = [str(each) for each in variables if each.name.startswith("_ZN08NumbaEnv")]
-        self._codegen._add_module(binding.parse_assembly("\n".join(environments)))
-        self._finalized = True
-
-
-@functools.cache
-def _for_linking(passes: type) -> type:
-    class Passes(passes):
-        def compile_extra(self, function: Callable[..., Any]) -> Any:
-            self.state.library = _ForLinking(self.state.targetctx.codegen(), function.__qualname__)
-            return super().compile_extra(function)
-
-    return Passes
+    return _Kernel(function)
 
 
 class _FunctionType(types.Dispatcher):
@@ -132,10 +88,11 @@ class Function(registry.CPUDispatcher):
     def __init__(
         self, function: Callable[..., Any], passes: type = compiler.Compiler, **options: Any
     ) -> None:
-        # Sums that may be reordered are optimised alone, so that every caller gets the same order.
-        if options.get("no_cpython_wrapper") and not options.get("fastmath"):
-            passes = _for_linking(passes)
         super().__init__(function, {}, _OPTIONS | options, passes)
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock, linking.only_when_needed():
+            return super().compile(signature)
 
     @property
     def _numba_type_(self) -> Any:
@@ -159,7 +116,7 @@ class _Subroutine(Function):
 
     @functools.cached_property
     def _for_python(self) -> Any:
-        return _kernel(self.py_func, fastmath=self.targetoptions.get("fastmath", False))
+        return _Kernel(self.py_func)
 
 
 class Cached(Function):
@@ -167,7 +124,7 @@ class Cached(Function):
 
     def __init__(self, function: Callable[..., Any], key: str, title: str, **options: Any) -> None:
         super().__init__(function, **_NOT_INHERITED | options)  # type: ignore[arg-type]
-        self._cache = _Cache(function, key, title)
+        self._cache = _Cache(function, key, title, options)
 
     def compile(self, signature: Any) -> Any:
         if numba.config.DISABLE_JIT:
@@ -191,6 +148,21 @@ class Cached(Function):
                 ) from error
 
 
+class _Kernel(Cached):
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        family = function.__module__.split(".")[:4][-1]
+        title = f"{family}: {function.__name__.strip('_')}"
+        super().__init__(
+            function, sources.digest(function.__module__), title, nogil=True, **options
+        )
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        """Compiled code calls a twin, which is kept on disk as it is before being optimised."""
+        self._twin = _Kernel(self.py_func, no_cpython_wrapper=True)  # a type holds it only weakly
+        return _FunctionType(self._twin)
+
+
 def _with_a_large_stack(function: Callable[[Any], Any], argument: Any) -> Any:
     """CPython maps and unmaps memory whenever calls cross the edge of a 16 kB block of frames.
 
@@ -206,7 +178,7 @@ _with_a_large_stack.__code__ = _with_a_large_stack.__code__.replace(co_stacksize
 def _collecting_rarely() -> Iterator[None]:
     """The compiler makes so many objects that the usual searches for garbage take a fifth of it."""
     usual = gc.get_threshold()
-    gc.set_threshold(50_000)
+    gc.set_threshold(50_000, 1000)  # and what outlives one search is hardly searched again
     try:
         yield
     finally:
@@ -216,8 +188,9 @@ def _collecting_rarely() -> Iterator[None]:
 class _Cache(caching.NullCache):
     """A file for each signature of one function. A damaged file is compiled again and replaced."""
 
-    def __init__(self, function: Callable[..., Any], key: str, title: str) -> None:
+    def __init__(self, function: Callable[..., Any], key: str, title: str, options: Any) -> None:
         self.function, self.key, self.title = function, key, title
+        self.for_python = not options.get("no_cpython_wrapper")
 
     def entry(self, signature: Any, context: Any) -> Path:
         function = self.function
@@ -228,6 +201,7 @@ class _Cache(caching.NullCache):
             function.__module__,
             function.__qualname__,
             enclosed,
+            self.for_python,
             str(signature),
             versions,
             target,

@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.numerics.lanes import borrowing, fma, has_wide_registers, local_table
-from simstudy.numerics.raw_memory import LINE, line_at, line_sum, never_inline
+from simstudy.numerics.lanes import borrowing, fma, has_wide_registers, inlined, local_table
+from simstudy.numerics.raw_memory import LINE, line_at, line_sum, never_inline, short_loops
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, ROUNDING, WORKED, dot
 
 SMALL_PIVOT = 1e-5
@@ -28,29 +28,39 @@ _PAIRS = _BLOCK * _BLOCK
 def cross_products(rows: Floats, gram: Floats) -> None:
     """The upper triangle of the cross-products of the first len(gram) rows."""
     never_inline()
-    size, n = len(gram), rows.shape[1]
+    size = len(gram)
+    for i in range(0, size, _BLOCK):
+        _block(rows, gram, i, i, _BLOCK, True)
+        for j in range(i + _BLOCK, size, _BLOCK):
+            if size - j > _BLOCK // 2:
+                _block(rows, gram, i, j, _BLOCK, False)
+            else:
+                _block(rows, gram, i, j, _BLOCK // 2, False)
+
+
+@inlined
+def _block(rows: Floats, gram: Floats, i: int, j: int, width: int, on_diagonal: bool) -> None:
+    """Rows from i on, times `width` rows from j on. Past the last row, a block repeats it."""
+    final, n = len(gram) - 1, rows.shape[1]
     last = (n - 1) // LINE * LINE if n else 0
     sums, lines = local_table(_PAIRS, LINE), local_table(_BLOCK, LINE)
-    for i in range(0, size, _BLOCK):
-        for j in range(i, size, _BLOCK):
-            # Past the last row, a block repeats it.
-            for b in range(_BLOCK):
-                lines[b] = line_at(rows[j + b if j + b < size else size - 1], last, n)
-            for a in range(_BLOCK):
-                line = line_at(rows[i + a if i + a < size else size - 1], last, n)
-                for b in range(_BLOCK):
-                    sums[a * _BLOCK + b] = line * lines[b]
-            for t in range(0, last, LINE):
-                for b in range(_BLOCK):
-                    lines[b] = line_at(rows[j + b if j + b < size else size - 1], t)
-                for a in range(_BLOCK):
-                    line = line_at(rows[i + a if i + a < size else size - 1], t)
-                    for b in range(_BLOCK):
-                        sums[a * _BLOCK + b] = fma(line, lines[b], sums[a * _BLOCK + b])
-            for a in range(_BLOCK):
-                for b in range(_BLOCK):
-                    if i + a <= j + b < size:
-                        gram[i + a, j + b] = line_sum(sums[a * _BLOCK + b])
+    for b in range(width):
+        lines[b] = line_at(rows[np.uint64(j + b if j + b < final else final)], last, n)
+    for a in range(_BLOCK):
+        line = line_at(rows[np.uint64(i + a if i + a < final else final)], last, n)
+        for b in range(width):
+            sums[a * _BLOCK + b] = line * lines[b]
+    for t in range(0, last, LINE):
+        for b in range(width):
+            lines[b] = line_at(rows[np.uint64(j + b if j + b < final else final)], t)
+        for a in range(_BLOCK):
+            line = line_at(rows[np.uint64(i + a if i + a < final else final)], t)
+            for b in range(width):
+                sums[a * _BLOCK + b] = fma(line, lines[b], sums[a * _BLOCK + b])
+    for b in range(width):
+        for a in range(_BLOCK):
+            if j + b <= final and (a <= b or not on_diagonal):  # LLVM drops the other sums
+                gram[np.uint64(i + a), np.uint64(j + b)] = line_sum(sums[a * _BLOCK + b])
 
 
 @borrowing
@@ -59,6 +69,7 @@ def cholesky(gram: Floats, size: int, least: float) -> bool:
 
     False if the earlier variables leave no more than the share `least` of one unexplained.
     """
+    short_loops()
     for i in range(size):
         floor, inverse = least * gram[i, i], 0.0
         for j in range(np.uint64(i), np.uint64(size)):  # unsigned, to skip a check
@@ -76,6 +87,7 @@ def cholesky(gram: Floats, size: int, least: float) -> bool:
 @borrowing
 def solve_lower(r: Floats, x: Floats) -> None:
     """Solve R'x = b, where `x` holds b at first."""
+    short_loops()
     for i in range(len(x)):
         solved = x[i] = x[i] / r[i, i]
         for j in range(np.uint64(i + 1), np.uint64(len(x))):
@@ -85,7 +97,7 @@ def solve_lower(r: Floats, x: Floats) -> None:
 @borrowing
 def solve_upper(r: Floats, x: Floats) -> None:
     """Solve R x = b, where `x` holds b at first."""
-    never_inline()
+    short_loops()
     for i in range(len(x) - 1, -1, -1):
         solved = x[i] = x[i] / r[i, i]
         for j in range(i):
@@ -95,6 +107,7 @@ def solve_upper(r: Floats, x: Floats) -> None:
 @borrowing
 def invert_upper(r: Floats, inverse: Floats) -> None:
     """The inverse of the leading block of R that is as large as `inverse`, with its zeros."""
+    short_loops()
     size = len(inverse)
     for j in range(size):
         reciprocal = inverse[j, j] = 1 / r[j, j]
@@ -111,6 +124,7 @@ def invert_symmetric(matrix: Floats, first: int) -> float:
 
     Returns the least pivot, which is positive only if the block is positive definite.
     """
+    short_loops()
     size, least = len(matrix), math.inf
     for p in range(first, size):
         pivot, matrix[p, p] = matrix[p, p], 1.0
@@ -133,7 +147,7 @@ def orthogonalise(rows: Floats, k: int, r: Floats, scales: Floats) -> int:
     The first k rows then become orthonormal, and each later row j becomes its residuals on them,
     of length r[j, j] (exactly 0 for a perfect fit) and with the coordinates r[:k, j].
     """
-    never_inline()
+    short_loops()
     n = rows.shape[1]
     for j in range(len(rows)):
         row, earlier = rows[j], min(j, k)
@@ -166,6 +180,7 @@ def _rounding(r: Floats, j: int, earlier: int) -> float:
 
     ROUNDING is 32 roundings of the variable itself; each regressor's part adds 4 of its own size.
     """
+    short_loops()
     coefficients, total = r[j, :earlier], 0.0  # below the diagonal, so free to use
     for i in range(earlier):
         coefficients[i] = r[i, j]
@@ -182,6 +197,7 @@ def triangular_factor(rows: Floats, r: Floats, scales: Floats) -> int:
 
     Returns WORKED, COLLINEAR or NOT_FINITE. The rows and `scales` may be overwritten.
     """
+    short_loops()
     size, safe = len(rows), True
     cross_products(rows, r)
     for i in range(size):
@@ -226,6 +242,20 @@ def normalise(x: Floats) -> float:
     rest = math.ldexp(1.0, -math.frexp(math.sqrt(squares))[1])
     multiply(x, rest)
     return factor * rest if squares > 0 else 1.0
+
+
+@borrowing
+def copy(source: Floats, target: Floats) -> None:
+    never_inline()
+    for t in range(len(target)):
+        target[t] = source[t]
+
+
+@borrowing
+def fill(x: Floats, value: float) -> None:
+    never_inline()
+    for t in range(len(x)):
+        x[t] = value
 
 
 @borrowing

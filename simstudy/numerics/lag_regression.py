@@ -12,7 +12,7 @@ from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.conventions import MAX_LAGS as MAX_LAGS
 from simstudy.numerics.factors import SMALL_PIVOT, cholesky, rotate_in, solve_lower
 from simstudy.numerics.lanes import borrowing
-from simstudy.numerics.raw_memory import aligned_rows
+from simstudy.numerics.raw_memory import aligned_rows, short_loops
 from simstudy.numerics.sums import COLLINEAR, PERFECT_FIT, ROUNDING, WORKED, dot
 
 FIXED, AIC, BIC, T_STATISTIC, MAIC = range(5)
@@ -45,6 +45,7 @@ def new_regression(length: int, terms: int, others: int, max_lags: int) -> Regre
 @borrowing
 def factorise(model: Regression, lags: int, first: int) -> None:
     """Compute R for the observations from `first` on."""
+    short_loops()
     _cross_products(model, lags, first)
     x, r, m = model.x, model.factor, len(model.given)
     trusted = cholesky(r, m + lags + 1, SMALL_PIVOT)
@@ -57,6 +58,7 @@ def factorise(model: Regression, lags: int, first: int) -> None:
 
 @borrowing
 def _cross_products(model: Regression, lags: int, first: int) -> None:
+    short_loops()
     x, given, gram, _, terms = model
     m, n = len(given), len(x)
     count, target = n - first, m + lags
@@ -85,6 +87,7 @@ def _cross_products(model: Regression, lags: int, first: int) -> None:
 @borrowing
 def _givens(model: Regression, lags: int, first: int) -> None:
     """QR by rotating in one observation at a time, which keeps its digits on explosive series."""
+    short_loops()
     x, given, r, row, _ = model
     m = len(given)
     size = m + lags + 1
@@ -113,6 +116,7 @@ def choose_lags(model: Regression, max_lags: int, search: int, min_lags: int = 0
 
     MAIC is for a Dickey-Fuller regression, whose last given regressor is the lagged level.
     """
+    short_loops()
     factorise(model, max_lags, max_lags)
     r, m, count = model.factor, len(model.given), len(model.x) - max_lags
     target, negligible = m + max_lags, negligible_length(count)
@@ -161,6 +165,7 @@ def _level_coefficients(model: Regression, most: int, target: int) -> None:
 @borrowing
 def fit(model: Regression, lags: int) -> tuple[float, int]:
     """Fit all the observations that these lags allow. Returns the residual s.d. and a status."""
+    short_loops()
     factorise(model, lags, lags)
     r, count, target = model.factor, len(model.x) - lags, len(model.given) + lags
     negligible = negligible_length(count)
@@ -186,6 +191,7 @@ def combination(model: Regression, lags: int) -> tuple[float, float]:
 
     Returns the estimate, and its standard error for a residual s.d. of 1.
     """
+    short_loops()
     r, z, target = model.factor, model.vector, len(model.given) + lags
     solve_lower(r, z[:target])
     estimate = variance = 0.0

@@ -34,12 +34,12 @@ from simstudy.numerics.factors import (
 )
 from simstudy.numerics.lanes import borrowing, fma, inlined, new_table
 from simstudy.numerics.long_run import Smoothing, smoothing
-from simstudy.numerics.raw_memory import LINE, borrowed
+from simstudy.numerics.raw_memory import LINE, borrowed, never_inline, short_loops
 from simstudy.numerics.robust import ORDINARY, robust_covariance
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, WORKED, dot
 from simstudy.numerics.sweeping import room_to_sweep, sweep
 
-_errors = chooser("errors", ERRORS)
+_errors = chooser("errors", ERRORS, plain="ordinary")
 _SINGULAR = 1e-13  # a pivot below this share of the largest variance is rounding error
 _COEF, _SE, _T, _COV = range(4)  # the rows of each fit's table; the covariance takes k of them
 
@@ -245,7 +245,7 @@ def _ordinary_fit(rows: Floats, k: int, n: int) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _robust_fit(rows: Floats, k: int, n: int, errors: int, how: Smoothing, tested: int) -> Any:
+def _robust_fit(rows: Floats, k: int, n: int, errors: Any, how: Smoothing, tested: int) -> Any:
     """The tables, the ssr, and the test of the last y on the last `tested` regressors."""
     size = len(rows)
     (r, inverse, scales), ssr = workspace(size, k), np.empty(size - k)
@@ -257,7 +257,7 @@ def _robust_fit(rows: Floats, k: int, n: int, errors: int, how: Smoothing, teste
     table, middle = np.zeros((size - k, _COV + k, k)), np.empty((k, k))
     bandwidth = 0.0
     for y in range(size - k):
-        if errors == ORDINARY or r[k + y, k + y] == 0:
+        if errors is None or errors == ORDINARY or r[k + y, k + y] == 0:
             for i in range(k):
                 for j in range(k):
                     middle[i, j] = r[k + y, k + y] * r[k + y, k + y] / (n - k) if i == j else 0.0
@@ -278,6 +278,7 @@ def _robust_fit(rows: Floats, k: int, n: int, errors: int, how: Smoothing, teste
 @borrowing
 def _test_last(r: Floats, covariance: Floats, first: int) -> tuple[float, float]:
     """Wald's statistic and the partial R², from y's coordinates on the orthonormal regressors."""
+    short_loops()
     k, unexplained = len(covariance), r[-1, -1] * r[-1, -1]
     explained = largest = statistic = 0.0
     for i in range(first, k):
@@ -315,6 +316,7 @@ def refuse(status: int, df: int) -> None:
 @borrowing
 def subtract_fit(rows: Floats, coefficients: Floats, y: Floats) -> float:
     """Turn y into its residuals, and give their sum of squares."""
+    never_inline()
     k = len(coefficients)
     for i in range(0, k, 4):  # four at a time, which spares most of the writing
         i2, i3, i4 = min(i + 1, k - 1), min(i + 2, k - 1), min(i + 3, k - 1)
@@ -326,11 +328,12 @@ def subtract_fit(rows: Floats, coefficients: Floats, y: Floats) -> float:
     return dot(y, 0, y, 0, len(y))
 
 
-@inlined
+@borrowing
 def _report(
     rows: Floats, y: int, r: Floats, inverse: Floats, scales: Floats, table: Floats
 ) -> float:
     """Finish row y's table from its covariance's upper triangle, in the data's units; give ssr."""
+    short_loops()
     unit, cov = 1 / scales[y], table[_COV:]
     for i in range(len(cov)):
         coefficient, error = 0.0, math.sqrt(cov[i, i])
@@ -353,17 +356,20 @@ def _report_swept(rows: Floats, y: int, swept: Floats, df: int, table: Floats) -
     for i in range(len(coef)):
         coef[i] = swept[i, y]
     ssr = subtract_fit(rows, coef, rows[y])
+    variance = ssr / df
+    for i in range(len(coef)):
+        error = table[_SE, i] = math.sqrt(variance * swept[i, i])
+        table[_T, i] = coef[i] / error
     for i in range(len(coef)):
         for j in range(i + 1):
-            cov[j, i] = cov[i, j] = ssr / df * swept[j, i]
-        table[_SE, i] = math.sqrt(cov[i, i])
-        table[_T, i] = coef[i] / table[_SE, i]
+            cov[j, i] = cov[i, j] = variance * swept[j, i]
     return ssr
 
 
 @borrowing
 def _constant_row(rows: Floats, n: int) -> int:
     """The position of the first row that is constant, or -1."""
+    short_loops()
     for i in range(len(rows)):
         t = 1
         while t < n and rows[i, t] == rows[i, 0]:

@@ -23,13 +23,14 @@ from simstudy.numerics.conventions import KERNELS, RULES, pilot_lags
 from simstudy.numerics.elementary import sine_and_cosine
 from simstudy.numerics.factors import (
     add_multiple,
+    copy,
     multiply,
     normalise,
     orthogonalise,
     solve_upper,
 )
 from simstudy.numerics.lanes import borrowing
-from simstudy.numerics.raw_memory import aligned_rows
+from simstudy.numerics.raw_memory import aligned_rows, short_loops
 from simstudy.numerics.sums import (
     ROUNDING,
     WORKED,
@@ -227,6 +228,7 @@ def long_run_covariance(rows: Floats, watched: Floats, how: Smoothing, out: Floa
     A rule chooses that from `watched @ rows`, so it can see the series in their own units. The
     rows may be overwritten. An empty `out` asks for the bandwidth alone.
     """
+    short_loops()
     m, n = rows.shape
     _require_points(n, how.bandwidth)
     if how.prewhiten:
@@ -249,6 +251,7 @@ def long_run_covariance(rows: Floats, watched: Floats, how: Smoothing, out: Floa
 
 @subroutine
 def _choose(rows: Floats, watched: Floats, how: Smoothing, n: int) -> float:
+    short_loops()
     order = 1 if how.kernel == BARTLETT else 2
     length, largest = rows.shape[1], 0.0
     for weight in watched.flat:
@@ -324,6 +327,7 @@ def _bartlett(a: Floats, b: Floats, width: float) -> float:
 
 @subroutine
 def _weighted_products(rows: Floats, kernel: int, width: float, out: Floats) -> None:
+    short_loops()
     m, n = rows.shape
     past = np.zeros((m, n))
     last = n - 1 if kernel == QUADRATIC_SPECTRAL and width > 0 else min(n - 1, int(width))
@@ -352,11 +356,12 @@ def _weight(kernel: int, z: float) -> float:
 @subroutine
 def _whiten(rows: Floats, lag_polynomial: Floats) -> Floats:
     """The residuals of x(t) = A x(t-1) + u(t). `lag_polynomial` gets I - A, or NaN."""
+    short_loops()
     m, n = rows.shape
     both, r, scales = np.empty((2 * m, n - 1)), np.empty((2 * m, 2 * m)), np.empty(2 * m)
     for i in range(m):
-        for t in range(n - 1):
-            both[i, t], both[m + i, t] = rows[i, t], rows[i, t + 1]
+        copy(rows[i], both[i])
+        copy(rows[i, 1:], both[m + i])
     worked = orthogonalise(both, m, r, scales) == WORKED
     for i in range(m):
         slopes = lag_polynomial[i]
@@ -373,6 +378,7 @@ def _whiten(rows: Floats, lag_polynomial: Floats) -> Floats:
 @subroutine
 def _recolour(lag_polynomial: Floats, out: Floats) -> None:
     """Replace `out` by D out D', where D is the inverse of `lag_polynomial`."""
+    short_loops()
     m = len(out)
     both, r, scales = np.empty((2 * m, m)), np.empty((2 * m, 2 * m)), np.empty(2 * m)
     for _ in range(2):  # each pass solves for the columns, and stores them as rows

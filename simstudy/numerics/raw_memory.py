@@ -4,7 +4,7 @@ In a small regression, copying the data and counting references would take longe
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -64,13 +64,27 @@ def finder(words: Sequence[str]) -> Any:
 @intrinsic
 def never_inline(typing: Any) -> Any:
     """In a loop that many others call. LLVM would copy and unroll it again in each of them."""
+    return types.none(), _keep_apart
+
+
+@intrinsic
+def short_loops(typing: Any) -> Any:
+    """In a function whose loops run over a few regressors, or seldom run at all.
+
+    LLVM would unroll and vectorise each, which takes long to compile and slows a loop of few steps.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.function.attributes.discard("alwaysinline")  # which a caller may have passed on
-        builder.function.attributes.add("noinline")
-        return context.get_dummy_value()
+        builder.function.attributes.add("optsize")
+        return _keep_apart(context, builder)
 
     return types.none(), emit
+
+
+def _keep_apart(context: Any, builder: Any, *_: Any) -> Any:
+    builder.function.attributes.discard("alwaysinline")  # which a caller may have passed on
+    builder.function.attributes.add("noinline")
+    return context.get_dummy_value()
 
 
 @intrinsic
@@ -92,41 +106,53 @@ def aligned_rows(typing: Any, count: Any, length: Any) -> Any:
     return kind(types.int64, types.int64), emit
 
 
-@intrinsic
-def transpose_tile(typing: Any, data: Any, t: Any, column: Any, rows: Any, row: Any) -> Any:
-    """`rows[row : row + 2, t : t + LINE] = data[t : t + LINE, column : column + 2].T`, unchecked.
+@intrinsic(prefer_literal=True)
+def transpose_tile(
+    typing: Any, data: Any, t: Any, column: Any, rows: Any, row: Any, width: Any
+) -> Any:
+    """`rows[row : row + width, t : t + LINE] = data[t : t + LINE, column : column + width].T`.
 
-    Both arrays must hold floats, side by side along their last axis.
+    It is unchecked. Both arrays must hold floats, side by side along their last axis, and the width
+    must be the constant 2 or 4.
     """
+    count = width.literal_value
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        source, t, column, target, row = values
+        source, t, column, target, row, _ = values
 
-        def vector_at(kind: Any, value: Any, first: Any, down: int, second: Any, width: int) -> Any:
+        def vectors(kind: Any, value: Any, corner: list[Any], down: int, along: int) -> list[Any]:
             array = context.make_array(kind)(context, builder, value)
-            index = [builder.add(first, _SIZE(down)), second]
-            address = cgutils.get_item_pointer(context, builder, kind, array, index)
-            return builder.bitcast(address, ir.VectorType(_FLOAT, width).as_pointer())
+            first = cgutils.get_item_pointer(context, builder, kind, array, corner)
+            start = builder.bitcast(first, cgutils.voidptr_t)
+            step = builder.extract_value(array.strides, 0)
+            starts = (builder.gep(start, [builder.mul(step, _SIZE(i))]) for i in range(down))
+            return [builder.bitcast(s, ir.VectorType(_FLOAT, along).as_pointer()) for s in starts]
 
         def joined(parts: list[Any]) -> Any:
             if (half := len(parts) // 2) == 0:
                 return parts[0]
-            return _pick(
-                builder, joined(parts[:half]), joined(parts[half:]), [*range(2 * len(parts))]
-            )
+            left, right = joined(parts[:half]), joined(parts[half:])
+            return _pick(builder, left, right, [*range(2 * left.type.count)])
 
-        pairs = [
-            builder.load(vector_at(data, source, t, down, column, 2), align=1)
-            for down in range(LINE)
-        ]
-        even, odd = joined(pairs[::2]), joined(pairs[1::2])
+        places, lines = (
+            vectors(data, source, [t, column], LINE, count),
+            vectors(rows, target, [row, t], count, LINE),
+        )
+        times, each = [builder.load(place, align=1) for place in places], 2 * LINE // count
+        groups = [times[i : i + each] for i in range(0, LINE, each)]
+        halves = [(joined(group[::2]), joined(group[1::2])) for group in groups]
+        # Two times are put side by side first, and then these pairs: processors do each in a step.
         for side in range(2):
-            places = [i + side + offset for i in range(0, LINE, 2) for offset in (0, LINE)]
-            line = vector_at(rows, target, row, side, t, LINE)
-            builder.store(_pick(builder, even, odd, places), line, align=8)
+            order = [i + side + offset for i in range(0, LINE, 2) for offset in (0, LINE)]
+            pairs = [_pick(builder, even, odd, order) for even, odd in halves]
+            for j in range(0, count, 2):
+                order = [
+                    i + j + offset for i in range(0, LINE * len(pairs), count) for offset in (0, 1)
+                ]
+                builder.store(_pick(builder, pairs[0], pairs[-1], order), lines[j + side], align=8)
         return context.get_dummy_value()
 
-    return types.none(data, types.int64, types.int64, rows, types.int64), emit
+    return types.none(data, types.int64, types.int64, rows, types.int64, width), emit
 
 
 @intrinsic
@@ -140,6 +166,63 @@ def adjacent(typing: Any, vector: Any) -> Any:
         return view._getvalue()
 
     return kind(vector), emit
+
+
+def arrays_in(kind: Any) -> list[Any]:
+    """The types in a tuple, at any depth; or this one."""
+    is_tuple = isinstance(kind, types.BaseTuple)
+    return [each for part in kind for each in arrays_in(part)] if is_tuple else [kind]
+
+
+@intrinsic
+def as_tables(typing: Any, data: Any) -> Any:
+    """A flat tuple of the arrays in the data, borrowed, each with two axes and no known layout.
+
+    Code that takes these is compiled once for each dtype, and not for each form of the data.
+    """
+    given = arrays_in(data)
+    if not all(isinstance(each, types.Array) and each.ndim in (1, 2) for each in given):
+        return None
+    kinds = types.Tuple([types.Array(each.dtype, 2, "A", readonly=True) for each in given])
+
+    def tables(context: Any, builder: Any, kind: Any, value: Any) -> Iterator[Any]:
+        if isinstance(kind, types.BaseTuple):
+            for part in zip(kind, cgutils.unpack_tuple(builder, value), strict=True):
+                yield from tables(context, builder, *part)
+            return
+        array = context.make_array(kind)(context, builder, value)
+        table = context.make_array(kind.copy(ndim=2, layout="A"))(context, builder)
+        shape = [*cgutils.unpack_tuple(builder, array.shape), _SIZE(1)][:2]
+        strides = [*cgutils.unpack_tuple(builder, array.strides), array.itemsize][:2]
+        memory = {"data": array.data, "meminfo": None, "itemsize": array.itemsize}
+        context.populate_array(table, shape=shape, strides=strides, **memory)
+        yield table._getvalue()
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_tuple(builder, kinds, [*tables(context, builder, data, values[0])])
+
+    return kinds(data), emit
+
+
+@intrinsic
+def holds_floats(typing: Any, array: Any) -> Any:
+    """Whether its dtype is float64."""
+    return types.boolean(array), lambda *_: ir.IntType(1)(array.dtype == types.float64)
+
+
+@intrinsic
+def flat(typing: Any, rows: Any) -> Any:
+    """A borrowed `rows.ravel()`, for rows of floats that lie one after another."""
+    kind = types.float64[::1]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given = context.make_array(rows)(context, builder, values[0])
+        vector = context.make_array(kind)(context, builder)
+        memory = {"data": given.data, "meminfo": None, "itemsize": _SIZE(8)}
+        context.populate_array(vector, shape=[given.nitems], strides=[_SIZE(8)], **memory)
+        return vector._getvalue()
+
+    return kind(types.float64[:, ::1]), emit
 
 
 @intrinsic

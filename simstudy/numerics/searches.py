@@ -13,6 +13,7 @@ from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.factors import (
     SMALL_PIVOT,
     cross_products,
+    fill,
     invert_upper,
     normalise,
     orthogonalise,
@@ -30,7 +31,14 @@ from simstudy.numerics.lanes import (
     where,
 )
 from simstudy.numerics.least_squares import refuse, subtract_fit, workspace
-from simstudy.numerics.raw_memory import LINE, aligned_rows, line_at, running_sums
+from simstudy.numerics.raw_memory import (
+    LINE,
+    aligned_rows,
+    flat,
+    line_at,
+    running_sums,
+    short_loops,
+)
 from simstudy.numerics.sums import COLLINEAR, NOT_FINITE, ROUNDING, WORKED
 from simstudy.numerics.sweeping import room_to_sweep, sweep
 
@@ -160,8 +168,10 @@ def break_ols(y: ArrayLike, X: ArrayLike, Z: ArrayLike, trim: float = 0.0) -> Fi
 def _blank(count: int, coefficients: int, ys: int) -> Fits:
     if ys != 1:
         raise UnusableSeriesError("y must be one series")
-    table = np.full((3, count, coefficients), np.nan)
-    return Fits(table[0], table[1], table[2], np.full(count, np.nan))
+    table, ssr = aligned_rows(3 * count, coefficients), aligned_rows(1, count)[0]
+    fill(flat(table), math.nan)
+    fill(ssr, math.nan)
+    return Fits(table[:count], table[count : 2 * count], table[2 * count :], ssr)
 
 
 @inlined
@@ -193,10 +203,11 @@ def _nested(rows: Floats, k: int, n: int) -> Fits:
     r, steps, scales, coefficients = room[: k + 1], room[k + 1 : -2], room[-2], room[-1, :k]
     inverse, coordinates, ssr = steps[:k], steps[k], fits.ssr
     cross_products(rows, r)
-    if sweep(r, k, new_table(room_to_sweep(k + 1), LINE), steps):
+    is_scaled = not sweep(r, k, new_table(room_to_sweep(k + 1), LINE), steps)
+    if not is_scaled:
         for i in range(k):
-            coefficients[i], scales[i] = r[i, k], 1.0
-        ssr[k], scales[k] = subtract_fit(rows, coefficients, rows[k]), 1.0
+            coefficients[i] = r[i, k]
+        ssr[k] = subtract_fit(rows, coefficients, rows[k])
     else:
         status = orthogonalise(rows, k, r, scales)
         if status != WORKED:
@@ -208,15 +219,43 @@ def _nested(rows: Floats, k: int, n: int) -> Fits:
     for j in range(k - 1, -1, -1):
         still_perfect = ssr[j + 1] == 0 and abs(coordinates[j]) <= ROUNDING
         ssr[j] = 0.0 if still_perfect else ssr[j + 1] + coordinates[j] * coordinates[j]
+    _accumulate_fits(inverse, coordinates, n, fits)
+    # In one long loop, the square roots and the divisions are made in vector registers.
+    coef, se, t = flat(fits.coef), flat(fits.se), flat(fits.t)
+    for i in range(len(se)):
+        error = se[i] = math.sqrt(se[i])
+        t[i] = where(error > 0, coef[i] / error, math.nan)
+    if is_scaled:
+        _restore_units(scales, fits)
+    return fits
+
+
+@borrowing
+def _accumulate_fits(inverse: Floats, coordinates: Floats, n: int, fits: Fits) -> None:
+    """Put in each fit's coefficients, and their variances in place of the errors."""
+    short_loops()
+    coef, variances, unexplained = fits.coef, fits.se, fits.t[0]
+    k = len(inverse)
+    for j in range(k):
+        unexplained[j] = fits.ssr[j + 1] / (n - j - 1)
     for i in range(k):
-        estimate, squares, unit = 0.0, 0.0, scales[i] / scales[k]
-        for j in range(i, k):
+        estimate = squares = 0.0
+        for j in range(np.uint64(i), np.uint64(k)):
             estimate += inverse[i, j] * coordinates[j]
             squares += inverse[i, j] * inverse[i, j]
-            _record(fits, j + 1, i, estimate, squares * ssr[j + 1] / (n - j - 1), unit)
+            row = j + np.uint64(1)
+            coef[row, i], variances[row, i] = estimate, squares * unexplained[j]
+
+
+@borrowing
+def _restore_units(scales: Floats, fits: Fits) -> None:
+    short_loops()
+    k = len(scales) - 1
     for j in range(k + 1):
-        ssr[j] = ssr[j] / scales[k] / scales[k]
-    return fits
+        fits.ssr[j] = fits.ssr[j] / scales[k] / scales[k]
+        for i in range(j):
+            fits.coef[j, i] *= scales[i] / scales[k]
+            fits.se[j, i] *= scales[i] / scales[k]
 
 
 @kernel

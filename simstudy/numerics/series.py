@@ -22,9 +22,10 @@ from simstudy.numerics.arguments import (
 from simstudy.numerics.arma_filters import autoregress, moving_average
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.correlations import correlate
+from simstudy.numerics.factors import copy
 from simstudy.numerics.lanes import borrowing
 from simstudy.numerics.raw_memory import aligned_rows
-from simstudy.numerics.systems import ConstantColumnError, copy
+from simstudy.numerics.systems import ConstantColumnError
 
 count_terms = chooser("trend", list(sums.TREND_TERMS))
 _CONSTANT, _PERFECT_FIT = str(sums.CAUSES[sums.CONSTANT]), str(sums.CAUSES[sums.PERFECT_FIT])
@@ -269,6 +270,16 @@ def arma_filter(
     rows = as_rows(e)
     _filter(rows, as_vector(phi), as_vector(theta))
     return per_series(e, rows).T
+
+
+@public
+def lags_asked(lags: Any, search: Any, usual: int) -> float:
+    """`search` is from a `chooser` whose first value is "fixed"."""
+    if lags is None:
+        if search is not None and search > 0:
+            raise OptionError("A search needs `lags`, the most that it may try.")
+        return float(usual)
+    return float(lags)
 
 
 @subroutine

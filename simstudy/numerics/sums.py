@@ -176,6 +176,6 @@ def bartlett_products(a: Floats, b: Floats, width: int) -> float:
         products += moving * (line_at(b, t + inside) - line_at(b, t))
         t += LINE
     for start in range(t, n - 1):
-        end = start + inside if start + inside < n else n - 1
-        total += (a[end] - a[start]) * (b[end] - b[start])
+        i, end = np.uint64(start), np.uint64(start + inside if start + inside < n else n - 1)
+        total += (a[end] - a[i]) * (b[end] - b[i])
     return total + line_sum(products)

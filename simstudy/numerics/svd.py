@@ -4,6 +4,7 @@ import math
 
 from simstudy.core.arrays import Floats
 from simstudy.numerics.lanes import borrowing, inlined
+from simstudy.numerics.raw_memory import short_loops
 
 _MOST_SWEEPS = 60  # a guard: convergence is quadratic, and takes under ten
 _ORTHOGONAL = 1e-15  # a cosine of a few rounding errors
@@ -15,6 +16,7 @@ def singular_values(rows: Floats, values: Floats) -> None:
 
     Each row is left as its singular value times its right singular vector.
     """
+    short_loops()
     for _ in range(_MOST_SWEEPS):
         turned = False
         for j in range(len(rows)):

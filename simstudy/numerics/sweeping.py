@@ -10,7 +10,7 @@ import numpy as np
 from simstudy.core.arrays import Floats
 from simstudy.numerics.factors import SAFE_SQUARES, SMALL_PIVOT
 from simstudy.numerics.lanes import Table, borrowing, fma, inlined, where
-from simstudy.numerics.raw_memory import LINE
+from simstudy.numerics.raw_memory import LINE, short_loops
 
 
 @borrowing
@@ -24,6 +24,7 @@ def sweep(gram: Floats, k: int, work: Table, steps: Floats | None) -> bool:
     `steps`, if any, has k + 1 rows. From the fits on the way, it gets the upper triangle of the
     inverse of the regressors' factor R, and under that the last variable's column of R.
     """
+    short_loops()
     size = len(gram)
     lines = (size + LINE - 1) // LINE  # for each variable
     for i in range(size):

@@ -13,8 +13,9 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import UnusableSeriesError
 from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, as_rows
 from simstudy.numerics.compiling import subroutine
-from simstudy.numerics.factors import invert_upper, rotate_in, triangular_factor
+from simstudy.numerics.factors import copy, invert_upper, rotate_in, triangular_factor
 from simstudy.numerics.lanes import borrowing
+from simstudy.numerics.raw_memory import short_loops
 from simstudy.numerics.sums import WORKED, detrend, dot, rescale
 
 COLLINEAR = (
@@ -77,12 +78,6 @@ def fill_trend(rows: Floats, first_degree: int) -> None:
             rows[i, t] = t - (count - 1) / 2 if first_degree + i else 1.0
 
 
-@borrowing
-def copy(source: Floats, target: Floats) -> None:
-    for t in range(len(target)):
-        target[t] = source[t]
-
-
 @subroutine
 def factor(rows: Floats) -> Floats:
     """R of these rows, which may be overwritten."""
@@ -99,6 +94,7 @@ def is_singular(r: Floats, count: int) -> bool:
 
     R's diagonal alone misses it when a series of a large level comes before those that it sums.
     """
+    short_loops()
     least = math.inf
     for i in range(len(r)):
         least = min(least, r[i, i])
@@ -115,6 +111,7 @@ def is_singular(r: Floats, count: int) -> bool:
 @subroutine
 def choose_lags(series: Floats, terms: int, fewest: int, most: int, penalty: float) -> int:
     """The lags that minimise T log det(cov) + penalty * coefficients, all on the same T points."""
+    short_loops()
     if penalty == 0:
         return most
     k, count = len(series), series.shape[1] - most

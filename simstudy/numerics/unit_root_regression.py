@@ -12,7 +12,7 @@ from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, as_series, chooser, 
 from simstudy.numerics.compiling import subroutine
 from simstudy.numerics.factors import add_multiple, solve_upper
 from simstudy.numerics.lag_regression import FIXED, Regression
-from simstudy.numerics.series import count_terms, whole_lags
+from simstudy.numerics.series import count_terms, lags_asked, whole_lags
 from simstudy.numerics.sums import (
     CAUSES,
     CONSTANT,
@@ -24,7 +24,7 @@ from simstudy.numerics.sums import (
 )
 
 SEARCHES = ("fixed", "aic", "bic", "t-stat", "maic")
-_search = chooser("search", SEARCHES)
+_search = chooser("search", SEARCHES, plain="fixed")
 _CONSTANT, _PERFECT_FIT, _COLLINEAR = map(str, CAUSES[CONSTANT : CONSTANT + 3])
 
 
@@ -43,7 +43,11 @@ class DickeyFullerFit(NamedTuple):
 
 @public
 def dickey_fuller(
-    y: ArrayLike, trend: str = "c", lags: int = 0, search: str = "fixed", min_lags: int = 0
+    y: ArrayLike,
+    trend: str = "c",
+    lags: int | None = None,
+    search: str = "fixed",
+    min_lags: int = 0,
 ) -> DickeyFullerFit:
     """Least squares of dy(t) = trend + gamma y(t-1) + phi(1) dy(t-1) + ... + phi(k) dy(t-k) + e(t).
 
@@ -52,8 +56,8 @@ def dickey_fuller(
     y : array of shape (n,)
     trend : {"c", "ct", "n"}
         A constant, a constant and a line, or neither.
-    lags : int
-        k, or the most that a search tries.
+    lags : int, optional
+        k, by default 0; or the most that a search tries, which must be given.
     search : {"fixed", "aic", "bic", "maic", "t-stat"}
         How to choose k, as in `methods.ADF`. Every candidate is fitted to the same observations,
         and the chosen one then to all that it can use.
@@ -87,12 +91,17 @@ def dickey_fuller(
     >>> round(numerics.dickey_fuller([1, 2, 1, 2.1, 2, 2, 1, 2, 1], "c").t, 4)
     -4.8071
     """
-    return _fit(as_series(y), count_terms(trend), float(lags), _search(search), float(min_lags))
+    how = _search(search)
+    return _fit(as_series(y), count_terms(trend), lags_asked(lags, how, 0), how, float(min_lags))
 
 
 @public
 def dickey_fuller_lags(
-    y: ArrayLike, trend: str = "c", lags: int = 0, search: str = "fixed", min_lags: int = 0
+    y: ArrayLike,
+    trend: str = "c",
+    lags: int | None = None,
+    search: str = "fixed",
+    min_lags: int = 0,
 ) -> int:
     """The lags that `dickey_fuller` chooses, for a test that goes on to another regression.
 
@@ -113,13 +122,13 @@ def dickey_fuller_lags(
     >>> numerics.dickey_fuller_lags(steps.cumsum(), "c", 12, "bic")
     2
     """
-    terms = count_terms(trend)
-    return _set_up(as_series(y), terms, float(lags), _search(search), float(min_lags))[1]
+    terms, how = count_terms(trend), _search(search)
+    return _set_up(as_series(y), terms, lags_asked(lags, how, 0), how, float(min_lags))[1]
 
 
 @subroutine
 def _set_up(
-    y: Floats, terms: int, asked: float, search: int, fewest: float
+    y: Floats, terms: int, asked: float, search: int | None, fewest: float
 ) -> tuple[Regression, int, float]:
     """The regression of the series times its scale; the lags; and that scale."""
     n = len(y)
@@ -140,13 +149,13 @@ def _set_up(
     # The regression's own trend absorbs these shifts, which keep its columns far from collinear.
     detrend_into(y[: n - 1], scale, terms, level)
     detrend(steps, terms)
-    if search == FIXED:
+    if search is None or search == FIXED:
         return model, most, scale
     return model, lag_regression.choose_lags(model, most, search, least), scale
 
 
 @subroutine
-def _fit(y: Floats, terms: int, asked: float, search: int, fewest: float) -> DickeyFullerFit:
+def _fit(y: Floats, terms: int, asked: float, search: int | None, fewest: float) -> DickeyFullerFit:
     model, lags, scale = _set_up(y, terms, asked, search, fewest)
     status = lag_regression.fit(model, lags)[1]
     if status == PERFECT_FIT:

@@ -18,7 +18,7 @@ from simstudy.numerics.arguments import NOT_FINITE_MESSAGE, as_rows, chooser, pu
 from simstudy.numerics.compiling import kernel, subroutine
 from simstudy.numerics.eigenvalues import spectral_radius
 from simstudy.numerics.factors import add_multiple, invert_upper, multiply, solve_upper
-from simstudy.numerics.series import count_terms, whole_lags
+from simstudy.numerics.series import count_terms, lags_asked, whole_lags
 from simstudy.numerics.sums import dot
 
 SEARCHES = ("fixed", "aic", "bic", "hqic")
@@ -43,7 +43,11 @@ class VARFit(NamedTuple):
 
 @public
 def fit_var(
-    y: ArrayLike, trend: str = "c", lags: int = 1, search: str = "fixed", min_lags: int = 0
+    y: ArrayLike,
+    trend: str = "c",
+    lags: int | None = None,
+    search: str = "fixed",
+    min_lags: int = 0,
 ) -> VARFit:
     """Least squares of y(t) = intercept + slope t + coef[0] y(t-1) + ... + e(t), with t from 1.
 
@@ -52,8 +56,8 @@ def fit_var(
     y : array of shape (n, k), or (n,) for k = 1
     trend : {"c", "ct", "n"}
         An intercept, an intercept and a slope, or neither.
-    lags : int
-        The order p, or the most that a search tries.
+    lags : int, optional
+        The order p, by default 1; or the most that a search tries, which must be given.
     search : {"fixed", "aic", "bic", "hqic"}
         The criterion that chooses p. Every candidate is fitted to the same observations, and the
         chosen one then to all that it can use.
@@ -95,13 +99,18 @@ def fit_var(
     """
     terms = count_terms(trend)
     series, means, scales = systems.standardised(_columns(y), terms)
-    chosen = _choose(series, terms, float(lags), _search(search), float(min_lags))
+    how = _search(search)
+    chosen = _choose(series, terms, lags_asked(lags, how, 1), how, float(min_lags))
     return _fit(series, means, scales, terms, chosen)
 
 
 @public
 def var_lags(
-    y: ArrayLike, trend: str = "c", lags: int = 1, search: str = "fixed", min_lags: int = 0
+    y: ArrayLike,
+    trend: str = "c",
+    lags: int | None = None,
+    search: str = "fixed",
+    min_lags: int = 0,
 ) -> int:
     """The order that `fit_var` chooses, for a method that goes on to another regression.
 
@@ -124,7 +133,7 @@ def var_lags(
     """
     terms, how = count_terms(trend), _search(search)
     series = rows_to_read(y) if how == _FIXED else systems.standardised(_columns(y), terms)[0]
-    return _choose(series, terms, float(lags), how, float(min_lags))
+    return _choose(series, terms, lags_asked(lags, how, 1), how, float(min_lags))
 
 
 @public

@@ -108,3 +108,10 @@ def test_compiled_code_gets_the_same_bits():
         return response, numerics.largest_root(fit.coef), t, numerics.dot(sums[:, 0], y[1:, 1])
 
     assert compiled(steps)(three_series(), "ct") == steps(three_series(), "ct")
+
+
+@pytest.mark.parametrize("step", ["dickey_fuller", "dickey_fuller_lags", "fit_var", "var_lags"])
+def test_a_search_must_be_told_how_far_to_go(step):
+    y = np.random.default_rng(1).normal(size=50)
+    with pytest.raises(SimstudyError, match="A search needs `lags`"):
+        getattr(numerics, step)(y, search="aic")

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from simstudy.core import code_cache
-from simstudy.numerics import compiling
+from simstudy.core.adapters.for_numba import global_compiler_lock
+from simstudy.numerics import compiling, linking
 
 
 @pytest.fixture
@@ -111,5 +112,24 @@ def test_a_subroutine_becomes_machine_code_only_inside_a_kernel(cache):
     with pytest.raises(ValueError, match=r"negative', -1\.0"):
         caller(-1.0)
     (result,) = checked_root.overloads.values()
-    assert isinstance(result.library, compiling._ForLinking)
+    assert result.library.is_waiting
     assert gc.get_threshold() == thresholds
+
+
+def test_a_kernel_that_compiled_code_calls_is_kept_without_machine_code_of_its_own(cache):
+    def twin_after_a_call(key):
+        inner = compiling.kernel(double)
+        assert compiling.Cached(lambda x: inner(x) + 1, key, "test")(20) == 41
+        assert not inner.overloads
+        return inner._twin
+
+    made, loaded = twin_after_a_call("one"), twin_after_a_call("another")
+    assert made.stats.cache_misses and not loaded.stats.cache_misses
+    assert all(result.library.is_waiting for result in loaded.overloads.values())
+
+
+def test_numbas_own_decorators_still_get_machine_code_while_ours_compile():
+    with global_compiler_lock, linking.only_when_needed():
+        for_c = numba.cfunc("int64(int64)")(lambda x: max(x, 3))
+        for_python = numba.njit("int64(int64)")(lambda x: max(x, 3))
+    assert (for_c.ctypes(2), for_python(4), numba.njit(lambda x: max(x, 3))(5)) == (3, 4, 5)

@@ -17,11 +17,14 @@ from simstudy.numerics.conventions import ERRORS, KERNELS, RULES, pilot_lags
 
 @compiled
 def least_squares(
-    data: tuple[Floats, Floats], trend: str, errors: str, kernel: str, lags: Any, prewhiten: bool
+    data: tuple[Floats, Floats], trend: str, errors: Any, kernel: str, lags: Any, prewhiten: bool
 ) -> Outputs:
     y, X = data
     constant = numerics.trend_terms(len(y), trend)
-    test = numerics.wald_test(y, constant, X, errors, kernel, lags, prewhiten)
+    if errors is None:  # settled when compiling, so ordinary errors wait for no others
+        test = numerics.wald_test(y, constant, X)
+    else:
+        test = numerics.wald_test(y, constant, X, errors, kernel, lags, prewhiten)
     if math.isnan(test.r2):
         raise UnusableSeriesError("y is constant")
     if math.isnan(test.statistic):
@@ -121,7 +124,8 @@ class OLS(Line):
             require_length(y, math.ceil(lags) + 1, f"an estimate from {lags} lags")
         if self.prewhiten:
             require_length(y, 2 * k + 1, f"prewhitening with {k} coefficients")
-        how = self.errors, self.kernel, lags, bool(self.prewhiten)
+        errors = None if self.errors == "ordinary" else self.errors
+        how = errors, self.kernel, lags, bool(self.prewhiten)
         found = least_squares.on_batch((y, X), "c" if self.intercept else "n", *how)
         if self.errors != "hac":
             found.pop("lags", None)

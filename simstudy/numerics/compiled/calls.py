@@ -111,6 +111,8 @@ class AsInPython(Rewriter):
     def power(self, base: Any, exponent: Any) -> Any:
         if type(known := self.constant(exponent)) is int and known < 0:
             exponent = self.literal(float(known))  # or n ** -1 would be 0
+        elif type(known) is int and known == 2 and not self.state.exact:
+            return ir.Expr.binop(operator.mul, base, base, self.loc)  # which compiles sooner
         return ir.Expr.binop(operator.pow, base, exponent, self.loc)
 
     def dict_of(self, items: Any) -> Any:

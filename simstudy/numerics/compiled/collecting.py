@@ -111,7 +111,8 @@ def of_method(results: Sequence[Any], errors: dict[int, Exception]) -> Any:
     for row, error in errors.items():
         failure[row] = cause(error)
     if columns := records.as_columns(results, [*errors]):
-        return columns | {"failure": failure}
+        columns["failure"] = failure
+        return columns
     results = records.as_dicts(results)
     kinds = set(map(type, results))
     if kinds != {dict}:

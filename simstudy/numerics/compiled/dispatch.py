@@ -203,7 +203,7 @@ class Dispatcher:
         return None if wants_pandas else lambda: self.call(arrays)
 
     def _mixed(self, entry: Entry, values: Sequence[Any], note: str) -> Any:
-        if not hasattr(entry, "snapshot"):
+        if entry.snapshot is None:
             self._tell(note)
             return self.plain(values)
         mixture = self._mixture or Mixture(self.function, entry.snapshot, self._differs)

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from types import FunctionType
 from typing import Any
@@ -141,6 +141,11 @@ class Compiled:
         return binder
 
     @functools.cached_property
+    def _generator_places(self) -> list[int]:
+        names = bytecode.parameters(self.__wrapped__.__code__)
+        return [place for place, name in enumerate(names) if name in GENERATOR_NAMES]
+
+    @functools.cached_property
     def _dispatcher(self) -> Any:
         if os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0"):
             return None
@@ -155,18 +160,16 @@ class _Batch:
 
     def __init__(self, function: Compiled, arguments: Any, named: dict[str, Any]) -> None:
         self.function, self.values = function, list(function._values(*arguments, **named))
-        names = bytecode.parameters(function.__wrapped__.__code__)
-        self.rows = {
-            place: [*self.values[place]]
-            for place, name in enumerate(names)
-            if name in GENERATOR_NAMES and isinstance(self.values[place], list | tuple)
-        }
+        self.rows: dict[int, Any] = {}
         """The batch of each argument that has one, by its place."""
+        for place in function._generator_places:
+            if isinstance(self.values[place], list | tuple):
+                self.rows[place] = [*self.values[place]]
         self.generators = [*self.rows]
         self.is_method = bool(arguments) and 0 not in self.rows
         if self.is_method:
             self.rows[0] = self.values[0]
-        self.count, *others = {n for each in self.rows.values() for n in _lengths(each)} or {1}
+        self.count, *others = _lengths(self.rows.values()) or {1}
         if others:
             raise ValueError("the data and the generators must have a row for each replicate")
 
@@ -186,8 +189,7 @@ class _Batch:
         if len(self.generators) > 1:
             raise NeedsRows
         if self.is_method:
-            whole = _map(_contiguous, self.rows[0])  # the loop reads on from its first row
-            first[0] = _map(itemgetter(0), whole)
+            first[0] = _map(_first_row, self.rows[0])
         rngs = self.rows[self.generators[0]] if self.generators else ()
         return dispatcher.batch(first, self.count, self.row, len(parts), self.generators, rngs)
 
@@ -211,8 +213,11 @@ def _map(function: Callable[[Any], Any], data: Any) -> Any:
     return tuple(_map(function, part) for part in data) if type(data) is tuple else function(data)
 
 
-def _lengths(batch: Any) -> list[int]:
-    return [n for part in batch for n in _lengths(part)] if type(batch) is tuple else [len(batch)]
+def _lengths(batches: Iterable[Any]) -> set[int]:
+    found = set()
+    for batch in batches:
+        found |= _lengths(batch) if type(batch) is tuple else {len(batch)}
+    return found
 
 
 def _parts(data: Any) -> Sequence[Any]:
@@ -227,6 +232,6 @@ def _own_copy(data: Any) -> Any:
     return data.copy() if type(data) is np.ndarray else data
 
 
-def _contiguous(array: Any) -> Any:
-    """Any other layout would be compiled separately."""
-    return array if array.flags.carray else array.copy()
+def _first_row(array: Any) -> Any:
+    """The loop reads on from it, so the other rows must follow it in memory."""
+    return (array if array.flags.carray else array.copy())[0]

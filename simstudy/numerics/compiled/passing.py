@@ -4,7 +4,7 @@ Machine code takes a flat list of *leaves*: numbers, arrays and the ids of objec
 how to build the arguments from them, and is equal for all calls that can share machine code.
 """
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence, Sized
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -117,12 +117,11 @@ class Passed:
         is_numbers = kinds <= _NUMBERS and (
             int not in kinds or max(map(abs, items)) < LARGEST_INTEGER
         )
-        is_list = isinstance(items, list)
-        if is_numbers and (is_list or len(items) > _LONGEST_TUPLE):
+        if is_numbers and (isinstance(items, list) or is_too_long_for_a_tuple(items)):
             array = np.array(items)
             array.flags.writeable = False
             return Form("list", None, self._forms([array]))
-        if len(items) > _LONGEST_TUPLE:
+        if is_too_long_for_a_tuple(items):
             return Form("python", f"a {type(items).__name__} of over {_LONGEST_TUPLE} objects")
         return Form("tuple", None, self._forms(items))
 
@@ -135,6 +134,11 @@ class Passed:
         if lasts or (callable(value) and not self._settled):
             return Form("constant", Constant(value))
         return Form("python", "a very large integer" if kind is int else f"a {kind.__name__}")
+
+
+def is_too_long_for_a_tuple(items: Sized) -> bool:
+    """Numbers are then held in an array, whether they are an argument or a constant."""
+    return len(items) > _LONGEST_TUPLE
 
 
 def walk(forms: Iterable[Hashable]) -> Iterable[Form]:

@@ -17,10 +17,14 @@ from numba import types
 from numba.extending import intrinsic
 
 from simstudy.core.adapters.for_numba import cgutils, codegen
+from simstudy.numerics import linking
 
 _PREFIX = "simstudy_"
 _MOST_BLOCKS = 48  # each allocation looks through them; any more are left to Numba
 _LARGE_BYTES = 65_536  # before so large a block is made, idle ones are freed
+# A smaller array may take an idle block with this many times its size to spare. A search over ever
+# larger models then works in the same few blocks, which stay in the processor's cache.
+_MOST_SPARE = 7
 
 _WORD, _VOID, _ADDRESS = ir.IntType(64), ir.VoidType(), ir.IntType(8).as_pointer()
 _REFERENCES, _DESTRUCTOR, _ITS_ARGUMENT, _DATA, _SIZE = range(5)  # Numba's struct MemInfo
@@ -39,7 +43,7 @@ _NOTHING = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda block: None)
 binding.add_symbol(f"{_PREFIX}note", ctypes.cast(_NOTHING, ctypes.c_void_p).value)
 
 
-class Library(codegen.JITCodeLibrary):
+class Library(linking.Library):
     """A loop's code, in which every allocation goes through the table."""
 
     def _optimize_final_module(self) -> None:
@@ -139,15 +143,18 @@ class _Steps:
     def new_array(self, size: Any, alignment: Any) -> Any:
         builder = self.builder
         low_bits = builder.sub(builder.zext(alignment, _WORD), _WORD(1))
-        with self.blocks() as (_, block), self.when(block, _SIZE, size):
+        is_large = builder.icmp_unsigned(">=", size, _WORD(_LARGE_BYTES))
+        most_spare = builder.select(is_large, _WORD(0), builder.mul(size, _WORD(_MOST_SPARE)))
+        with self.blocks() as (_, block), self.when(block, _REFERENCES, _WORD(1)):
             misfit = builder.or_(
                 builder.and_(self.get(block, _DATA), low_bits), self.get(block, _DESTRUCTOR)
             )
-            fits = builder.icmp_unsigned("==", misfit, _WORD(0))
-            with builder.if_then(fits), self.when(block, _REFERENCES, _WORD(1)):
+            spare = builder.sub(self.get(block, _SIZE), size)  # vast, if the block is too small
+            fits = builder.icmp_unsigned("<=", spare, most_spare)
+            with builder.if_then(builder.and_(fits, cgutils.is_null(builder, misfit))):
                 self.add(block, _REFERENCES, 1)
                 builder.ret(block)
-        with builder.if_then(builder.icmp_unsigned(">=", size, _WORD(_LARGE_BYTES))):
+        with builder.if_then(is_large):
             _call(builder, _PREFIX + "sweep", _VOID)
         return self.new(_NEW_ARRAY, size, alignment)
 

@@ -7,6 +7,7 @@ the values.
 
 import ast
 import functools
+import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 
 MAGIC = b"simstudy"
 WORD = 8
+_LENGTHS = struct.Struct("II")  # of the head, and of its text
 
 
 def head_of(fields: Sequence[tuple[str, str, int]]) -> bytes:
@@ -21,7 +23,7 @@ def head_of(fields: Sequence[tuple[str, str, int]]) -> bytes:
     text = ascii(list(fields)).encode()
     text += b" " * (-len(text) % WORD)
     length = 2 * WORD + len(text) + WORD * sum(axes for _, _, axes in fields)
-    return MAGIC + np.array([length, len(text)], np.uint32).tobytes() + text
+    return MAGIC + _LENGTHS.pack(length, len(text)) + text
 
 
 def as_columns(results: Sequence[Any], failed: Sequence[int]) -> dict[str, Any] | None:
@@ -30,12 +32,14 @@ def as_columns(results: Sequence[Any], failed: Sequence[int]) -> dict[str, Any] 
     if len(records) + len(failed) != len(results) or not (records and _is_record(records[0])):
         return None
     head = _head(records[0])
-    layout, blank = _layout(head)
+    layout, blank, has_arrays = _layout(head)
     try:
         joined = b"".join([each or blank for each in results] if failed else results)
     except TypeError:  # Python has given some of the results
         return None
-    if len(joined) != len(results) * layout.itemsize or joined.count(head) != len(results):
+    if len(joined) != len(results) * layout.itemsize:
+        return None
+    if has_arrays and joined.count(head) != len(results):  # their shapes differ
         return None
     table = np.frombuffer(joined, layout)
     return {name: table[name].copy() for name in layout.names}
@@ -59,13 +63,16 @@ def _is_record(result: Any) -> bool:
 
 
 def _head(record: bytes) -> bytes:
-    return record[: memoryview(record)[WORD : 2 * WORD].cast("I")[0]]
+    return record[: _LENGTHS.unpack_from(record, WORD)[0]]
 
 
 @functools.lru_cache(maxsize=256)
-def _layout(head: bytes) -> tuple[Any, bytes]:
-    """The dtype of records with this head, and a record of blanks. Each field starts on a word."""
-    end = 2 * WORD + int(np.frombuffer(head, np.uint32, 2, WORD)[1])
+def _layout(head: bytes) -> tuple[Any, bytes, bool]:
+    """The dtype of records with this head, a record of blanks, and whether any field is an array.
+
+    Each field starts on a word.
+    """
+    end = 2 * WORD + _LENGTHS.unpack_from(head, WORD)[1]
     sizes, fields, offset = iter(np.frombuffer(head[end:], np.int64).tolist()), {}, len(head)
     for name, dtype, axes in ast.literal_eval(head[2 * WORD : end].decode()):
         kind = np.dtype((dtype, tuple(next(sizes) for _ in range(axes))))
@@ -79,4 +86,4 @@ def _layout(head: bytes) -> tuple[Any, bytes]:
     for name, (kind, _) in fields.items():
         if kind.base.kind == "f":
             np.frombuffer(blank, layout)[name] = np.nan
-    return layout, bytes(blank)
+    return layout, bytes(blank), len(head) > end

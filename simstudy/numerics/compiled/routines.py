@@ -31,6 +31,8 @@ class Entry:
         self.loop: Any = None
         self.reason = ""
         """Why there is no loop."""
+        self.snapshot: Any = None
+        """None if the function uses something that cannot be read."""
         self.due = math.inf if is_ours(function) else 0.0
         """When the next call is to be checked."""
         self.checks, self.seconds_checking = 0, 0.0

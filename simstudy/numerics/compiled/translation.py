@@ -11,13 +11,12 @@ import numpy as np
 
 from simstudy.core.adapters.for_numpy import GLOBAL_GENERATOR
 from simstudy.core.fingerprints import packages, recipes
-from simstudy.numerics.compiled import bytecode, passes, snapshots, verdicts
+from simstudy.numerics.compiled import bytecode, passes, passing, snapshots, verdicts
 from simstudy.numerics.compiled.calls import Stored
 from simstudy.numerics.compiled.closures import Captured
 from simstudy.numerics.compiled.refusals import Obstacle
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, np.generic)
-_LONGEST_TUPLE = 100  # Numba compiles each item apart
 _LARGEST_EMBEDDED_BYTES = 1_000_000  # Numba's limit
 _LRU_CACHE = type(functools.cache(len))
 _REFUSED = object()
@@ -107,7 +106,8 @@ class Translation:
             return Stored(dict(zip(container, values, strict=True)))
         items = [*map(self.value, container)]
         is_numbers = all(isinstance(item, Real) for item in items)
-        if is_numbers and (len(items) > _LONGEST_TUPLE or (type(container) is list and not items)):
+        is_empty_list = type(container) is list and not items
+        if is_numbers and (is_empty_list or passing.is_too_long_for_a_tuple(items)):
             return _array(np.array(items))
         return tuple(items)
 
