@@ -57,6 +57,16 @@ def test_ml_does_not_depend_on_the_units(unit, period):
     assert_allclose(scaled.forecast(8) / unit, plain.forecast(8), rtol=1e-6)
 
 
+@pytest.mark.parametrize("unit", [1e-90, 1, 1e90])
+def test_classic_has_the_likelihood_of_its_own_errors_in_any_units(unit):
+    y = (100 + NOISE[:79] + np.resize([9, 0, -9, 0], 79)) * unit
+    fit = ETS(4, model="MNM", optimizer="classic").fit(y)
+    forecasts = y - fit.residuals
+    variance = np.square(fit.residuals / forecasts).mean()
+    expected = -len(y) / 2 * (np.log(2 * np.pi * variance) + 1) - np.log(forecasts).sum()
+    assert fit.outputs["loglik"] == pytest.approx(expected, abs=1e-6)
+
+
 @pytest.mark.parametrize(("model", "period"), [("AAN", 1), ("MAM", 4)])
 def test_ml_finds_the_same_smoothing_in_tiny_units(model, period):
     y = 100 + NOISE[:80].cumsum() + NOISE[80:160]

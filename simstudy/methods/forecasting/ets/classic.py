@@ -31,6 +31,7 @@ from simstudy.methods.forecasting.ets.likelihood import (
     SLOPE,
     Problem,
     Sums,
+    add_divisor,
     add_error,
     deviance,
     has_negative_factor,
@@ -66,6 +67,7 @@ from simstudy.numerics.lanes import (
     borrowing,
     broadcast,
     fma,
+    has_wide_registers,
     inlined,
     local_table,
     new_table,
@@ -76,6 +78,9 @@ from simstudy.numerics.lanes import (
 IDLE = -1
 LONGEST_SIDE_BY_SIDE = 2**17
 """Longer series are fitted one at a time, as a copy in each lane would pass 32 MB."""
+# Taking the power of two out of the divisors' product crowds narrow registers. Doing it only once
+# in so many steps changes no bit, while the product's square stays in the range of floats.
+_STEPS_A_RESCALING, _LARGEST_SQUARE = 1 if has_wide_registers() else 4, 1e300
 
 
 class Pool(NamedTuple):
@@ -283,13 +288,32 @@ def _plain(pool: Pool, rows: Floats, gappy: bool | None, relative: bool) -> Sums
 def _seasonal(
     pool: Pool, rows: Floats, gappy: bool | None, seasonality: int, period: int, relative: bool
 ) -> Sums:
+    every = _STEPS_A_RESCALING
+    while True:
+        sums, in_range = _run_seasonal(pool, rows, gappy, seasonality, period, relative, every)
+        if in_range or every == 1:
+            return sums
+        every = 1
+
+
+@inlined
+def _run_seasonal(
+    pool: Pool,
+    rows: Floats,
+    gappy: bool | None,
+    seasonality: int,
+    period: int,
+    relative: bool,
+    every: int,
+) -> tuple[Sums, bool]:
+    """Rescale the product once in `every` steps, a power of two. Says whether that was enough."""
     smoothing, zero = smoothing_of(pool.trial), broadcast(0, WIDTH)
     level, slope, seasons = pool.trial[LEVEL], pool.trial[SLOPE], pool.seasons
     unpack_seasons(pool.trial, seasonality, period, seasons)
     is_relative = pool.relative[0] > 0
     sums = Sums(zero, zero + 1, zero)
-    season = 0
-    for t in range(rows.shape[1]):
+    n, season, in_range = rows.shape[1], 0, True
+    for t in range(n):
         state = State(level, slope, seasons[season])
         prediction = predict(smoothing, state, seasonality)
         error = _error(pool, rows, gappy, t, prediction.forecast)
@@ -298,8 +322,17 @@ def _seasonal(
         divisor = prediction.forecast
         if seasonality != MULTIPLICATIVE:
             divisor = where(is_relative, divisor, 1)
-        sums = add_error(sums, error / divisor if relative else error, divisor, relative)
-    return sums
+        sums = add_error(sums, error / divisor if relative else error, divisor, False)
+        if relative:
+            product = sums.fraction * divisor
+            if (n - 1 - t) & (every - 1):
+                sums = Sums(sums.squares, product, sums.exponent)
+            else:
+                sums, square = add_divisor(sums, divisor), product * product
+                in_range &= not any_lane(
+                    (square > _LARGEST_SQUARE) | (square < 1 / _LARGEST_SQUARE)
+                )
+    return sums, in_range
 
 
 @inlined
