@@ -171,7 +171,7 @@ def _observed_mean_square(errors: Floats) -> Floats:
     """`_mean_square`, where missing errors are skipped."""
     found = _mean_square(errors)
     if np.count_nonzero(gappy := np.isnan(found)):
-        found[gappy] = through_gaps.means(errors[gappy])
+        found[gappy] = through_gaps.means(errors)[gappy]  # a copy of those rows would cost more
     return found
 
 
@@ -288,8 +288,8 @@ class _AverageFits(ClosedForm):
         totals_before = centred.cumsum(axis=1) - centred
         errors = centred[:, self.window :] - _change(totals_before, self.window) / self.window
         if np.count_nonzero(gappy := np.isnan(errors[:, -1])):
-            mended, _ = through_gaps.average_errors(rows[gappy], self.window)
-            errors[gappy] = mended[:, self.window :]
+            mended, _ = through_gaps.average_errors(np.ascontiguousarray(rows), self.window)
+            np.copyto(errors, mended[:, self.window :], where=gappy[:, None])
         return errors
 
     def _variances(self) -> tuple[Floats, Floats, Floats]:

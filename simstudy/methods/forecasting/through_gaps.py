@@ -6,6 +6,7 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, Integers
 from simstudy.numerics.compiling import kernel
+from simstudy.numerics.lanes import inlined, where
 
 
 @kernel
@@ -82,6 +83,12 @@ def means(rows: Floats) -> Floats:
     return found
 
 
+@inlined
+def _if_seen(value: float, term: float) -> float:
+    """The term, or 0 in a gap. A branch would be guessed wrong at every gap."""
+    return where(math.isnan(value), 0.0, term)
+
+
 @kernel
 def season_regressions(rows: Floats, period: int, trend: bool) -> tuple[Floats, Floats]:
     """Least squares on time and seasons.
@@ -95,8 +102,8 @@ def season_regressions(rows: Floats, period: int, trend: bool) -> tuple[Floats, 
         for season in range(period):
             count = times = total = 0.0
             for t in range(season, len(y), period):
-                if not math.isnan(y[t]):
-                    count, times, total = count + 1, times + t, total + y[t]
+                seen = _if_seen(y[t], 1.0)
+                count, times, total = count + seen, times + seen * t, total + _if_seen(y[t], y[t])
             centre, mean = times / count, total / count
             seasons[0, row, season], seasons[1, row, season] = count, centre
             seasons[2, row, season] = mean
@@ -108,7 +115,6 @@ def season_regressions(rows: Floats, period: int, trend: bool) -> tuple[Floats, 
         for season in range(period):
             centre, mean = seasons[1, row, season], seasons[2, row, season]
             for t in range(season, len(y), period):
-                if not math.isnan(y[t]):
-                    squares += (y[t] - mean - slope * (t - centre)) ** 2
+                squares += _if_seen(y[t], (y[t] - mean - slope * (t - centre)) ** 2)
         lines[0, row], lines[1, row], lines[2, row] = slope, 1 / spread if trend else 0.0, squares
     return seasons, lines
