@@ -94,6 +94,15 @@ def test_an_interval_gets_longer_blocks_only_where_short_ones_would_narrow_it(ph
     assert for_interval == factor * usual
 
 
+def test_an_intervals_blocks_span_the_lags_that_matter_even_where_their_effects_cancel():
+    e = np.random.default_rng(2).normal(size=(100, 20_002))
+    rows = e[:, 2:] + 2 * e[:, 1:-1] - 0.5 * e[:, :-2]  # gamma(1) + 2 gamma(2) = 0
+    rows = (rows - rows.mean(axis=1, keepdims=True))[:, :, None]
+    usual, for_interval = (fitting.longest_block.on_batch(rows, False, w) for w in (False, True))
+    assert usual.min() < 2
+    assert for_interval.min() >= 4
+
+
 def test_a_pair_keeps_its_regressors_or_is_drawn_by_rows():
     X = np.random.default_rng(3).normal(size=(60, 1))
     y = 2 * X[:, 0] + np.random.default_rng(4).normal(size=60)

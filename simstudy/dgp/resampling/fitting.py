@@ -169,7 +169,10 @@ def block_length(x: Floats, stationary: bool, for_interval: bool) -> float:
     if slope == 0:
         return 1.0
     best = ((1.0 if stationary else 1.5) * n * (slope / spectrum) ** 2) ** (1 / 3)
-    # That length balances the bias of a variance against its noise. An interval can allow for the
-    # noise, but not for a variance that is too small, as it is under positive autocorrelation.
-    factor = 2 if for_interval and slope > 0 else 1
-    return min(factor * min(best, 3 * math.sqrt(n)), n / 3)
+    best = min(best, 3 * math.sqrt(n))
+    if for_interval:
+        # That length balances the bias of a variance against its noise. An interval can allow for
+        # the noise, but not for a variance that is too small, as under positive autocorrelation.
+        # And where the slope's terms cancel, a block must still span the lags that matter.
+        best = max(2 * best if slope > 0 else best, float(window))
+    return min(best, n / 3)

@@ -327,8 +327,9 @@ class Blocks(_OfData):
     d, trend
         As for `Sieve`.
     length : int or "auto"
-        The length of a block. `"auto"` is Politis and White's rule, for the series that needs most,
-        and twice that for an estimate if its autocorrelation is positive.
+        The length of a block. `"auto"` is Politis and White's rule, for the series that needs most.
+        For an estimate it is doubled if the autocorrelation is positive, and is at least twice the
+        last significant lag.
     stationary : bool
         Whether lengths are geometric with that mean, as in Politis and Romano (1994).
 
