@@ -273,7 +273,7 @@ def test_what_works_in_a_replay_works_in_a_run(monkeypatch):
         class Stored:
             def size(self): return K + 1
         PICKLED = pickle.dumps(Stored())
-        cos = ctypes.CDLL(ctypes.util.find_library("m")).cos
+        cos = ctypes.CDLL(ctypes.util.find_library("m") or "ucrtbase").cos
         cos.argtypes, cos.restype = [ctypes.c_double], ctypes.c_double
 
         class Planet(enum.Enum):

@@ -170,7 +170,8 @@ def _may_be_data(path: str, *, by_user: bool = False) -> bool:
     caches = code_cache.folder(), code_cache.chosen()
     if any(map(Path(path).is_relative_to, caches)) or packages.is_installed(path):
         return False
-    with suppress(FileNotFoundError):
+    # Windows does not call a pattern absent: it refuses it as a name.
+    with suppress(OSError if glob.has_magic(path) else FileNotFoundError):
         mode = Path(path).stat().st_mode
         return stat.S_ISREG(mode) or stat.S_ISDIR(mode)
     return True
