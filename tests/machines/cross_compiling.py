@@ -10,7 +10,8 @@ import pickle
 import subprocess
 import sys
 from contextlib import suppress
-from types import SimpleNamespace
+from operator import attrgetter
+from types import FunctionType, SimpleNamespace
 
 import cloudpickle
 import numpy as np
@@ -72,8 +73,22 @@ def _is_numeric(value):
     return isinstance(value, float | np.ndarray)
 
 
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value):
+        """A copy of one of our @compiled functions would be compiled as a user's, with checks."""
+        if isinstance(value, FunctionType) and value.__module__.startswith("simstudy."):
+            name = (value.__module__, value.__qualname__)
+            if "<locals>" not in value.__qualname__ and _under_its_decorator(*name) is value:
+                return _under_its_decorator, name
+        return super().reducer_override(value)
+
+
+def _under_its_decorator(module, name):
+    return getattr(attrgetter(name)(importlib.import_module(module)), "__wrapped__", None)
+
+
 def _send(message, pipe):
-    pipe.write(cloudpickle.dumps(message))
+    _Pickler(pipe).dump(message)
     pipe.flush()
 
 
@@ -101,6 +116,7 @@ def _serve(triple):
             asked.clear()
             compile_it(*arguments)
             # A file's name depends on the build of Python. Any after the first are its callees'.
+            assert file.parent == asked[0].parent, "the key shows that this is not the same code"
             file.parent.mkdir(parents=True, exist_ok=True)
             code_cache.write(file, code_cache.read(asked[0]))
             _send("done", sys.stdout.buffer)
