@@ -24,6 +24,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     from simstudy.core.adapters.for_numba import cpu_target
+    from simstudy.numerics.compiled.loops import _Code
     from simstudy.numerics.compiled.routines import Entry
     from simstudy.numerics.compiling import Cached
 
@@ -48,7 +49,7 @@ def pytest_configure(config):
         file = kernel._cache.entry(signature, kernel.targetctx)
         if not file.exists():
             name = (kernel.py_func.__module__, kernel.py_func.__qualname__)
-            job = (_compile_kernel, *name, signature) if type(kernel) is Cached else loops[-1]
+            job = loops[-1] if isinstance(kernel, _Code) else (_compile_kernel, *name, signature)
             _send((file, _constants(), job), host.stdin)
             pickle.load(host.stdout)
         return load_or_compile(kernel, signature)
