@@ -10,7 +10,15 @@ import pytest
 import sklearn
 
 import simstudy
-from simstudy.core.adapters import for_cloudpickle, for_numpy, for_pandas, for_sklearn
+from simstudy.core.adapters import for_cloudpickle, for_loky, for_numpy, for_pandas, for_sklearn
+
+
+def test_lokys_limit_on_growth_is_the_one_that_its_workers_read(monkeypatch):
+    executor = for_loky.process_executor
+    monkeypatch.setattr(executor, "_MAX_MEMORY_LEAK_SIZE", 5)
+    for_loky.allow_growth(2)
+    assert executor._MAX_MEMORY_LEAK_SIZE == 7
+    assert "_MAX_MEMORY_LEAK_SIZE" in executor._process_worker.__code__.co_names
 
 
 def test_numpys_global_generator_is_the_one_behind_its_functions():

@@ -203,3 +203,19 @@ def test_a_worker_that_hangs_in_native_code_does_not_outlive_a_killed_run_for_ev
         time.sleep(0.05)
     run.kill()
     run.communicate(timeout=60)  # the pipe closes when the last process that shares it ends
+
+
+def test_a_worker_is_not_replaced_for_the_memory_that_its_first_task_loads(project):
+    project.write("""
+        import functools
+        @functools.cache
+        def library():
+            return np.ones(45_000_000)
+        def heavy(y):
+            log(str(os.getpid())), time.sleep(0.4)
+            return y[0] + library()[0]
+        study = Study(noise, Grid(n=3), heavy, replicates=12, plots=[])
+    """)
+    project.run()
+    # One worker computes, and the audit may use another and a fork.
+    assert len(set((project.folder / "calls.log").read_text().splitlines())) <= 3

@@ -9,6 +9,7 @@ import sys
 import psutil
 
 from simstudy.core import code_cache
+from simstudy.core.adapters import for_loky
 from simstudy.core.errors import StudyError
 from simstudy.core.fingerprints import packages, releases
 from simstudy.runner.provenance import watching
@@ -20,6 +21,7 @@ from simstudy.runner.worker.evaluate import Evaluator
 _MOST_BYTES_AFTER_COMPILING = 420_000_000
 
 _evaluator: Evaluator | None = None
+_is_first_task = True
 
 
 def start(run: int) -> None:
@@ -53,12 +55,22 @@ def load(job: Job) -> int | None:
 
 def run(task: Task) -> Outcome | None:
     """Compute a task, or give None if this process is new and has no job yet."""
+    global _is_first_task
     if not _evaluator:
         return None
+    before = _memory() if _is_first_task else None
     try:
         outcome = _evaluator.run(task)
     except code_cache.CompilerFault as fault:
         raise StudyError(str(fault)) from None
+    if before is not None:
+        # The libraries that a first task loads are no leak: a new worker would load them again.
+        for_loky.allow_growth(max(_memory() - before, 0))
+        _is_first_task = False
     if code_cache.compiled_here:
-        outcome.swollen = psutil.Process().memory_info().rss > _MOST_BYTES_AFTER_COMPILING
+        outcome.swollen = _memory() > _MOST_BYTES_AFTER_COMPILING
     return outcome
+
+
+def _memory() -> int:
+    return psutil.Process().memory_info().rss
