@@ -2,7 +2,7 @@
 
 import _thread
 import sys
-import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,7 +17,7 @@ def insisting_on_ctrl_c() -> Iterator[None]:
 
     def dropped(unraisable: "sys.UnraisableHookArgs") -> None:
         if issubclass(unraisable.exc_type, KeyboardInterrupt):
-            threading.Timer(_SECONDS_TO_LEAVE_A_CALLBACK, _thread.interrupt_main).start()
+            _thread.start_new_thread(_press_again, ())  # a `Thread` would wait here until it runs
         else:
             usual(unraisable)
 
@@ -26,3 +26,8 @@ def insisting_on_ctrl_c() -> Iterator[None]:
         yield
     finally:
         sys.unraisablehook = usual
+
+
+def _press_again() -> None:
+    time.sleep(_SECONDS_TO_LEAVE_A_CALLBACK)
+    _thread.interrupt_main()

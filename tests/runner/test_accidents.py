@@ -88,7 +88,8 @@ def test_ctrl_c_is_not_lost_when_it_comes_during_a_callback(project, from_python
     program = f"""if True:
         import os, runpy, signal
         from simstudy.cli.main import main
-        os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))
+        once = [signal.SIGINT]
+        os.register_at_fork(after_in_parent=lambda: once and signal.raise_signal(once.pop()))
         {way}
     """
     ended = subprocess.run(
